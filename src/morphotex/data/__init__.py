@@ -1,0 +1,1 @@
+"""Files to data sets: readers, image decoding, versions and the embedded samples."""

@@ -1,0 +1,97 @@
+"""What every descriptor shares."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from morphotex.columns import Columns
+from morphotex.parameters import check_parameters
+from morphotex.pixels import as_image, as_mask
+
+Arrays = Iterable[ArrayLike]
+
+
+class Descriptor(TransformerMixin, BaseEstimator):
+    """A per-image stage from image to features, and a scikit-learn transformer on a list of images.
+
+    A subclass writes `describe` and `columns`. It sees no label, so its output is cached.
+    """
+
+    needs_mask: ClassVar[bool] = False
+
+    def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        """Return the features of one image in the standard form of `morphotex.pixels`.
+
+        Their number must not depend on the image. Raise `ImageError` for an image that cannot be described.
+        """
+        raise NotImplementedError
+
+    def columns(self) -> Columns:
+        """Name each feature."""
+        raise NotImplementedError
+
+    def fit(self, X: Arrays, y: Any = None, masks: Arrays | None = None) -> Self:
+        """Check the parameters; there is nothing to learn."""
+        check_parameters(self)
+        return self
+
+    def transform(self, X: Arrays, masks: Arrays | None = None) -> np.ndarray:
+        """Return the (images, features) matrix."""
+        return np.array(list(self._describe_each(X, masks)))
+
+    def fit_transform(self, X: Arrays, y: Any = None, masks: Arrays | None = None) -> np.ndarray:
+        """Return the (images, features) matrix."""
+        return self.transform(X, masks)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column of `transform`."""
+        return np.array([column.name for column in self.columns()], dtype=object)
+
+    def _describe_each(self, images: Arrays, masks: Arrays | None) -> Iterator[np.ndarray]:
+        check_parameters(self)
+        for array, mask in zip(images, repeat(None) if masks is None else masks, strict=masks is not None):
+            image = as_image(array)
+            yield self.describe(image, None if mask is None else as_mask(mask, image))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+class LearnedDescriptor(Descriptor):
+    """A descriptor in two halves: `describe` is cached, and `learn` is fitted in every fold.
+
+    Here `describe` may return an array of any shape and type, such as one row a keypoint. Parameters that
+    only the learned half reads are listed in ``learned_parameters``; changing them computes nothing again.
+    """
+
+    learned_parameters: ClassVar[tuple[str, ...]] = ()
+
+    def learn(self, described: Sequence[np.ndarray], y: np.ndarray | None) -> Self:
+        """Learn from what `describe` gave for the training images."""
+        raise NotImplementedError
+
+    def encode(self, described: Sequence[np.ndarray]) -> np.ndarray:
+        """Turn what `describe` gave into the (images, features) matrix."""
+        raise NotImplementedError
+
+    def fit(self, X: Arrays, y: Any = None, masks: Arrays | None = None) -> Self:
+        """Describe the images and learn from them."""
+        return self.learn(list(self._describe_each(X, masks)), None if y is None else np.asarray(y))
+
+    def transform(self, X: Arrays, masks: Arrays | None = None) -> np.ndarray:
+        """Return the (images, features) matrix."""
+        check_is_fitted(self)
+        return self.encode(list(self._describe_each(X, masks)))
+
+    def fit_transform(self, X: Arrays, y: Any = None, masks: Arrays | None = None) -> np.ndarray:
+        """Learn and encode, describing each image once."""
+        described = list(self._describe_each(X, masks))
+        return self.learn(described, None if y is None else np.asarray(y)).encode(described)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name.endswith("_") for name in vars(self))

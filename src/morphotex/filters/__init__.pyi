@@ -1,0 +1,1 @@
+from .base import Filter as Filter

@@ -1,0 +1,97 @@
+"""What every classifier shares, and the split on which a search tries it."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from morphotex.columns import Columns, plain_columns
+from morphotex.errors import InputError
+from morphotex.parameters import check_parameters
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """One inner split, shared by every trial whose earlier stages are the same.
+
+    ``y`` holds every class, numbered from 0. A classifier keeps in ``memo`` what its parameters do not
+    touch, such as distances.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    columns: Columns
+    X_test: np.ndarray
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier that can also be told about groups and columns.
+
+    A subclass writes `_fit` and `_probabilities`. What it learns must be arrays, numbers, text and lists or
+    dicts of those, so that a saved model holds no code.
+    """
+
+    #: Takes features as they are, missing and nominal ones too. Otherwise a pipeline imputes and scales them.
+    raw_features: ClassVar[bool] = False
+    #: Its probabilities are already calibrated, so a pipeline does not calibrate them again.
+    calibrated: ClassVar[bool] = False
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> None:
+        """Learn from checked input; ``y`` indexes ``classes_``."""
+        raise NotImplementedError
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
+        """Return (samples, classes) probabilities for checked input."""
+        raise NotImplementedError
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, columns: Columns | None = None
+    ) -> Self:
+        """Learn from (samples, features) ``X``. Any inner split keeps ``groups`` whole."""
+        check_parameters(self)
+        matrix, labels = validate_data(self, X, y, **self._input_rules())
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"{type(self).__name__} needs at least two classes, but was given one class.")
+        if columns is None:
+            columns = plain_columns(matrix.shape[1], getattr(self, "feature_names_in_", None))
+        self._fit(matrix, codes, None if groups is None else np.asarray(groups), columns)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the probability of each of ``classes_``."""
+        check_is_fitted(self)
+        return self._probabilities(validate_data(self, X, reset=False, **self._input_rules()))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the most probable class."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+    def holdout_scores(self, holdout: Holdout) -> np.ndarray:
+        """Return (test rows, classes) scores that rank the classes as a fit on the training rows would.
+
+        A search calls this thousands of times. Override it to share work through ``holdout.memo``.
+        """
+        return self.fit(holdout.X, holdout.y, holdout.groups, holdout.columns).predict_proba(holdout.X_test)
+
+    def summary(self) -> dict[str, float]:
+        """Return the numbers that a run records of the fitted model, such as its count of vectors."""
+        return {}
+
+    def _input_rules(self) -> dict[str, Any]:
+        finite = "allow-nan" if self.raw_features else True
+        return {"dtype": [np.float64, np.float32], "ensure_all_finite": finite}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.raw_features
+        return tags

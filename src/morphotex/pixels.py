@@ -1,0 +1,104 @@
+"""The form in which per-image stages see an image.
+
+An **image** is a C-contiguous, writable array, (rows, columns) or (rows, columns, 3) in RGB order. It is
+``uint8``, or ``float32`` on the same 0..255 scale. A **mask** is a ``uint8`` array of `Region` codes with
+the image's rows and columns.
+"""
+
+from enum import IntEnum
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from morphotex.errors import ImageError
+
+
+class Region(IntEnum):
+    """What a mask's pixel belongs to. A mask of one kind of object calls it `OBJECT`."""
+
+    BACKGROUND = 0
+    OBJECT = 1
+    CYTOPLASM = 1
+    NUCLEUS = 2
+    DEBRIS = 3
+
+
+def foreground(mask: np.ndarray) -> np.ndarray:
+    """Return where a mask shows the object or the whole cell."""
+    return (mask == Region.OBJECT) | (mask == Region.NUCLEUS)
+
+
+def as_image(array: ArrayLike) -> np.ndarray:
+    """Bring a caller's array into the standard form.
+
+    Floats that all lie in 0..1 follow scikit-image's convention and are stretched to 0..255; 16-bit
+    values are divided by 256, which is exact and so keeps ties. Alpha is composited on white.
+    """
+    image = np.asarray(array)
+    if image.ndim == 3 and image.shape[2] == 1:
+        image = image[..., 0]
+    shaped = image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (2, 3, 4))
+    if not shaped or image.size == 0 or image.dtype.kind not in "buif":
+        raise ImageError(
+            f"An array of shape {image.shape} and type {image.dtype} is not an image. "
+            "Give numbers as (rows, columns) or (rows, columns, channels)."
+        )
+    if image.dtype != np.uint8:
+        image = _on_byte_scale(image)
+    if image.ndim == 3 and image.shape[2] != 3:
+        image = on_white(image)
+    return np.require(image, requirements=["C", "W"])
+
+
+def _on_byte_scale(image: np.ndarray) -> np.ndarray:
+    if image.dtype == np.bool_:
+        return image.astype(np.uint8) * np.uint8(255)
+    if not np.isfinite(image).all():
+        raise ImageError("The image holds NaN or infinite values. Replace them with numbers.")
+    low, high = image.min(), image.max()
+    if image.dtype == np.uint16 or (image.dtype.kind != "f" and high > 255):
+        return image.astype(np.float32) / np.float32(256)
+    unit_range = image.dtype.kind == "f" and low >= 0 and high <= 1
+    return (image * 255 if unit_range else image).astype(np.float32)
+
+
+def on_white(image: np.ndarray) -> np.ndarray:
+    """Composite an image whose last channel is alpha, on the 0..255 scale, on white."""
+    opacity = image[..., -1:].astype(np.float32) / 255
+    flat = image[..., :-1] * opacity + 255 * (1 - opacity)
+    flat = flat[..., 0] if flat.shape[2] == 1 else flat
+    return to_bytes(flat) if image.dtype == np.uint8 else flat.astype(np.float32)
+
+
+def as_mask(array: ArrayLike, image: np.ndarray) -> np.ndarray:
+    """Bring a caller's mask, of `Region` codes or of zero and one other value, into the standard form."""
+    mask = np.asarray(array)
+    if mask.shape != image.shape[:2]:
+        raise ImageError(f"The mask has shape {mask.shape} but its image has {image.shape[:2]}.")
+    return np.require(mask != 0 if mask.max() > max(Region) else mask, np.uint8, ["C", "W"])
+
+
+def to_grey(image: np.ndarray) -> np.ndarray:
+    """Return 0.299 R + 0.587 G + 0.114 B, in the image's own type."""
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def to_rgb(image: np.ndarray) -> np.ndarray:
+    """Return three channels, in the image's own type."""
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def to_bytes(image: np.ndarray) -> np.ndarray:
+    """Round to ``uint8``, for routines that take nothing else."""
+    return image if image.dtype == np.uint8 else np.clip(np.rint(image), 0, 255).astype(np.uint8)
+
+
+def require_size(image: np.ndarray, side: int, needed_by: str) -> None:
+    """Refuse an image with fewer than ``side`` rows or columns."""
+    rows, columns = image.shape[:2]
+    if min(rows, columns) < side:
+        raise ImageError(
+            f"The image is {columns} x {rows} pixels, but {needed_by} needs at least {side} x {side}. "
+            "Leave it out, or enlarge it with preprocess=resize."
+        )
