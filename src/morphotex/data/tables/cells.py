@@ -1,0 +1,86 @@
+"""The text of one cell: tidied, compared with others, and told from a missing value."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
+
+from morphotex.errors import InputError, suggest
+
+_MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "\\n", "#n/a", "#div/0!", "#value!"}
+_MISSING |= {"#ref!", "#name?", "#num!", "#null!"}
+# Among numbers these mean "not measured". Among words they are answers: a rash may be "none", a test "-".
+_NO_NUMBER = {"-", "--", "–", "—", ".", "none", "missing", "unknown", "nd", "n.d.", "not done", "#####"}
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\ufeff]")
+_DECIMAL = re.compile(r"[+-]?\d+(\.\d+|,0*|\.\d+e[+-]\d\d)?")
+
+#: A number whose point could also be a separator of thousands.
+POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+
+
+def tidy(text: str) -> str:
+    """Drop invisible characters and stray white space, and compose accents."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
+
+
+def as_text(value: object) -> str:
+    """Spell a typed value, from a workbook or a data frame, as a text file would hold it."""
+    if isinstance(value, float):
+        text = repr(float(value)).removesuffix(".0")
+        # The extra zero keeps a true 1.234 from ever being taken for 1234.
+        return "" if text == "nan" else text + "0" if POINT_OR_THOUSANDS.fullmatch(text) else text
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None else tidy(str(value))
+
+
+def is_missing(cell: str) -> bool:
+    """Say whether a cell is empty or holds a mark for a missing value."""
+    return cell.casefold() in _MISSING
+
+
+def is_missing_number(cell: str) -> bool:
+    """Say whether a cell stands for a missing value when its neighbours are numbers."""
+    return is_missing(cell) or cell.casefold() in _NO_NUMBER
+
+
+def value_key(cell: str) -> str:
+    """Return what the spellings of one category share: ``Not CKD.`` and ``notckd``, ``1.0`` and ``1``."""
+    key = "".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    if _DECIMAL.fullmatch(key):
+        key = f"{Decimal(key.replace(',', '.')):f}"
+        return key.rstrip("0").rstrip(".") if "." in key else key
+    return key.rstrip(".") or key
+
+
+def merge_spellings(cells: Iterable[str]) -> dict[str, str]:
+    """Map each spelling to the commonest of those that differ from it only in case, spaces or a full stop."""
+    counts = Counter(cells)
+    commonest: dict[str, str] = {}
+    for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
+        commonest.setdefault(value_key(cell), cell)
+    return {cell: commonest[value_key(cell)] for cell in counts}
+
+
+def name_words(name: str) -> list[str]:
+    """Split a column's name into lower-case words: ``PatientID`` and ``patient_id`` give the same two."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"[^\W_]+|[%#+]", spaced.casefold())
+
+
+def name_key(name: str) -> str:
+    """Return what the spellings of one column's name share."""
+    return "".join(name_words(name))
+
+
+def find_name(wanted: str, names: Iterable[str], table: str) -> str:
+    """Return the column that ``wanted`` means, whatever its case and punctuation, or list those there are."""
+    names = list(names)
+    matches = [wanted] if wanted in names else [name for name in names if name_key(name) == name_key(wanted)]
+    if len(matches) != 1:
+        raise InputError(f"'{table}' has no column '{wanted}'. {suggest(wanted, matches or names)}")
+    return matches[0]
