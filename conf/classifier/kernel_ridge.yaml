@@ -1,0 +1,10 @@
+# Kernel ridge classifier, which tunes its own penalty by leaving out each group in closed form.
+_target_: morphotex.learners.KernelRidgeClassifier
+alpha: null
+width: 1.0
+gamma: null
+blocks: weighted
+balanced: true
+max_centres: 3000
+space:
+  width: tag(log, interval(0.25, 4))

@@ -1,0 +1,10 @@
+# Relevance vector machine: a sparse Bayesian kernel model that keeps only a few training samples.
+_target_: morphotex.learners.RVMClassifier
+width: 1.0
+gamma: null
+blocks: weighted
+balanced: true
+max_centres: 3000
+max_iter: 1000
+space:
+  width: tag(log, interval(0.25, 4))

@@ -1,0 +1,1 @@
+"""The Gaussian block kernel that the RVM, the SVM and kernel ridge share."""

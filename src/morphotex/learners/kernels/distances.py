@@ -1,0 +1,66 @@
+"""Squared distances from rows to kernel centres, a block of columns at a time, and the kernel on them."""
+
+from typing import Any
+
+import numpy as np
+
+#: Rows handled at once, so that working memory does not grow with the data.
+CHUNK_ROWS = 1000
+#: Distances are kept for the next kernel width only up to this size.
+KEPT_BYTES = 64 << 20
+
+
+def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return (rows, centres) squared distances. Equal rows get exactly 0, not rounding noise."""
+    just_under_one = 1 - 1e-12
+    squared = rows @ centres.T
+    squared *= -2
+    squared += just_under_one * np.einsum("ij,ij->i", rows, rows)[:, None]
+    squared += just_under_one * np.einsum("ij,ij->i", centres, centres)
+    return np.maximum(squared, 0, out=squared)
+
+
+class Distances:
+    """The distances from the rows of ``X`` to ``centres``, which are measured from ``origin``.
+
+    They are computed in float64, since the products cancel, and held as ``dtype``.
+    """
+
+    def __init__(
+        self,
+        X: np.ndarray,
+        origin: np.ndarray,
+        centres: np.ndarray,
+        blocks: list[np.ndarray],
+        dtype: Any = np.float32,
+    ) -> None:
+        self.X, self.origin, self.centres, self.blocks, self.dtype = X, origin, centres, blocks, dtype
+        self._keep = len(blocks) * len(X) * len(centres) * np.dtype(dtype).itemsize <= KEPT_BYTES
+        self._kept: dict[tuple[int, int], np.ndarray] = {}
+
+    def squared(self, block: int, start: int = 0) -> np.ndarray:
+        """Return one block's squared distances for the chunk of rows that begins at ``start``."""
+        if (block, start) in self._kept:
+            return self._kept[block, start]
+        members = self.blocks[block]
+        rows = self.X[start : start + CHUNK_ROWS].take(members, axis=1) - self.origin[members]
+        centres = self.centres.take(members, axis=1).astype(np.float64)
+        with np.errstate(over="ignore"):
+            squared = squared_distances(rows, centres).astype(self.dtype, copy=False)
+        if self._keep:
+            self._kept[block, start] = squared
+        return squared
+
+    def kernel(self, gammas: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return a new (rows, centres) matrix: the sum over blocks of ``weight * exp(-gamma * d²)``."""
+        matrix = np.empty((len(self.X), len(self.centres)), self.dtype)
+        for start in range(0, len(matrix), CHUNK_ROWS):
+            total = matrix[start : start + CHUNK_ROWS]
+            for place, block in enumerate(np.flatnonzero(weights).tolist()):
+                part = np.multiply(self.squared(block, start), -float(gammas[block]), None if place else total)
+                np.exp(part, out=part)
+                if weights[block] != 1:
+                    part *= float(weights[block])
+                if place:
+                    total += part
+        return matrix

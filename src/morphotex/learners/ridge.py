@@ -1,0 +1,138 @@
+"""Kernel ridge regression on class indicators, which tunes and calibrates itself in closed form."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy.linalg import lapack
+
+from morphotex.folds import inner_splits
+from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
+from morphotex.learners.kernels.distances import CHUNK_ROWS
+from morphotex.learners.kernels.geometry import Blocks, Geometry
+from morphotex.learners.kernels.least_squares import Labels, LeaveGroupOut
+from morphotex.learners.kernels.low_rank import Nystroem
+from morphotex.learners.temperature import fit_temperature
+from morphotex.parameters import Positive, Seed
+
+_ALPHAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+_FIRST_ALPHA = _ALPHAS.index(0.1)
+_LOW_RANK_FOLDS = 3
+
+
+def _descend(error: Callable[[float], float]) -> float:
+    """Walk along the penalties for as long as the error falls."""
+    place = _FIRST_ALPHA
+    for step in (-1, 1):
+        while 0 <= place + step < len(_ALPHAS) and error(_ALPHAS[place + step]) < error(_ALPHAS[place]):
+            place += step
+    return _ALPHAS[place]
+
+
+class _Exact:
+    """Every row is a centre, and each group is left out in turn."""
+
+    def __init__(self, kernel: np.ndarray, labels: Labels) -> None:
+        judge = LeaveGroupOut(labels)
+        self.tested = np.flatnonzero(judge.testable)
+        self._fit = cache(lambda alpha: judge.fit(kernel, alpha))
+
+    def held_out(self, alpha: float) -> np.ndarray:
+        return self._fit(alpha)[1][self.tested]
+
+    def weights(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        dual = self._fit(alpha)[0]
+        return dual, dual.sum(axis=0)
+
+
+class _LowRank:
+    """A sample of rows are centres. Folds of groups are left out, by subtracting their normal equations."""
+
+    def __init__(self, kernel: np.ndarray, geometry: Geometry) -> None:
+        labels = self._labels = geometry.labels
+        self._nystroem = Nystroem(kernel, geometry.centre_rows)
+        self._targets = labels.indicators()
+        self._folds = [test for _, test in inner_splits(labels.y, labels.groups, _LOW_RANK_FOLDS, geometry.seed)]
+        self.tested = np.concatenate([np.empty(0, np.intp), *self._folds])
+        self._parts = [self._equations(rows) for rows in self._folds]
+        self._whole = self._equations(np.setdiff1d(np.arange(len(labels.y)), self.tested))
+        for part in self._parts:
+            self._whole += part
+
+    def _equations(self, rows: np.ndarray) -> np.ndarray:
+        """Return the weighted products of (features, 1, targets) over ``rows``."""
+        size = self._nystroem.features.shape[1] + 1 + self._targets.shape[1]
+        products = np.zeros((size, size))
+        for chunk in np.array_split(rows, 1 + len(rows) // (2 * CHUNK_ROWS)):
+            table = np.column_stack([self._nystroem.features[chunk], np.ones(len(chunk)), self._targets[chunk]])
+            table *= np.sqrt(self._labels.weights[chunk, None])
+            products += table.T @ table
+        return products
+
+    def _coefficients(self, products: np.ndarray, alpha: float) -> np.ndarray:
+        size = len(products) - self._targets.shape[1]
+        system = products[:size, :size].copy()
+        system.flat[:: size + 1] += max(alpha, 1e-8)
+        return lapack.dposv(system.T, products[:size, size:], lower=True, overwrite_a=True)[1]
+
+    def held_out(self, alpha: float) -> np.ndarray:
+        scores = [self._targets[:0]]
+        for rows, part in zip(self._folds, self._parts, strict=True):
+            coefficients = self._coefficients(self._whole - part, alpha)
+            scores.append((self._nystroem.features @ coefficients[:-1].astype(np.float32))[rows] + coefficients[-1])
+        return np.concatenate(scores)
+
+    def weights(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        coefficients = self._coefficients(self._whole, alpha)
+        return self._nystroem.dual(coefficients[:-1]), coefficients[-1]
+
+
+class KernelRidgeClassifier(KernelClassifier):
+    """Kernel ridge regression on class indicators (Rifkin, Yeo and Poggio 2003).
+
+    The scores that each group would get if it were left out come in closed form. They choose the penalty
+    and calibrate the probabilities, so one fit does the work of an inner cross-validation.
+
+    Parameters
+    ----------
+    alpha : float or None
+        The ridge penalty. ``None`` chooses it between 0.001 and 10.
+    width, gamma, blocks, balanced, max_centres, random_state
+        See `KernelClassifier`.
+    """
+
+    calibrated = True
+
+    def __init__(
+        self,
+        alpha: Positive | None = None,
+        width: Width = 1.0,
+        gamma: Positive | None = None,
+        blocks: Blocks = "weighted",
+        balanced: bool = True,
+        max_centres: Centres = 3000,
+        random_state: Seed = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.width = width
+        self.gamma = gamma
+        self.blocks = blocks
+        self.balanced = balanced
+        self.max_centres = max_centres
+        self.random_state = random_state
+
+    def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
+        labels = geometry.labels
+        ridge = _LowRank(kernel, geometry) if geometry.low_rank else _Exact(kernel, labels)
+        held_out = cache(ridge.held_out)
+        targets, weights = labels.indicators()[ridge.tested], labels.weights[ridge.tested]
+        alpha = self.alpha or _descend(lambda alpha: weights @ ((held_out(alpha) - targets) ** 2).sum(axis=1))
+        dual, intercept = ridge.weights(alpha)
+        solution = {"support": np.arange(len(dual)), "dual": dual, "intercept": intercept, "alpha": alpha}
+        if calibrate:
+            solution["temperature"] = fit_temperature(held_out(alpha), labels.y[ridge.tested], weights)
+        return solution
+
+    def summary(self) -> dict[str, float]:
+        """Return the kernel's numbers and the penalty."""
+        return super().summary() | {"alpha": self.solution_["alpha"]}

@@ -1,0 +1,94 @@
+"""The relevance vector machine as an estimator: one sparse Bayesian model a class."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
+from morphotex.learners.kernels.geometry import Blocks, Geometry
+from morphotex.parameters import Count, Positive, Seed
+
+SETTINGS = dict(moves=8, shortlist=16, batches=2, tolerance=1e-2, patience=4)
+
+
+def _standardise(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the columns mean 0 and variance 1, in place; return their means and the factors applied.
+
+    The columns of a wide kernel are nearly constant, and float32 could not tell them apart otherwise.
+    """
+    means = kernel.mean(axis=0)
+    kernel -= means
+    spreads = np.sqrt(np.einsum("ij,ij->j", kernel, kernel) / len(kernel))
+    factors = (spreads > 1e-6) / np.maximum(spreads, 1e-6)
+    kernel *= factors
+    return means, factors
+
+
+def _moderated_logit(kernel: np.ndarray, model: dict[str, Any]) -> np.ndarray:
+    """Return the log odds, shrunk by their posterior variance (MacKay 1992)."""
+    design = np.ones((len(kernel), len(model["weights"])))
+    design[:, 1:] = (kernel[:, model["vectors"]] - model["means"]) * model["factors"]
+    variance = ((design @ model["root"].T) ** 2).sum(axis=1)
+    return design @ model["weights"] / np.sqrt(1 + np.pi * variance / 8)
+
+
+class RVMClassifier(KernelClassifier):
+    """Relevance vector machine (Tipping 2001), trained sequentially (Tipping and Faul 2003).
+
+    It keeps far fewer vectors than an SVM and has no cost to tune. With more than two classes, each is
+    learned against the rest. If ``balanced``, the probabilities are divided by the classes' shares.
+
+    Parameters
+    ----------
+    max_iter : int
+        The most times that all the candidate vectors are scored. Reaching it gives a warning.
+    width, gamma, blocks, balanced, max_centres, random_state
+        See `KernelClassifier`.
+    """
+
+    def __init__(
+        self,
+        width: Width = 1.0,
+        gamma: Positive | None = None,
+        blocks: Blocks = "weighted",
+        balanced: bool = True,
+        max_centres: Centres = 3000,
+        max_iter: Count = 1000,
+        random_state: Seed = 0,
+    ) -> None:
+        self.width = width
+        self.gamma = gamma
+        self.blocks = blocks
+        self.balanced = balanced
+        self.max_centres = max_centres
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
+        from morphotex.learners.rvm.training import train  # Predicting needs no Numba.
+
+        y = geometry.labels.y
+        counts = np.bincount(y)
+        means, factors = _standardise(kernel)
+        models, most_scans = [], 0
+        for label in range(len(counts)) if len(counts) > 2 else [1]:
+            vectors, weights, root, evidence, scans = train(kernel, (y == label) * 1.0, self.max_iter, *SETTINGS.values())
+            scaling = {"means": means[vectors], "factors": factors[vectors]}
+            models.append({"vectors": vectors, "weights": weights, "root": root, "evidence": evidence} | scaling)
+            most_scans = max(most_scans, scans)
+        if most_scans == self.max_iter:
+            message = f"The RVM was still improving after {self.max_iter} iterations. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        support = np.unique(np.concatenate([model["vectors"] for model in models]))
+        for model in models:
+            model["vectors"] = np.searchsorted(support, model["vectors"])
+        self.n_iter_ = most_scans
+        return {"support": support, "models": models, "offsets": -np.log(counts) * self.balanced}
+
+    def _scores(self, kernel: np.ndarray, solution: Solution) -> np.ndarray:
+        logits = np.column_stack([_moderated_logit(kernel, model) for model in solution["models"]])
+        if logits.shape[1] == 1:
+            logits = np.hstack([-logits, logits])
+        return solution["offsets"] - np.logaddexp(0, -logits)
