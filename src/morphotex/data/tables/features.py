@@ -1,0 +1,102 @@
+"""Columns of text to features: which are numbers, which are categories, and their values."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from morphotex.columns import Column
+from morphotex.data.dataset import Finding
+from morphotex.data.tables.cells import is_missing, merge_spellings, value_key
+from morphotex.data.tables.numbers import LIMIT_SIGNS
+from morphotex.data.tables.roles import MOST_CATEGORIES
+from morphotex.data.tables.sheet import Sheet
+from morphotex.errors import InputError, abridge
+
+#: The other category of a column that is either ticked or left empty.
+BLANK = "(blank)"
+_TICKS = {"x", "y", "yes", "true", "✓", "✔", "+"}
+_FEWEST_MEASUREMENTS = 8
+
+
+def not_a_number(sheet: Sheet, name: str, row: int) -> str:
+    """Word the refusal of text among numbers."""
+    return f"{sheet.place(name, row)}, which is not a number. Write a number, or leave the cell empty."
+
+
+def without_infinities(values: np.ndarray) -> np.ndarray:
+    """Make missing what no learner could square."""
+    return np.where(np.abs(values) < 1e30, values, np.nan)
+
+
+def category_codes(sheet: Sheet, name: str, column: Column) -> tuple[np.ndarray, list[int]]:
+    """Return each cell's index among the column's categories or NaN, and the rows whose value is new."""
+    codes = {value_key(category): code for code, category in enumerate(column.categories)}
+    codes[""] = codes.get(BLANK, -1)
+    cells = sheet.cells[name]
+    known = {cell: codes.get(value_key(cell), -1) for cell in set(cells)}
+    values = np.array([known[cell] for cell in cells], dtype=float)
+    unknown = np.flatnonzero(values < 0)
+    values[unknown] = np.nan
+    return values, [int(row) for row in unknown if not is_missing(cells[row])]
+
+
+def spelling_findings(name: str, spellings: dict[str, str]) -> list[Finding]:
+    """Report the spellings that were taken for one value."""
+    merged = defaultdict(list)
+    for spelling, chosen in spellings.items():
+        if spelling != chosen:
+            merged[chosen].append(f"'{spelling}'")
+    parts = [f"{abridge(others)} as '{chosen}'" for chosen, others in merged.items()]
+    return [Finding("spelling", f"In column '{name}', read {abridge(parts)}.")] if parts else []
+
+
+def read_feature(sheet: Sheet, name: str) -> tuple[Column | None, np.ndarray, list[Finding]]:
+    """Return what a column is, or None if it is free text; its values; and what the user should know."""
+    if name in sheet.categories:
+        return _nominal(sheet, name, [])
+    values, worded = sheet.numbers(name)
+    if not len(worded):
+        return _numeric(sheet, name, values)
+    numbers = values[~np.isnan(values)]
+    if len(numbers) <= len(worded):
+        return _nominal(sheet, name, [])
+    if len(np.unique(numbers)) >= _FEWEST_MEASUREMENTS:
+        others = f" {len(worded) - 1} more cells of the column hold text." if len(worded) > 1 else ""
+        raise InputError(not_a_number(sheet, name, worded[0]) + others)
+    # Grades such as 0, trace, 1, 2 or 1, 2, 3a, 3b.
+    note = f"{sheet.place(name, worded[0])} among numbers, so the whole column is read as categories."
+    return _nominal(sheet, name, [Finding("mixed_column", note)])
+
+
+def _numeric(sheet: Sheet, name: str, values: np.ndarray) -> tuple[Column, np.ndarray, list[Finding]]:
+    findings = []
+    finite = without_infinities(values)
+    if len(infinite := np.flatnonzero(np.isnan(finite) & ~np.isnan(values))):
+        findings.append(
+            Finding("missing_value", f"{sheet.place(name, infinite[0])}, which is read as missing.")
+        )
+    joined = "".join(sheet.cells[name])
+    if any(sign in joined for sign in LIMIT_SIGNS):
+        row = next(row for row, cell in enumerate(sheet.cells[name]) if set(cell) & set(LIMIT_SIGNS))
+        findings.append(
+            Finding("limit_value", f"{sheet.place(name, row)}; such a limit is read as the value.")
+        )
+    return Column(name), finite, findings
+
+
+def _nominal(
+    sheet: Sheet, name: str, findings: list[Finding]
+) -> tuple[Column | None, np.ndarray, list[Finding]]:
+    cells = [cell for cell in sheet.cells[name] if not is_missing(cell)]
+    spellings = merge_spellings(cells)
+    seen = sorted(set(spellings.values()), key=value_key)
+    if len(seen) > max(MOST_CATEGORIES, len(cells) / 2) or len(seen) == len(sheet) > 5:
+        return None, np.empty(0), []
+    declared = sheet.categories.get(name, [])
+    if not declared and len(seen) == 1 and value_key(seen[0]) in _TICKS and "" in sheet.cells[name]:
+        declared = [BLANK]
+    categories: dict[str, str] = {}
+    for category in declared + seen:
+        categories.setdefault(value_key(category), category)
+    column = Column(name, kind="nominal", categories=tuple(categories.values()))
+    return column, category_codes(sheet, name, column)[0], findings + spelling_findings(name, spellings)

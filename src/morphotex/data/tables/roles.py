@@ -1,0 +1,113 @@
+"""What a column is for, judged by its name and its values: the label, a patient, an identifier or a date."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from morphotex.data.tables.cells import is_missing, is_missing_number, name_key, name_words
+from morphotex.data.tables.numbers import is_number
+from morphotex.data.tables.sheet import Sheet
+from morphotex.errors import InputError, abridge
+
+_LABEL = re.compile(r"(class)?label|class(ification|name)?|target|diagnosis|outcome|category")
+_TAG = r"(id|identifier|uid|no|nr|num|number|nummer|code|name|key|ref|#)"
+_PERSON = (
+    r"(patient|patiente|paciente|subject|subj|participant|person|individual|donor|volunteer|animal|mouse)"
+)
+_PATIENT = re.compile(
+    rf"(id)?{_PERSON}{_TAG}?|(pt|pat|case|nhs|hospital|medicalrecord){_TAG}(?<!hospitalid)(?<!hospitalname)"
+    r"(?<!hospitalcode)|mrn|pid|usubjid"
+)
+_ROW = re.compile(
+    rf"{_TAG}|(row|record|sample|samplecode|specimen|slide|serial|image|file|study|accession|case){_TAG}?"
+    r"|index|idx|uuid|sno|slno|srno|path|(first|last|full|sur)name|unnamed0"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d{{1,2}}[- ]{_MONTH}([- ]\d{{2,4}})?|{_MONTH}[- ](\d{{1,2}},? )?\d{{2,4}})"
+    r"([ T]\d{1,2}:.*)?",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"[^\W\d_]+[-_ ]?\d+")
+
+#: Text with more values than this names things rather than sorts them.
+MOST_CATEGORIES = 20
+
+
+def _filled(sheet: Sheet, column: str) -> list[str]:
+    return [cell for cell in sheet.cells[column] if not is_missing(cell)]
+
+
+def label_column(sheet: Sheet, stated: str | None) -> str:
+    """Return the column that was stated, or else the only one whose name says that it is the label."""
+    if stated is not None:
+        return sheet.find(stated)
+    named = [name for name in sheet.cells if _LABEL.fullmatch(name_key(name))]
+    if len(named) != 1:
+        raise InputError(
+            f"Say which column of '{sheet.name}' holds the class, with --label COLUMN. "
+            f"Its columns are: {abridge(sheet.cells, 40)}."
+        )
+    return named[0]
+
+
+def patient_column(sheet: Sheet, among: Iterable[str] | None = None) -> str | None:
+    """Return the column whose name says that it holds patients; of several, that with the fewest."""
+    names = (name for name in (sheet.cells if among is None else among) if _PATIENT.fullmatch(name_key(name)))
+    counts = {name: len(set(_filled(sheet, name))) for name in names}
+    # A column "patient" of yes and no tells patients from controls.
+    return min((name for name in counts if counts[name] > 2), key=counts.__getitem__, default=None)
+
+
+def repeated_id_column(sheet: Sheet, among: Iterable[str], labels: Sequence[str]) -> str | None:
+    """Return a column of identifiers that recur, as the samples of one patient or slide do."""
+    for name in among:
+        cells = _filled(sheet, name)
+        distinct = set(cells)
+        if not 2 < len(distinct) < len(cells) or len(cells) < 0.8 * len(sheet):
+            continue
+        pairs = {
+            (cell, label) for cell, label in zip(sheet.cells[name], labels, strict=True) if cell in distinct
+        }
+        named = _ROW.fullmatch(name_key(name)) and len(distinct) >= 10
+        tagged = name_words(name)[-1:] == ["id"] or all(map(_CODE.fullmatch, distinct))
+        if named or (tagged and len(pairs) == len(distinct) >= 10):
+            return name
+    return None
+
+
+def is_identifier(sheet: Sheet, column: str) -> bool:
+    """Say whether a column names or numbers the rows instead of describing them."""
+    cells = _filled(sheet, column)
+    distinct = set(cells)
+    key = name_key(column)
+    tagged = name_words(column)[-1:] == ["id"] or _ROW.fullmatch(key) or _PATIENT.fullmatch(key)
+    # "NO" and "ID" are also nitric oxide and an inner diameter, which have decimals.
+    whole = all(re.fullmatch(r"\d+([.,]0*|\.\d+e\+\d+)?", cell, re.IGNORECASE) for cell in distinct)
+    worded = not whole and sum(not is_number(cell) for cell in cells[:50]) > len(cells[:50]) / 2
+    if tagged and (whole or worded) and len(distinct) > min(MOST_CATEGORIES, max(2, len(cells) / 2)):
+        return True
+    if not whole or len(distinct) < max(len(sheet), 10):
+        return False
+    numbers, _ = sheet.numbers(column)
+    steps = np.diff(numbers)
+    counts_up = np.ptp(numbers) < 1.1 * len(numbers)
+    return bool((numbers % 1 == 0).all() and (counts_up or (len(numbers) >= 20 and (steps > 0).all())))
+
+
+def is_date(sheet: Sheet, column: str) -> bool:
+    """Say whether a column holds dates, in any spelling or as a spreadsheet's serial numbers."""
+    cells = [cell for cell in sheet.cells[column][:30] if not is_missing_number(cell)]
+    if sum(bool(_DATE.fullmatch(cell)) and not is_number(cell) for cell in cells) > len(cells) / 2:
+        return True
+    named = {"date", "datum", "fecha", "dob", "timestamp"} & set(name_words(column))
+    return bool(named and cells) and all(re.match(r"\d{5}", cell) for cell in cells)
+
+
+def row_names(sheet: Sheet, among: Iterable[str]) -> list[str]:
+    """Name each row by the first identifier that tells all rows apart, or else by its place."""
+    for column in among:
+        if len(set(_filled(sheet, column))) == len(sheet) and is_identifier(sheet, column):
+            return list(sheet.cells[column])
+    return [f"row {number}" for number in range(1, len(sheet) + 1)]

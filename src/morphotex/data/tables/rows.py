@@ -1,0 +1,71 @@
+"""New rows for a model that was trained on a table."""
+
+from collections import defaultdict
+from os import PathLike
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from morphotex.columns import Columns
+from morphotex.data.tables.cells import name_key
+from morphotex.data.tables.features import category_codes, not_a_number, without_infinities
+from morphotex.data.tables.roles import row_names
+from morphotex.data.tables.sheet import Sheet, read_sheet
+from morphotex.errors import InputError, abridge
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Rows(NamedTuple):
+    """Features in the model's order. By row number, why a row cannot be scored, and what was new in one."""
+
+    ids: list[str]
+    values: np.ndarray
+    errors: dict[int, str]
+    notes: dict[int, str]
+
+
+def read_rows(source: "str | PathLike[str] | pd.DataFrame", columns: Columns) -> Rows:
+    """Match a table's columns to ``columns`` by name. An unseen category is read as a missing value."""
+    sheet = read_sheet(source)
+    names = _match(sheet, columns)
+    values = np.empty((len(sheet), len(columns)))
+    errors: dict[int, str] = {}
+    notes: dict[int, str] = {}
+    for index, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if column.kind == "nominal":
+            values[:, index], unseen = category_codes(sheet, name, column)
+            for row in unseen:
+                notes.setdefault(
+                    row, f"{sheet.place(name, row)}, which training never saw; it counts as missing."
+                )
+        else:
+            numbers, worded = sheet.numbers(name)
+            values[:, index] = without_infinities(numbers)
+            for row in worded.tolist():
+                errors.setdefault(row, not_a_number(sheet, name, row))
+    for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
+        errors.setdefault(
+            row, f"'{sheet.name}', line {sheet.lines[row]}, has no value that the model can use."
+        )
+    used = set(names)
+    return Rows(row_names(sheet, (name for name in sheet.cells if name not in used)), values, errors, notes)
+
+
+def _match(sheet: Sheet, columns: Columns) -> list[str]:
+    spare = defaultdict(list)
+    for name in sheet.cells.keys() - {column.name for column in columns}:
+        spare[name_key(name)].append(name)
+    found = [
+        [column.name] if column.name in sheet.cells else spare.pop(name_key(column.name), [])
+        for column in columns
+    ]
+    if absent := [
+        f"'{column.name}'" for column, names in zip(columns, found, strict=True) if len(names) != 1
+    ]:
+        raise InputError(
+            f"'{sheet.name}' lacks the model's column {abridge(absent, 10)}. Add or rename it; its cells may be "
+            f"empty. The table has: {abridge(sheet.cells, 30)}."
+        )
+    return [names[0] for names in found]
