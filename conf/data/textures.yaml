@@ -1,0 +1,2 @@
+# Tiles of scikit-image's brick, grass and gravel photographs; embedded.
+sample: textures

@@ -1,0 +1,63 @@
+"""The embedded samples, made on demand with the same bytes on every machine.
+
+A sample is a module of this package, named in `NAMES`, with:
+
+``NOTICE``
+    A sentence or two on what the data is. It is the sample's README and a finding of every run on it.
+``files()``
+    Yields (relative POSIX path, bytes). `morphotex.data.samples.drawing` has the means to keep them stable.
+``ENTRY`` (optional)
+    The file that is the data set, when that is not the whole folder.
+"""
+
+import hashlib
+import shutil
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from filelock import FileLock
+
+from morphotex.data.staging import staged_folder
+from morphotex.errors import ConfigError, WorkspaceError, suggest
+
+NAMES = ("cells", "lesions", "table", "textures")
+
+
+def _module(name: str) -> ModuleType:
+    if name not in NAMES:
+        raise ConfigError(f"There is no embedded sample '{name}'. {suggest(name, NAMES)}")
+    return import_module(f"{__name__}.{name}")
+
+
+def notice(name: str) -> str:
+    """Say what a sample is, and what its scores do not show."""
+    return _module(name).NOTICE
+
+
+def write_sample(name: str, folder: Path) -> None:
+    """Write a sample's files as the new folder ``folder``."""
+    module = _module(name)
+    with staged_folder(folder) as stage:
+        for relative, data in (("README.txt", f"{module.NOTICE}\n".encode()), *module.files()):
+            (stage / relative).parent.mkdir(parents=True, exist_ok=True)
+            (stage / relative).write_bytes(data)
+
+
+def sample_path(name: str, samples_dir: Path) -> Path:
+    """Return where a sample is under ``samples_dir``; make it if it is missing or another release made it."""
+    module = _module(name)
+    folder, stamp = samples_dir / name, samples_dir / f"{name}.stamp"
+    maker = hashlib.sha256(Path(str(module.__file__)).read_bytes()).digest()
+    try:
+        samples_dir.mkdir(parents=True, exist_ok=True)
+        with FileLock(samples_dir / f"{name}.lock"):
+            # Only a folder that has our stamp is ours to replace.
+            if folder.exists() and stamp.exists() and stamp.read_bytes() != maker:
+                shutil.rmtree(folder)
+            if not folder.exists():
+                write_sample(name, folder)
+                stamp.write_bytes(maker)
+    except OSError as error:
+        raise WorkspaceError(f"The sample cannot be written to '{folder}': {error.strerror}.") from None
+    return folder / getattr(module, "ENTRY", "")
