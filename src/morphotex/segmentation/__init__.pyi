@@ -1,1 +1,2 @@
 from .base import Segmenter as Segmenter
+from .otsu import Otsu as Otsu

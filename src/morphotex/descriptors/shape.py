@@ -1,0 +1,93 @@
+"""The size, outline and colour of the object in a mask."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from morphotex.columns import Columns, block
+from morphotex.descriptors.base import Descriptor
+from morphotex.errors import ConfigError, ImageError
+from morphotex.pixels import Region, foreground, to_rgb
+from morphotex.segmentation.morphology import as_bytes
+from morphotex.segmentation.outline import MEASURES, measure, objects
+
+COLOURS = ("red_share", "green_share", "blue_share")
+NUCLEUS = (
+    "nucleus_area",
+    "nucleus_to_cell",
+    "nucleus_to_cytoplasm",
+    "nucleus_lobes",
+    "nucleus_offset",
+    "nucleus_circularity",
+    "nucleus_solidity",
+    "nucleus_eccentricity",
+)
+FEATURES = {
+    "basic": ("area", "perimeter", *COLOURS),
+    "outline": MEASURES,
+    "all": (*MEASURES, *COLOURS, *NUCLEUS),
+    "particles": ("particles", *(f"{name}_{statistic}" for statistic in ("mean", "sd") for name in MEASURES)),
+}
+
+
+class Shape(Descriptor):
+    """Measurements of the largest object in the mask, in pixels: do not resize images to a common size.
+
+    Parameters
+    ----------
+    features : {"all", "basic", "outline", "particles"}
+        "basic" is the area, the perimeter and the percentages of red, green and blue. "outline" is the 19
+        measures of `morphotex.segmentation.outline.measure`. "all" is both, with the nucleus's measures,
+        which are missing when the mask shows no nucleus. "particles" suits a cluster of calcifications:
+        the number of objects, and the mean and deviation of each outline measure over them.
+    """
+
+    needs_mask = True
+
+    def __init__(self, features: Literal["all", "basic", "outline", "particles"] = "all") -> None:
+        self.features = features
+
+    def columns(self) -> Columns:
+        """Name each feature."""
+        return block("shape", "numeric", FEATURES[self.features])
+
+    def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        """Measure the object of one mask."""
+        if mask is None:
+            raise ConfigError(
+                "Shape features need a mask. Give --masks, or a segmenter such as segment=otsu."
+            )
+        found = foreground(mask)
+        if not found.any():
+            raise ImageError("The mask is empty, so there is no shape to measure. Mend it or leave it out.")
+        if self.features == "particles":
+            each = np.ma.masked_invalid([list(measure(shape).values()) for _, shape in objects(found)])
+            return np.r_[len(each), each.mean(axis=0).filled(np.nan), each.std(axis=0).filled(np.nan)]
+        box, cell = next(objects(found))
+        values = measure(cell) | colour_shares(image[box], cell)
+        if self.features == "all":
+            values |= _nucleus_measures(cell, cell & (mask[box] == Region.NUCLEUS))
+        return np.array([values.get(name, np.nan) for name in FEATURES[self.features]])
+
+
+def colour_shares(image: np.ndarray, where: np.ndarray) -> dict[str, float]:
+    """Return the percentages of red, green and blue in part of an image; a third each if it is black."""
+    means = np.array(cv2.mean(to_rgb(image), as_bytes(where))[:3])
+    shares = 100 * means / means.sum() if means.sum() else np.full(3, 100 / 3)
+    return dict(zip(COLOURS, shares.tolist(), strict=True))
+
+
+def _nucleus_measures(cell: np.ndarray, nucleus: np.ndarray) -> dict[str, float]:
+    lobes = [shape for _, shape in objects(nucleus)]
+    if not lobes:
+        return {}
+    area, cell_area = np.count_nonzero(nucleus), np.count_nonzero(cell)
+    offset = np.linalg.norm(np.argwhere(nucleus).mean(axis=0) - np.argwhere(cell).mean(axis=0))
+    return {f"nucleus_{name}": value for name, value in measure(lobes[0]).items()} | {
+        "nucleus_area": float(area),
+        "nucleus_to_cell": float(area / cell_area),
+        "nucleus_to_cytoplasm": float(area / (cell_area - area)) if cell_area > area else np.nan,
+        "nucleus_lobes": len(lobes),
+        "nucleus_offset": float(offset / np.sqrt(cell_area / np.pi)),
+    }
