@@ -1,1 +1,11 @@
 from .base import Filter as Filter
+from .diffusion import SRAD as SRAD
+from .diffusion import PeronaMalik as PeronaMalik
+from .geometry import Crop as Crop
+from .geometry import Resize as Resize
+from .median import AdaptiveMedian as AdaptiveMedian
+from .median import Median as Median
+from .switching import SwitchingMedian as SwitchingMedian
+from .tone import CLAHE as CLAHE
+from .tone import Gaussian as Gaussian
+from .tone import Grey as Grey

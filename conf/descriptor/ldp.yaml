@@ -1,0 +1,4 @@
+# Local derivative patterns.
+ldp:
+  _target_: morphotex.descriptors.LDP
+  colour: false

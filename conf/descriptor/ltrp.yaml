@@ -1,0 +1,4 @@
+# Local tetra patterns.
+ltrp:
+  _target_: morphotex.descriptors.LTrP
+  colour: false

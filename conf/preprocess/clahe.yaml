@@ -1,0 +1,5 @@
+# Equalise contrast locally.
+clahe:
+  _target_: morphotex.filters.CLAHE
+  clip: 2.0
+  tiles: 8

@@ -1,0 +1,4 @@
+# Gaussian smoothing.
+gaussian:
+  _target_: morphotex.filters.Gaussian
+  sigma: 1.0

@@ -1,0 +1,3 @@
+# Convert to grey.
+grey:
+  _target_: morphotex.filters.Grey

@@ -1,0 +1,4 @@
+# The median of a square window.
+median:
+  _target_: morphotex.filters.Median
+  window: 3

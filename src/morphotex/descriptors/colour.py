@@ -1,0 +1,92 @@
+"""Colour statistics and histograms."""
+
+from itertools import product
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from morphotex.columns import Columns, block
+from morphotex.descriptors.base import Descriptor
+from morphotex.descriptors.support import Levels, object_pixels, quantised, require_few
+from morphotex.pixels import to_bytes, to_grey, to_rgb
+
+Space = Literal["rgb", "hsv", "lab", "grey"]
+
+_CHANNELS = {
+    "rgb": ("red", "green", "blue"),
+    "hsv": ("hue", "saturation", "value"),
+    "lab": ("lightness", "a", "b"),
+    "grey": ("grey",),
+}
+_CONVERSIONS = {"hsv": cv2.COLOR_RGB2HSV_FULL, "lab": cv2.COLOR_RGB2Lab}
+_STATISTICS = ("mean", "deviation", "skewness", "kurtosis", "entropy", "p10", "median", "p90")
+
+
+def _channels(image: np.ndarray, mask: np.ndarray | None, space: Space) -> list[np.ndarray]:
+    """Return the values of each channel inside the mask, as bytes."""
+    image = to_bytes(image)
+    converted = to_grey(image) if space == "grey" else to_rgb(image)
+    if space in _CONVERSIONS:
+        converted = cv2.cvtColor(converted, _CONVERSIONS[space])
+    inside = None if mask is None else object_pixels(mask)
+    return [plane if inside is None else plane[inside] for plane in cv2.split(converted)]
+
+
+def _shares(values: np.ndarray, count: int) -> np.ndarray:
+    return np.bincount(values.ravel(), minlength=count) / values.size
+
+
+class ColourStatistics(Descriptor):
+    """Eight statistics of each channel, on OpenCV's 0..255 scales.
+
+    They are the mean, standard deviation, skewness, excess kurtosis, entropy in bits, and the 10th, 50th and
+    90th percentiles. Skewness and kurtosis are 0 for a flat channel. Hue is an angle and has no such
+    statistics, so ``channels`` is "rgb", "lab" or "grey".
+    """
+
+    def __init__(self, channels: Literal["rgb", "lab", "grey"] = "rgb") -> None:
+        self.channels = channels
+
+    def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        return np.concatenate(
+            [_statistics(_shares(plane, 256)) for plane in _channels(image, mask, self.channels)]
+        )
+
+    def columns(self) -> Columns:
+        return block("colour", "numeric", map(".".join, product(_CHANNELS[self.channels], _STATISTICS)))
+
+
+def _statistics(shares: np.ndarray) -> np.ndarray:
+    values = np.flatnonzero(shares)
+    shares = shares[values]
+    mean = shares @ values
+    variance, third, fourth = (values - mean) ** np.array([[2], [3], [4]]) @ shares
+    shape = (third / variance**1.5, fourth / variance**2 - 3) if len(values) > 1 else (0, 0)
+    percentiles = values[np.searchsorted(shares.cumsum() + 1e-12, [0.1, 0.5, 0.9])]
+    return np.array([mean, variance**0.5, *shape, shares @ np.log2(1 / shares), *percentiles])
+
+
+class ColourHistogram(Descriptor):
+    """A histogram of ``bins`` equal bins for each channel; with ``joint``, one over all channels together."""
+
+    def __init__(self, channels: Space = "hsv", bins: Levels = 16, joint: bool = False) -> None:
+        self.channels = channels
+        self.bins = bins
+        self.joint = joint
+
+    def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        channels = [quantised(plane, self.bins) for plane in _channels(image, mask, self.channels)]
+        if self.joint:
+            cells = np.ravel_multi_index(channels, (self.bins,) * len(channels))
+            return _shares(np.asarray(cells), self.bins ** len(channels))
+        return np.concatenate([_shares(plane, self.bins) for plane in channels])
+
+    def columns(self) -> Columns:
+        edges = [-(-256 * index // self.bins) for index in range(self.bins + 1)]
+        ranges = [f"{edges[index]}-{edges[index + 1] - 1}" for index in range(self.bins)]
+        names = [[f"{channel}_{each}" for each in ranges] for channel in _CHANNELS[self.channels]]
+        if not self.joint:
+            return block("colour_histogram", "histogram", (name for channel in names for name in channel))
+        require_few(self.bins ** len(names), "colour_histogram")
+        return block("colour_histogram", "histogram", map(".".join, product(*names)))

@@ -1,0 +1,98 @@
+"""Local binary and ternary patterns."""
+
+import numpy as np
+
+from morphotex.descriptors.patterns.base import Cells, Points, Radii, RingDescriptor, Sampling, Threshold
+from morphotex.descriptors.patterns.histograms import Mapping, bins, histograms
+from morphotex.descriptors.patterns.sampling import Ring, sign_codes, ternary_codes
+from morphotex.filters.geometry import Side
+
+
+class LBP(RingDescriptor):
+    """Local binary patterns (Ojala, Pietikäinen and Mäenpää 2002): which neighbours are at least as bright.
+
+    Parameters
+    ----------
+    points : int, list of int or "auto"
+        Neighbours on each ring, from 4 to 32. "auto" is 8 at radius 1, 16 at 2, and 24 beyond.
+    radius : float or list of float
+        In pixels; each radius gives a histogram.
+    mapping : {"u2", "riu2", "ri", "raw"}
+        A bin for each uniform code and one for the rest; uniform codes by their count of ones; codes up
+        to rotation; or every code. With 8 points these have 59, 10, 36 and 256 bins.
+    sampling : {"circular", "square"}
+        Interpolate on a circle, or read the 8 pixels of a square.
+    colour : bool
+        Describe red, green and blue apart, instead of grey.
+    cells : int
+        Give a histogram for each of ``cells`` x ``cells`` parts of the image.
+    size : int or None
+        First resize to this many pixels a side.
+
+    Examples
+    --------
+    >>> LBP(points=8, radius=1).transform([np.eye(16)]).shape
+    (1, 59)
+    """
+
+    name = "lbp"
+
+    def __init__(
+        self,
+        points: Points = 8,
+        radius: Radii = 1,
+        mapping: Mapping = "u2",
+        sampling: Sampling = "circular",
+        colour: bool = False,
+        cells: Cells = 1,
+        size: Side | None = None,
+    ) -> None:
+        self.points = points
+        self.radius = radius
+        self.mapping = mapping
+        self.sampling = sampling
+        self.colour = colour
+        self.cells = cells
+        self.size = size
+
+    def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
+        return [histograms(sign_codes(grey, ring), zones, bins(ring.points, self.mapping), self.cells**2)]
+
+    def _bin_names(self, ring: Ring) -> list[str]:
+        return bins(ring.points, self.mapping).names
+
+
+class LTP(RingDescriptor):
+    """Local ternary patterns (Tan and Triggs 2010): which neighbours are clearly brighter, and which darker.
+
+    ``threshold`` is the least difference that counts, in grey levels of 0..255. The rest are as in `LBP`.
+    """
+
+    name = "ltp"
+
+    def __init__(
+        self,
+        points: Points = 8,
+        radius: Radii = 1,
+        threshold: Threshold = 5,
+        mapping: Mapping = "u2",
+        sampling: Sampling = "circular",
+        colour: bool = False,
+        cells: Cells = 1,
+    ) -> None:
+        self.points = points
+        self.radius = radius
+        self.threshold = threshold
+        self.mapping = mapping
+        self.sampling = sampling
+        self.colour = colour
+        self.cells = cells
+
+    def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
+        layout = bins(ring.points, self.mapping)
+        maps = ternary_codes(grey, ring, self.threshold)
+        return [histograms(codes, zones, layout, self.cells**2) for codes in maps]
+
+    def _bin_names(self, ring: Ring) -> list[str]:
+        names = bins(ring.points, self.mapping).names
+        return [f"{part}.{name}" for part in ("upper", "lower") for name in names]

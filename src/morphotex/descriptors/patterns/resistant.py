@@ -1,0 +1,89 @@
+"""Noise-resistant local binary patterns."""
+
+import numpy as np
+
+from morphotex.descriptors.patterns.base import Cells, Points, Radii, RingDescriptor, Sampling, Threshold
+from morphotex.descriptors.patterns.bits import all_ones, ones, turned
+from morphotex.descriptors.patterns.histograms import bins
+from morphotex.descriptors.patterns.sampling import Ring, ternary_codes
+from morphotex.jit import kernel
+
+_BLOCK = 256
+
+
+class NRLBP(RingDescriptor):
+    """The noise-resistant patterns of Ren, Jiang and Yuan (2013), in riu2 bins.
+
+    A bit is uncertain if its difference is under ``threshold`` grey levels. Each pixel shares its vote
+    among the uniform codes that agree with its certain bits. The other parameters are as in `LBP`.
+    """
+
+    name = "nrlbp"
+
+    def __init__(
+        self,
+        points: Points = "auto",
+        radius: Radii = (1, 2, 3),
+        threshold: Threshold = 3,
+        sampling: Sampling = "circular",
+        colour: bool = False,
+        cells: Cells = 1,
+    ) -> None:
+        self.points = points
+        self.radius = radius
+        self.threshold = threshold
+        self.sampling = sampling
+        self.colour = colour
+        self.cells = cells
+
+    def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
+        set_bits, clear_bits = ternary_codes(grey, ring, self.threshold)
+        cells = (zones == zone for zone in range(1, self.cells**2 + 1))
+        return [np.array([_share_votes(set_bits[cell], clear_bits[cell], ring.points) for cell in cells])]
+
+    def _bin_names(self, ring: Ring) -> list[str]:
+        return bins(ring.points, "riu2").names
+
+
+@kernel(fastmath={"reassoc"})
+def _share_votes(set_bits: np.ndarray, clear_bits: np.ndarray, points: int) -> np.ndarray:
+    """Return the riu2 histogram of the pixels with these certain bits.
+
+    A uniform code is a run of k ones and then a run of zeros. Bit s of a pixel's ``may_set`` says that k
+    ones may start at s, and of ``may_clear[k]`` that k zeros may, so one AND tests all rotations at once.
+    """
+    votes = np.zeros(points + 2)
+    full = all_ones(points)
+    may_clear, agreeing = np.empty((points, _BLOCK), np.uint32), np.empty((points + 1, _BLOCK), np.uint32)
+    may_set, totals, shares = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32), np.empty(_BLOCK)
+    for start in range(0, set_bits.size, _BLOCK):
+        high, low = set_bits[start : start + _BLOCK], clear_bits[start : start + _BLOCK]
+        for i in range(high.size):
+            agreeing[0, i], agreeing[points, i] = high[i] == 0, low[i] == 0
+            totals[i] = np.uint32(high[i] == 0) + np.uint32(low[i] == 0)
+        may_set[:] = full
+        may_clear[0] = full
+        for k in range(1, points):
+            shorter, longer = may_clear[k - 1], may_clear[k]
+            for i in range(high.size):
+                longer[i] = turned(shorter[i], 1, points) & ~high[i]
+        for k in range(1, points):
+            zeros, found = may_clear[points - k], agreeing[k]
+            for i in range(high.size):
+                starts = np.uint32(turned(may_set[i], 1, points) & ~low[i])
+                count = ones(starts & turned(zeros[i], k, points))
+                may_set[i], found[i] = starts, count
+                totals[i] += count
+        unmatched = 0
+        for i in range(high.size):
+            shares[i] = 1 / max(np.float64(totals[i]), 1.0)
+            unmatched += totals[i] == 0
+        votes[points + 1] += unmatched
+        for k in range(points + 1):
+            found, total = agreeing[k], 0.0
+            for i in range(high.size):
+                total += found[i] * shares[i]
+            votes[k] += total
+    for k in range(points + 2):
+        votes[k] /= max(set_bits.size, 1)
+    return votes
