@@ -1,5 +1,6 @@
 """Local binary and ternary patterns."""
 
+import cv2
 import numpy as np
 
 from morphotex.descriptors.patterns.base import Cells, Points, Radii, RingDescriptor, Sampling, Threshold
@@ -96,3 +97,10 @@ class LTP(RingDescriptor):
     def _bin_names(self, ring: Ring) -> list[str]:
         names = bins(ring.points, self.mapping).names
         return [f"{part}.{name}" for part in ("upper", "lower") for name in names]
+
+
+def pattern_map(grey: np.ndarray, ring: Ring, mapping: Mapping = "u2") -> np.ndarray:
+    """Return the `LBP` bin of every pixel of a grey image, with borders replicated, as ``uint16``."""
+    reach, layout = ring.reach, bins(ring.points, mapping)
+    codes = sign_codes(cv2.copyMakeBorder(grey, *[reach] * 4, cv2.BORDER_REPLICATE), ring)
+    return layout.table.take(layout.keys(codes)[reach:-reach, reach:-reach])
