@@ -1,0 +1,48 @@
+"""What every detector shares."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from morphotex.pixels import Region
+
+#: (n, 4) boxes of top, left, bottom and right, and their n scores from 0 to 1, best first.
+Detections = tuple[np.ndarray, np.ndarray]
+
+
+class Detector(BaseEstimator):
+    """Learns to find one kind of object. A subclass writes `fit` and `candidates`."""
+
+    #: The least score of a box that `detect` reports.
+    threshold: float = 0.5
+
+    def fit(self, images: Sequence[ArrayLike], boxes: Sequence[ArrayLike]) -> Self:
+        """Learn from images and the boxes of all the objects in each; an image may have none.
+
+        ``images`` is indexed several times and never held as a whole, so it may read its files on demand.
+        """
+        raise NotImplementedError
+
+    def candidates(self, image: ArrayLike) -> Detections:
+        """Return every plausible box, the doubtful ones too. Curves and average precision rank these."""
+        raise NotImplementedError
+
+    def detect(self, image: ArrayLike) -> Detections:
+        """Return the boxes that score at least ``threshold``."""
+        boxes, scores = self.candidates(image)
+        found = scores >= self.threshold
+        return boxes[found], scores[found]
+
+    def segment(self, image: np.ndarray) -> np.ndarray:
+        """Return a mask of the best candidate, so that a detector can stand in front of a classifier."""
+        mask = np.zeros(image.shape[:2], np.uint8)
+        for top, left, bottom, right in np.rint(self.candidates(image)[0][:1]).astype(int):
+            mask[top:bottom, left:right] = Region.OBJECT
+        return mask
+
+    def summary(self) -> dict[str, float]:
+        """Return the numbers that a run records of the fitted detector."""
+        return {}
