@@ -27,6 +27,7 @@ _HEADERS: dict[bytes | tuple[bytes, ...], type] = {
     (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"): PpmImagePlugin.PpmImageFile,
 }
 _ORIENTATION_TAG = 0x0112
+_TURNED = (5, 6, 7, 8)
 #: The brightest value of unit floats and of 8-, 10-, 12-, 14- and 16-bit sensors.
 _FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
 
@@ -59,6 +60,21 @@ def decode_raw(data: bytes) -> np.ndarray:
     return np.require(_upright(_opaque(pixels), orientation), requirements=["C", "W"])
 
 
+def image_size(path: Path) -> tuple[int, int]:
+    """Return the rows and columns of a file's upright image, from its header where that is certain."""
+    data = read_file(path)
+    if dicom.is_dicom(data) or data.startswith(tiff.SIGNATURES) or (data[1:4] == b"PNG" and b"eXIf" in data):
+        rows, columns = decode_raw(data).shape[:2]
+        return rows, columns
+    header = _read_header(data)
+    return header.size if _orientation(header) in _TURNED else header.size[::-1]
+
+
+def _orientation(header: Image.Image) -> int:
+    # Asked for EXIF that it has not met yet, Pillow would decode a whole PNG in search of it.
+    return header.getexif().get(_ORIENTATION_TAG, 1) if "exif" in header.info else 1
+
+
 def _read_header(data: bytes) -> Image.Image:
     for signature, reader in _HEADERS.items():
         if data.startswith(signature):
@@ -84,7 +100,7 @@ def _read_common(data: bytes) -> tuple[np.ndarray, int]:
         raise ImageError(_DAMAGED)
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
-    return pixels, header.getexif().get(_ORIENTATION_TAG, 1) if alpha and "exif" in header.info else 1
+    return pixels, _orientation(header) if alpha else 1
 
 
 def _opaque(pixels: np.ndarray) -> np.ndarray:
@@ -102,7 +118,7 @@ def _opaque(pixels: np.ndarray) -> np.ndarray:
 
 
 def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation in (5, 6, 7, 8):
+    if orientation in _TURNED:
         pixels = pixels.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
         pixels = pixels[:, ::-1]

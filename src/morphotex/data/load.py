@@ -1,27 +1,133 @@
 """Data options to a `Dataset`."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-from morphotex.data.companions import recognise_masks
-from morphotex.data.dataset import Dataset, Sample
-from morphotex.data.folders import images_among
+from morphotex.data import classes, groups
+from morphotex.data.dataset import Dataset, Finding, Sample
+from morphotex.data.folders import images_among, is_clutter, split_name
+from morphotex.data.images import FORMATS
+from morphotex.data.labels import attach_labels
+from morphotex.data.layout import read_layout
+from morphotex.data.omissions import count
 from morphotex.data.options import DataOptions
-from morphotex.data.samples import sample_path
+from morphotex.data.pairing import attach_masks, set_masks_aside
+from morphotex.data.regions import attach_regions
+from morphotex.data.samples import notice, sample_path
+from morphotex.data.sources import is_archive
+from morphotex.data.tables import read_table
+from morphotex.data.templates import MaskTemplate
 from morphotex.data.version import snapshot
+from morphotex.errors import ConfigError, InputError, abridge
 
 
 def read_dataset(
     options: DataOptions, *, samples_dir: Path, workers: int | None = None, labelled: bool = True
 ) -> Dataset:
-    """List and hash a data set's files."""
-    root = options.path or sample_path(options.sample or "cells", samples_dir)
+    """List, hash, label and group a data set's files. Only a few are decoded, to tell masks from images.
+
+    Parameters
+    ----------
+    samples_dir : Path
+        Where embedded samples are made.
+    labelled : bool
+        Whether every sample needs a class. If not, classes are still read where there are any.
+    """
+    root = locate(options, samples_dir)
+    embedded = options.sample if options.path is None else None
     state = snapshot(root, workers)
-    images = images_among(root, state.files)
-    masks = recognise_masks(root, images)
-    samples = []
-    for image in images:
-        if image not in masks:
-            parts = [part for part in image.split("/")[:-1] if part not in ("train", "valid", "test")]
-            label, group = [*parts, ""][0], parts[1] if len(parts) > 1 else image
-            samples.append(Sample(image, label, group, state.files[image], root / image))
-    return Dataset(options.name or root.name, root, state.version, state.files, tuple(samples))
+    if root.is_dir():
+        images = images_among(root, state.files)
+        if not images:
+            raise InputError(_no_images(root, list(state.files)))
+        samples = tuple(Sample(image, "", image, state.files[image], root / image) for image in images)
+        dataset = Dataset(_printable(root.name), root, state.version, state.files, samples)
+        dataset = _with_printable_names(_describe_images(dataset, options, workers, labelled))
+    else:
+        dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files)
+    dataset = replace(dataset, name=options.name or embedded or dataset.name)
+    return dataset.noting(Finding("embedded_sample", notice(embedded))) if embedded else dataset
+
+
+def locate(options: DataOptions, samples_dir: Path) -> Path:
+    """Return the absolute path of the folder or table that the options mean, making an embedded sample."""
+    if options.path is None:
+        if options.sample is None:
+            raise ConfigError("No data was given. Say where it is with --data PATH.")
+        return sample_path(options.sample, samples_dir).resolve()
+    path = options.path.expanduser()
+    if not path.exists():
+        raise InputError(f"'{path}' does not exist. Give a folder of images, or a table.")
+    if path.is_file() and is_archive(path):
+        raise InputError(f"'{path}' is an archive. Unpack it, or run: morphotex data add '{path}'")
+    if path.is_file() and images_among(path.parent, [path.name]):
+        raise InputError(f"'{path}' is one image. Give the folder that holds all of them.")
+    inner = path / (options.subfolder or "")
+    return (inner if inner.is_dir() else path).resolve()
+
+
+def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None, labelled: bool) -> Dataset:
+    # Regions carry their own labels.
+    labelled = labelled and options.regions is None
+    dataset = set_masks_aside(dataset, options)
+    if options.labels is not None:
+        dataset = attach_labels(
+            dataset, _label_table(options.labels, dataset.root), options, labelled=labelled
+        )
+    elif options.regions is None and (
+        option := "group" if options.group else "label" if options.label else ""
+    ):
+        raise ConfigError(
+            f"--{option} names a column, but there is no table. Give one with --labels FILE"
+            + (", or take groups from the file names with --group-pattern." if options.group else ".")
+        )
+    dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)
+    if labelled:
+        dataset = classes.note_empty_folders(classes.require_classes(dataset, options))
+    if options.group_pattern is not None:
+        dataset = groups.join_groups(dataset, groups.pattern_keys(dataset, options.group_pattern))
+    if options.infer_groups:
+        dataset = groups.join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
+    if not dataset.samples:
+        raise InputError(f"No image of '{dataset.root}' is left. {dataset.findings[-1].message}")
+    if options.masks:
+        dataset = attach_masks(dataset, MaskTemplate(options.masks, dataset.root), options, labelled=labelled)
+    return dataset if options.regions is None else attach_regions(dataset, options)
+
+
+def _label_table(path: Path, root: Path) -> Path:
+    """Look in the current folder, then in the data folder, whose name ``{folder}`` stands for."""
+    path = Path(str(path).replace("{folder}", root.name)).expanduser()
+    for candidate in (path, root / path):
+        if candidate.is_file():
+            return candidate
+    raise InputError(f"The label table '{path}' is neither in the current folder nor in '{root}'.")
+
+
+def _no_images(root: Path, files: list[str]) -> str:
+    kinds = Counter(split_name(file)[2].casefold() or "unnamed" for file in files if not is_clutter(file))
+    held = abridge(count(number, f"{suffix} file") for suffix, number in kinds.most_common())
+    return (
+        f"There is no image in '{root}', which {f'holds {held}' if kinds else 'is empty'}. "
+        f"Give a folder of {FORMATS} files, or a table's file itself."
+    )
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _with_printable_names(dataset: Dataset) -> Dataset:
+    """Escape the bytes of file names that are not UTF-8, which no report or table could hold."""
+    if (names := "".join(dataset.files)) == _printable(names):
+        return dataset
+    samples = tuple(
+        replace(s, id=_printable(s.id), label=_printable(s.label), group=_printable(s.group))
+        for s in dataset.samples
+    )
+    findings = tuple(
+        replace(finding, message=_printable(finding.message), files=tuple(map(_printable, finding.files)))
+        for finding in dataset.findings
+    )
+    return replace(dataset, samples=samples, findings=findings)

@@ -1,12 +1,15 @@
 """Where a data set is and how to read it: the `data` config group with the data options laid over it."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from morphotex.parameters import Count
+
 
 class DataOptions(BaseModel):
-    """Each field but ``name`` and ``sample`` is the command-line option of the same name."""
+    """``path`` to ``positive`` are command-line options; the rest are set as ``data.NAME=VALUE``."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
@@ -22,3 +25,19 @@ class DataOptions(BaseModel):
     masks: str | None = None
     regions: Path | None = None
     positive: str | None = None
+    #: The column of the label table that names the images; by default, the one that does so best.
+    key: str | None = None
+    #: What the first two levels of folders are.
+    layout: Literal["auto", "class/group", "group/class"] = "auto"
+    #: Whether patient folders, patient columns, DICOM patients and Roboflow copies make groups unasked.
+    infer_groups: bool = True
+    #: The folder under ``path`` to read instead, where ``path`` has one of that name.
+    subfolder: str | None = None
+    #: New names for classes; those given the same name become one.
+    classes: dict[str, str] | None = None
+    #: Classes with fewer images are left out.
+    smallest_class: Count = 1
+    #: The region that each colour of the masks stands for; by default it is worked out from the masks.
+    mask_colours: dict[str, str] | None = None
+    #: The corner from which a table of regions measures y.
+    regions_origin: Literal["top-left", "bottom-left"] = "top-left"

@@ -1,0 +1,62 @@
+"""Settle the classes of a set of images: one spelling each, and no image without one."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from morphotex.data.dataset import Dataset, Finding
+from morphotex.data.folders import is_clutter
+from morphotex.data.omissions import leave_out
+from morphotex.data.options import DataOptions
+from morphotex.data.tables import TABLE_SUFFIXES, merge_spellings
+from morphotex.data.tables.cells import value_key
+from morphotex.errors import InputError, abridge
+
+
+def name_classes(dataset: Dataset, options: DataOptions) -> Dataset:
+    """Merge the classes that differ only in case or spaces, and apply ``data.classes``."""
+    spelling = merge_spellings(sample.label for sample in dataset.samples)
+    variants = defaultdict(list)
+    for written, kept in sorted(spelling.items()):
+        variants[kept].append(f"'{written}'")
+    for kept, ways in variants.items():
+        if len(ways) > 1:
+            message = f"{' and '.join(ways)} are read as one class, '{kept}'."
+            dataset = dataset.noting(Finding("class_spelling", message))
+    renames = {value_key(old): new for old, new in (options.classes or {}).items()}
+    names = {written: renames.get(value_key(kept), kept) for written, kept in spelling.items()}
+    if all(written == name for written, name in names.items()):
+        return dataset
+    return replace(dataset, samples=tuple(replace(s, label=names[s.label]) for s in dataset.samples))
+
+
+def require_classes(dataset: Dataset, options: DataOptions) -> Dataset:
+    """Leave out the images with no class or too small a one, and refuse data with no class at all."""
+    classes = dataset.classes
+    if not classes:
+        raise InputError(f"The images in '{dataset.root}' have no classes. {_how_to_label(dataset)}")
+    where = "with an empty label" if options.labels else "that lie in no class folder"
+    dataset = leave_out(dataset, [s.id for s in dataset.samples if not s.label], "unlabelled", where)
+    for label, size in classes.items():
+        if size < options.smallest_class:
+            members = [sample.id for sample in dataset.samples if sample.label == label]
+            why = f"of class '{label}', which has fewer than data.smallest_class={options.smallest_class}"
+            dataset = leave_out(dataset, members, "small_class", why)
+    return dataset
+
+
+def note_empty_folders(dataset: Dataset) -> Dataset:
+    """Point out a folder that stands among the class folders but gives no image."""
+    used = {image.partition("/")[0] for image in dataset.ids}
+    used.update(file.partition("/")[0] for finding in dataset.findings for file in finding.files)
+    beside_classes = any(sample.id.partition("/")[0].strip() == sample.label for sample in dataset.samples)
+    folders = (path.name for path in dataset.root.iterdir() if beside_classes and path.is_dir())
+    empty = sorted(name for name in folders if name not in used and not is_clutter(name, True))
+    message = f"No image was found in these folders, so they are not classes: {abridge(empty)}."
+    return dataset.noting(Finding("empty_folder", message, tuple(empty))) if empty else dataset
+
+
+def _how_to_label(dataset: Dataset) -> str:
+    tables = [name for name in dataset.files if name.casefold().endswith(tuple(TABLE_SUFFIXES))]
+    tables = [name for name in tables if not is_clutter(name) and not name.casefold().endswith(".txt")]
+    table = f"'{dataset.root / tables[0]}'" if tables else "FILE"
+    return f"Put each class in a folder of its own, or label the images with --labels {table}."

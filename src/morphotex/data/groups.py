@@ -1,0 +1,100 @@
+"""Which images must stay on one side of every split."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from morphotex.data import dicom
+from morphotex.data.dataset import Dataset, Finding
+from morphotex.data.folders import is_dicom_file
+from morphotex.data.omissions import count
+from morphotex.errors import ConfigError, InputError, abridge
+from morphotex.parallel import thread_map
+
+_ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.[0-9a-zA-Z]+\.[^./]+$")
+
+
+def join_groups(dataset: Dataset, keys: Mapping[str, str]) -> Dataset:
+    """Merge the groups of samples that share a key; ``keys`` is by sample id, and may omit samples.
+
+    A merged group keeps a name that it had, or else takes a key: such names hold across data sets.
+    """
+    parents: dict[tuple[bool, str], tuple[bool, str]] = {}
+    unnamed = {sample.id for sample in dataset.samples}
+
+    def find(node: tuple[bool, str]) -> tuple[bool, str]:
+        while (parent := parents.setdefault(node, node)) != node:
+            parents[node] = parents[parent]
+            node = parent
+        return node
+
+    for sample in dataset.samples:
+        if key := keys.get(sample.id):
+            roots = find((False, sample.group)), find((True, key))
+            first, second = sorted(roots, key=lambda node: (node[1] in unnamed, node))
+            parents[second] = first
+    samples = (replace(sample, group=find((False, sample.group))[1]) for sample in dataset.samples)
+    return replace(dataset, samples=tuple(samples))
+
+
+def infer_groups(dataset: Dataset, keys: Mapping[str, str], source: str) -> Dataset:
+    """Join groups that nobody asked for, and say so if that changed any."""
+    if not keys:
+        return dataset
+    joined = join_groups(dataset, keys)
+    before, after = (len({sample.group for sample in each.samples}) for each in (dataset, joined))
+    if before == after:
+        return joined
+    message = (
+        f"Images are grouped by {source}, which gives {count(after, 'group')}; none crosses a split. "
+        "If these are not patients or sources, set data.infer_groups=false."
+    )
+    return joined.noting(Finding("groups", message))
+
+
+def pattern_keys(dataset: Dataset, pattern: str) -> dict[str, str]:
+    """Return the first capture of ``--group-pattern`` in each sample's path."""
+    try:
+        expression = re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ConfigError(f"--group-pattern '{pattern}' is not a regular expression: {error}.") from None
+    if not expression.groups:
+        raise ConfigError(
+            f"--group-pattern '{pattern}' captures nothing. Put brackets round the part that names the "
+            r"patient, as in '(patient\d+)_'."
+        )
+    matches = {sample.id: expression.search(sample.id) for sample in dataset.samples}
+    keys = {name: next(filter(None, match.groups()), "") if match else "" for name, match in matches.items()}
+    if missed := [name for name, key in keys.items() if not key]:
+        raise InputError(
+            f"--group-pattern '{pattern}' finds no group in {len(missed)} of the {len(keys)} paths: "
+            f"{abridge(missed)}. Make it match every path, as written here."
+        )
+    return keys
+
+
+def join_roboflow_copies(dataset: Dataset) -> Dataset:
+    """Keep together the augmented copies that a Roboflow export makes of one photograph."""
+    matches = (
+        (sample.id, _ROBOFLOW_COPY.search(sample.id)) for sample in dataset.samples if ".rf." in sample.id
+    )
+    keys = {name: match[1] for name, match in matches if match}
+    return infer_groups(dataset, keys, "the photograph that Roboflow copied them from")
+
+
+def join_dicom_patients(dataset: Dataset, workers: int | None) -> Dataset:
+    """Keep together the DICOM files of one patient and of one study."""
+    paths = {s.id: s.path for s in dataset.samples if s.path and is_dicom_file(dataset.root, s.id)}
+    pseudonyms = dict(zip(paths, thread_map(dicom.pseudonyms, paths.values(), workers), strict=True))
+    patients = {name: patient for name, (patient, _) in pseudonyms.items() if patient}
+    if len(patients) > 1 and len(set(patients.values())) == 1:
+        patients = {}
+        message = (
+            "All the DICOM files have the same patient id, as after some anonymisers, so their studies are the "
+            "groups. If a patient has several studies, name the patients with --group or --group-pattern."
+        )
+        dataset = dataset.noting(Finding("groups", message))
+    dataset = infer_groups(dataset, patients, "their DICOM patient id")
+    return infer_groups(
+        dataset, {name: study for name, (_, study) in pseudonyms.items()}, "their DICOM study"
+    )

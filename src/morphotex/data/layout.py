@@ -1,0 +1,160 @@
+"""What an image's folders say: its class, its patient, and its part of a given split."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from morphotex.data.dataset import Dataset, Finding
+from morphotex.data.folders import split_name
+from morphotex.data.groups import infer_groups
+from morphotex.data.omissions import leave_out
+from morphotex.data.options import DataOptions
+from morphotex.data.tables.cells import merge_spellings, tidy, value_key
+from morphotex.errors import abridge
+
+_FILLER = r"(?:seg|x|data|dataset|set|split|images?|imgs?|\d+|[\W_])*"
+_PART = re.compile(
+    rf"{_FILLER}(?:(?P<train>train(?:ing)?)|(?P<valid>val|valid|validation|dev)|(?P<test>test(?:ing)?)){_FILLER}",
+    re.IGNORECASE,
+)
+_CONTAINER = re.compile(r"images?|imgs?|(?:jpeg|png)images|photos|pictures|dicom", re.IGNORECASE)
+_PERSON = re.compile(
+    r"(?:patient|pat|pt|p|subject|subj|sub|case|donor|participant|animal|mouse)[\W_]*(?:id)?[\W_]*\d.*|\d{4,}",
+    re.IGNORECASE,
+)
+_NUMBERED_KIND = re.compile(
+    r"\d|(?:class|label|grade|stage|type|level|score|category|birads|images?|.*part|batch|fold|set)[\W_]*\d+",
+    re.IGNORECASE,
+)
+#: With fewer folders than these, names such as p16, p53 and p63 are more likely classes than patients.
+_FEWEST_PATIENTS, _FEWEST_UNNUMBERED_PATIENTS = 4, 10
+
+#: For each folder that holds images, the names on the way to it that are still to be explained.
+Trails = dict[str, list[str]]
+
+
+def part_name(text: str) -> str:
+    """Return "train", "valid" or "test" for the ways in which people write them, and otherwise ""."""
+    match = _PART.fullmatch(text) if len(text) <= 24 else None
+    return str(match.lastgroup) if match else ""
+
+
+def has_telling_folders(images: Iterable[str]) -> bool:
+    """Say whether folders sort the images by more than their part of a split."""
+    trails = {folder: _trail(folder) for folder in {split_name(image)[0] for image in images}}
+    _take_parts(trails)
+    return len({tuple(trail) for trail in trails.values()}) > 1
+
+
+def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Dataset:
+    """Fill in labels, parts and groups from the folders. Labels and parts from a table are kept."""
+    folder_of = {sample.id: split_name(sample.id)[0] for sample in dataset.samples}
+    trails = {folder: _trail(folder) for folder in set(folder_of.values())}
+    parts = _take_parts(trails)
+    from_table = any(sample.label for sample in dataset.samples)
+    if options.layout == "auto":
+        _unwrap(trails)
+    classes_first = options.layout == "class/group" or (
+        options.layout == "auto" and not _starts_with_patients(trails, dataset, folder_of, labelled)
+    )
+    labels, patients = {}, {}
+    for folder, trail in trails.items():
+        place = 0 if classes_first else 1
+        labels[folder] = trail[place] if len(trail) > place else ""
+        patients[folder] = _patient(trail[1:] if classes_first else trail[:1])
+    samples = (
+        replace(
+            sample,
+            label=sample.label if from_table else labels[folder_of[sample.id]],
+            part=sample.part or parts.get(folder_of[sample.id], ""),
+        )
+        for sample in dataset.samples
+    )
+    dataset = replace(dataset, samples=tuple(samples))
+    if from_table:
+        dataset = _note_disagreement(dataset, {name: labels[folder] for name, folder in folder_of.items()})
+    elif parts and labelled:
+        outside = [name for name, folder in folder_of.items() if folder not in parts]
+        dataset = leave_out(dataset, outside, "unlabelled", "outside the train, valid and test folders")
+    if not classes_first and not from_table and options.layout == "auto" and any(labels.values()):
+        message = "The folders are read as <patient>/<class>. If that is wrong, set data.layout=class/group."
+        dataset = dataset.noting(Finding("layout", message))
+    if not options.infer_groups:
+        return dataset
+    # A patient whose folder is in two classes is one patient; two who share a name lose nothing by it.
+    keys = {name: patients[folder] for name, folder in folder_of.items() if patients[folder]}
+    spelling = merge_spellings(keys.values())
+    return infer_groups(dataset, {name: spelling[key] for name, key in keys.items()}, "their folder")
+
+
+def _trail(folder: str) -> list[str]:
+    """Drop folders that only hold: `images`, and the repeat that unpacking `cats.zip` into `cats` makes."""
+    names = [tidy(name) for name in folder.split("/") if name and not _CONTAINER.fullmatch(name)]
+    return [
+        name for name, before in zip(names, ["", *names], strict=False) if name != before or name.isdigit()
+    ]
+
+
+def _take_parts(trails: Trails) -> dict[str, str]:
+    """Remove the train, valid and test folders from the trails, and return each folder's part."""
+    found = {}
+    for folder, trail in trails.items():
+        if name := next(filter(part_name, trail), None):
+            found[folder] = name
+    kinds = set(map(part_name, found.values()))
+    everywhere = len(found) == sum(map(bool, trails.values()))
+    # "test" and "valid" are also names of classes, beside "control" and "invalid".
+    if not (("train" in kinds and len(kinds) > 1) or (everywhere and kinds != {"valid"})):
+        return {}
+    for folder, name in found.items():
+        trails[folder].remove(name)
+    return {folder: part_name(name) for folder, name in found.items()}
+
+
+def _level(trails: Trails, depth: int) -> set[str]:
+    return {trail[depth] for trail in trails.values() if len(trail) > depth}
+
+
+def _are_ids(names: Collection[str]) -> bool:
+    numbered = all(re.search(r"\d", name) for name in names)
+    return bool(names) and numbered and not all(map(_NUMBERED_KIND.fullmatch, names))
+
+
+def _unwrap(trails: Trails) -> None:
+    """Step through a lone folder round everything, unless it is one class and its patients."""
+    while len(_level(trails, 0)) == 1 and all(len(trail) != 1 for trail in trails.values()):
+        if _are_ids(_level(trails, 1)) and not _level(trails, 2):
+            return
+        for trail in trails.values():
+            del trail[:1]
+
+
+def _starts_with_patients(
+    trails: Trails, dataset: Dataset, folder_of: dict[str, str], labelled: bool
+) -> bool:
+    top, second = _level(trails, 0), _level(trails, 1)
+    if any(sample.label for sample in dataset.samples):
+        pairs = {(tuple(trails[folder_of[sample.id]][:1]), sample.label) for sample in dataset.samples}
+        if len(pairs) == len({label for _, label in pairs}) or all(map(_NUMBERED_KIND.fullmatch, top)):
+            return False
+        return _are_ids(top) or len(top) >= _FEWEST_UNNUMBERED_PATIENTS
+    if len(top) < _FEWEST_PATIENTS or not all(map(_PERSON.fullmatch, top)):
+        return False
+    return not labelled or (1 < len(second) < len(top) and not _are_ids(second))
+
+
+def _patient(names: Iterable[str]) -> str:
+    """Return the folder that is named like a patient, as under `40X/`, or else the outermost."""
+    return min(names, key=lambda name: not _PERSON.fullmatch(name), default="")
+
+
+def _note_disagreement(dataset: Dataset, folder_labels: dict[str, str]) -> Dataset:
+    key = {name: value_key(name) for name in {*dataset.classes, *folder_labels.values()}}
+    classes = {key[name] for name in dataset.classes}
+    files = tuple(
+        sample.id
+        for sample in dataset.samples
+        if sample.label and key[folder_labels[sample.id]] in classes - {key[sample.label]}
+    )
+    message = f"The label table, which is followed, contradicts the class folder of: {abridge(files)}."
+    return dataset.noting(Finding("label_mismatch", message, files)) if files else dataset
