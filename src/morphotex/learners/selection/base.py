@@ -1,0 +1,64 @@
+"""What every selector shares."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from morphotex.columns import Columns, plain_columns
+from morphotex.folds import inner_splits
+from morphotex.learners.balance import integer_seed
+from morphotex.parameters import Seed, check_parameters
+
+Split = tuple[np.ndarray, np.ndarray]
+Folds = Annotated[int, Field(ge=2)]
+
+
+class Selector(SelectorMixin, BaseEstimator):
+    """A scikit-learn selector that can also be told about groups and columns. It keeps at least one feature."""
+
+    def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
+        """Return the features to keep; ``y`` numbers the classes from 0."""
+        raise NotImplementedError
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, columns: Columns | None = None
+    ) -> Self:
+        """Choose among the columns of ``X``. Any inner split keeps ``groups`` whole."""
+        check_parameters(self)
+        matrix, labels = validate_data(
+            self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
+        )
+        check_classification_targets(labels)
+        if columns is None:
+            columns = plain_columns(matrix.shape[1], getattr(self, "feature_names_in_", None))
+        codes = np.unique(labels, return_inverse=True)[1]
+        kept = self._select(matrix, codes, None if groups is None else np.asarray(groups), columns)
+        self.support_ = np.isin(np.arange(matrix.shape[1]), kept)
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def scoring_splits(
+    y: np.ndarray, groups: np.ndarray | None, folds: int, repeats: int, seed: Seed
+) -> list[Split]:
+    """Return the folds on which every candidate is scored; the rows themselves, if none can be held out."""
+    first = integer_seed(seed)
+    splits = [split for repeat in range(repeats) for split in inner_splits(y, groups, folds, first + repeat)]
+    return splits or [(np.arange(len(y)),) * 2]

@@ -1,0 +1,153 @@
+"""Selection by the classifier's own cross-validated score (Kohavi and John, 1997)."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from morphotex.columns import Columns
+from morphotex.jit import kernel
+from morphotex.learners.balance import row_weights
+from morphotex.learners.naive_bayes import NaiveBayesClassifier
+from morphotex.learners.selection.base import Folds, Selector, Split, scoring_splits
+from morphotex.learners.selection.best_first import Subset, best_first
+from morphotex.parameters import Count, Seed
+
+
+class WrapperSelector(Selector):
+    """Search best-first for the subset on which a classifier does best, on the same folds throughout.
+
+    Parameters
+    ----------
+    estimator : classifier or None
+        By default naive Bayes, for which every addition is scored with no further fit.
+    candidates : int or None
+        For another classifier, how many additions to try at each step: those that naive Bayes rates best.
+        None tries them all, which on thousands of features takes days.
+    folds, repeats : int
+    patience : int
+        The expansions with no gain after which the search ends.
+    balanced : bool
+        Score by balanced accuracy, or by plain accuracy.
+
+    Attributes
+    ----------
+    score_ : float
+        The winning score. It was chosen for being high, so it is no estimate of performance.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        candidates: Count | None = 6,
+        folds: Folds = 5,
+        repeats: Count = 1,
+        patience: Count = 5,
+        balanced: bool = True,
+        random_state: Seed = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.candidates = candidates
+        self.folds = folds
+        self.repeats = repeats
+        self.patience = patience
+        self.balanced = balanced
+        self.random_state = random_state
+
+    def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
+        splits = scoring_splits(y, groups, self.folds, self.repeats, self.random_state)
+        truth = np.concatenate([y[test] for _, test in splits])
+        weights = row_weights(truth, self.balanced) / len(truth)
+        is_bayes = self.estimator is None or type(self.estimator) is NaiveBayesClassifier
+        bayes = (
+            self.estimator
+            if is_bayes and self.estimator is not None
+            else NaiveBayesClassifier(balanced=self.balanced)
+        )
+        terms = _BayesTerms(bayes, X, y, columns, splits)
+
+        @cache
+        def score(features: frozenset[int]) -> float:
+            return float((self._answers(X, y, groups, columns, sorted(features), splits) == truth) @ weights)
+
+        def extend(subset: Subset) -> np.ndarray:
+            rated = terms.scores(subset, truth, weights)
+            if is_bayes:
+                return rated
+            scores = np.full(len(rated), np.nan)
+            untried = [
+                feature for feature in np.argsort(-rated, kind="stable").tolist() if feature not in subset
+            ]
+            for feature in untried[: self.candidates]:
+                scores[feature] = score(frozenset((*subset, feature)))
+            return scores
+
+        subset, self.score_ = best_first(extend, np.bincount(truth, weights).max(), self.patience)
+        return list(subset) or [int(np.nanargmax(extend(())))]
+
+    def _answers(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        columns: Columns,
+        features: list[int],
+        splits: list[Split],
+    ) -> np.ndarray:
+        X, answers = X[:, features], []
+        for training, test in splits:
+            hints = {
+                "groups": None if groups is None else groups[training],
+                "columns": [columns[i] for i in features],
+            }
+            taken = {name: hint for name, hint in hints.items() if has_fit_parameter(self.estimator, name)}
+            answers.append(clone(self.estimator).fit(X[training], y[training], **taken).predict(X[test]))
+        return np.concatenate(answers)
+
+
+class _BayesTerms:
+    """Each feature's out-of-fold log-likelihoods. Those of a subset are their sum, so one fit a fold is enough."""
+
+    def __init__(
+        self, bayes: NaiveBayesClassifier, X: np.ndarray, y: np.ndarray, columns: Columns, splits: list[Split]
+    ) -> None:
+        rows = sum(len(test) for _, test in splits)
+        self.terms = np.empty((rows, y.max() + 1, X.shape[1]), dtype=np.float32)
+        self.log_priors = np.empty(self.terms.shape[:2])
+        start = 0
+        for training, test in splits:
+            model = clone(bayes).fit(X[training], y[training], columns=columns)
+            terms = np.stack(list(model.log_likelihoods(X[test])), axis=1)
+            # Only differences between classes matter, and single precision holds those better.
+            self.terms[start : start + len(test)] = terms - terms.max(axis=1, keepdims=True)
+            self.log_priors[start : start + len(test)] = model.log_prior_
+            start += len(test)
+
+    def scores(self, subset: Subset, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return the weighted share of right answers with each feature added to ``subset``."""
+        base = self.log_priors + self.terms[:, :, list(subset)].sum(axis=2, dtype=np.float64)
+        return _score_additions(self.terms, base, truth, weights).round(12)
+
+
+@kernel
+def _score_additions(
+    terms: np.ndarray, base: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    rows, classes, features = terms.shape
+    scores, credit = np.zeros(features), np.empty(features)
+    for row in range(rows):
+        true = truth[row]
+        for feature in range(features):
+            credit[feature] = weights[row]
+        for label in range(classes):
+            if label == true:
+                continue
+            # A tie goes to the class with the lower number.
+            lead = base[row, true] - base[row, label] + (1e-9 if true < label else -1e-9)
+            for feature in range(features):
+                credit[feature] *= lead + terms[row, true, feature] > terms[row, label, feature]
+        for feature in range(features):
+            scores[feature] += credit[feature]
+    return scores
