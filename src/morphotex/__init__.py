@@ -1,0 +1,5 @@
+"""Small, explainable biomedical image models whose scores can be believed."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,9 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self, TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+from morphotex.parameters import Count
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -35,3 +41,27 @@ def thread_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+@dataclass
+class Threads:
+    """Where side-effect-free work runs: on this machine's cores."""
+
+    workers: Count | None = None
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        """Hold BLAS to one thread: ours already fill the cores, and sums then come out the same."""
+        with threadpool_limits(1):
+            yield self
+
+    def map(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+        """Yield ``work(item)`` in order."""
+        return thread_map(work, items, self.workers)
+
+
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Yield lists of ``size`` items, and then the rest."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

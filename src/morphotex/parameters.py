@@ -7,7 +7,7 @@ the config and for ``fit`` alike.
 import inspect
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -25,8 +25,10 @@ _ANY_CLASS = ConfigDict(arbitrary_types_allowed=True)
 
 @cache
 def _declarations(owner: type) -> dict[str, tuple[Any, TypeAdapter[Any]]]:
-    hints = get_type_hints(owner.__init__, include_extras=True)  # type: ignore[misc]
-    declared = {name: hints.get(name, Any) for name in inspect.signature(owner).parameters}
+    declared = {
+        name: Any if parameter.annotation is parameter.empty else parameter.annotation
+        for name, parameter in inspect.signature(owner, eval_str=True).parameters.items()
+    }
     return {name: (hint, TypeAdapter(hint, config=_ANY_CLASS)) for name, hint in declared.items()}
 
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +44,8 @@ class Sample:
         The part of the image that is the sample.
     boxes : tuple of (class, Box)
         The objects that a detector should find in the image.
+    unlocated : tuple of str
+        The classes of objects that the image shows but that have no box.
     part : str
         "train", "valid" or "test" when the data came split.
     extras : mapping
@@ -58,6 +61,7 @@ class Sample:
     mask_digest: str = ""
     region: Box | None = None
     boxes: tuple[tuple[str, Box], ...] = ()
+    unlocated: tuple[str, ...] = ()
     part: str = ""
     extras: Mapping[str, str] = field(default_factory=dict)
 
@@ -102,6 +106,8 @@ class Dataset:
     findings: tuple[Finding, ...] = ()
     table: Table | None = None
     decoding: Decoding = field(default_factory=Decoding)
+    #: The data options that it was read with, so that a run can read it again.
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -113,11 +119,11 @@ class Dataset:
     def ids(self) -> list[str]:
         return [sample.id for sample in self.samples]
 
-    @property
+    @cached_property
     def labels(self) -> np.ndarray:
         return np.array([sample.label for sample in self.samples])
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray:
         return np.array([sample.group for sample in self.samples])
 

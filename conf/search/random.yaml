@@ -1,0 +1,8 @@
+# Random trials, starting from the recipe as given.
+_target_: morphotex.study.search.Search
+sampler: random
+trials: 20
+folds: 3
+prune: true
+seconds: null
+margin: 0.0

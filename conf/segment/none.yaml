@@ -1,0 +1,1 @@
+# Find no object: describe the whole image, or the masks that came with it.

@@ -1,0 +1,94 @@
+"""The command line: parse, call a workflow, print. Heavy imports wait until a command runs."""
+
+import sys
+import traceback
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from morphotex.cli.output import Output
+from morphotex.errors import MorphotexError
+from morphotex.writing import to_json
+
+_COMMANDS = {
+    "train": ("train", "tune"),
+    "check": ("check",),
+    "features": ("features",),
+    "segment": ("segment",),
+    "predict": ("predict",),
+    "runs": ("evaluate", "runs", "compare", "report", "reproduce"),
+    "registry": ("models", "promote", "rollback", "verify", "export"),
+    "serve": ("serve",),
+    "ui": ("ui",),
+    "workspace": ("init",),
+    "config": ("options", "config"),
+    "cache": ("cache",),
+}
+
+app = typer.Typer(
+    name="morphotex",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+)
+for _module, _names in _COMMANDS.items():
+    for _name in _names if find_spec(f"morphotex.cli.{_module}") else ():
+        app.command()(getattr(import_module(f"morphotex.cli.{_module}"), _name))
+if find_spec("morphotex.cli.workspace"):
+    app.add_typer(import_module("morphotex.cli.workspace").data, name="data")
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Turn labelled biomedical images into a small model whose score can be believed.
+
+    A research tool, not a medical device. Start with: morphotex tune --data FOLDER
+    """
+    if context.invoked_subcommand is None:
+        from importlib import metadata
+
+        print(f"morphotex {metadata.version('morphotex')}" if version else context.get_help())
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, print its result or its failure, and return the exit status."""
+    as_json = "--json" in arguments
+    try:
+        # With --json nothing but the document may reach stdout, whatever a library or a user's stage prints.
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            output = app(list(arguments), prog_name="morphotex", standalone_mode=False)
+    except MorphotexError as error:
+        return _fail(error.kind, str(error), error.exit_status, as_json)
+    except typer.TyperException as error:
+        return _fail("usage", f"{error.format_message()} See --help.", 2, as_json)
+    except Exception as error:
+        traceback.print_exc()
+        return _fail("internal", f"{type(error).__name__}: {error}. This is a bug in Morphotex.", 1, as_json)
+    if not isinstance(output, Output):
+        return output or 0
+    if as_json:
+        print(to_json(output.document))
+    else:
+        output.show()
+    return output.status
+
+
+def _fail(kind: str, message: str, status: int, as_json: bool) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    if as_json:
+        print(to_json({"error": {"kind": kind, "message": message}}))
+    return status
+
+
+def main() -> None:
+    """The ``morphotex`` program."""
+    # A file name that the terminal cannot spell must not end a finished job.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,65 @@
+"""What a command gives back, and the pieces from which its text is laid out."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from morphotex.errors import abridge
+
+
+@dataclass(frozen=True)
+class Output:
+    """A command's result: ``document`` for ``--json``, and ``lines`` for a person."""
+
+    document: Any
+    lines: Iterable[str] = ()
+    status: int = 0
+
+    def show(self) -> None:
+        for line in self.lines:
+            print(_harmless(line))
+
+
+def note(text: str) -> None:
+    """Tell the user something that is not the result."""
+    print(_harmless(text), file=sys.stderr)
+
+
+def _harmless(text: str) -> str:
+    """Spell out control characters, so that a file or class name cannot steer the terminal."""
+    return "".join(char if char >= " " or char == "\n" else repr(char)[1:-1] for char in text)
+
+
+def cell(value: Any) -> str:
+    if value is None or value != value:
+        return "-"
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def interval(estimate: Mapping[str, Any]) -> str:
+    """Spell an estimate as ``0.912 (0.871 to 0.944)``."""
+    if estimate["value"] is None:
+        return "-"
+    return f"{cell(estimate['value'])} ({cell(estimate['low'])} to {cell(estimate['high'])})"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
+    """Lay rows out in columns. Nothing is cut or wrapped, so that ids can be copied and lines searched."""
+    cells = [list(header), *([cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def data_line(data: Mapping[str, Any]) -> str:
+    classes = abridge((f"{name} {count}" for name, count in data["classes"].items()), 12)
+    return f"{data['samples']} samples in {data['groups']} groups" + (f": {classes}" if classes else "")
+
+
+def finding_lines(findings: Iterable[Mapping[str, Any]]) -> list[str]:
+    lines = []
+    for finding in findings:
+        lines.append(f"! {finding['kind']}: {finding['message']}")
+        if any(file not in finding["message"] for file in finding["files"]):
+            lines.append(f"    {abridge(finding['files'], 4)}")
+    return lines

@@ -1,0 +1,53 @@
+"""The ``predict`` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from morphotex.cli import arguments as arg
+from morphotex.cli.output import Output, note, table
+
+
+def predict(
+    model: arg.ModelReference,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or tables.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write the rows to this .csv or .parquet; a segmenter's masks go in a folder beside it."
+        ),
+    ] = None,
+    masks: arg.Masks = None,
+    regions: arg.Regions = None,
+    json: arg.Json = False,
+) -> Output:
+    """Answer for each image or table row with a saved model.
+
+    \b
+    Example:
+      morphotex predict waste new_photos --out answers.csv
+    """
+    from morphotex.workflows.predict import predict_files
+
+    predictions = predict_files(model, paths, out=out, masks=masks, regions=regions)
+    failed = [prediction for prediction in predictions if prediction.status == "error"]
+    if failed:
+        first = f"'{failed[0].sample}': {failed[0].message}"
+        note(f"Error: {len(failed)} of {len(predictions)} inputs got no answer. {first}")
+    rows = (
+        (
+            p.sample,
+            p.predicted,
+            p.probabilities.get(p.predicted or ""),
+            p.status,
+            p.message or p.details.get("rule", ""),
+        )
+        for p in predictions
+    )
+    lines = (
+        [f"Wrote {len(predictions)} rows to {out}"]
+        if out
+        else table(["sample", "predicted", "probability", "status", ""], rows)
+    )
+    return Output([prediction.to_dict() for prediction in predictions], lines, 2 if failed else 0)

@@ -1,0 +1,133 @@
+"""The ``train`` and ``tune`` commands."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import morphotex
+from morphotex.cli import arguments as arg
+from morphotex.cli.output import Output, data_line, finding_lines, interval, table
+from morphotex.writing import to_json, whole
+
+if TYPE_CHECKING:
+    from morphotex.tracking.runs import Run
+
+_TRAIN = """Cross-validate a recipe, fit it on all the data, and register a model version.
+
+A sweep makes one run each, on the same folds. With no --data, an embedded sample is used.
+
+\b
+Example:
+  morphotex train --data photos --name waste descriptor=mltrp classifier=rvm,svm
+"""
+_TUNE = """Do as train does, with a search inside every fold.
+
+Sweep syntax says what to search, and a plain value pins a parameter.
+
+\b
+Example:
+  morphotex tune --data photos classifier=svm 'classifier.C=tag(log,interval(1,100))' search.trials=40
+"""
+
+
+def _command(job: str, description: str) -> Any:
+    def command(
+        context: typer.Context,
+        overrides: arg.Overrides = None,
+        data: arg.Data = None,
+        name: Annotated[str | None, typer.Option(help="The model's name; by default the data's.")] = None,
+        labels: arg.Labels = None,
+        label: arg.Label = None,
+        group: arg.Group = None,
+        group_pattern: arg.GroupPattern = None,
+        masks: arg.Masks = None,
+        regions: arg.Regions = None,
+        positive: arg.Positive = None,
+        config: Annotated[
+            Path | None, typer.Option(help="A composed config, such as DVC's params.yaml.")
+        ] = None,
+        metrics: Annotated[Path | None, typer.Option(help="Also write the metrics here, for DVC.")] = None,
+        json: arg.Json = False,
+    ) -> Output:
+        from morphotex.cli.bars import Bars
+
+        options = arg.data_options(context)
+        done = getattr(morphotex, job)(
+            data, *overrides or (), name=name, config=config, progress=Bars(), **options
+        )
+        if metrics:
+            _write_metrics(done, metrics)
+        if isinstance(done, list):
+            return Output([run.to_dict() for run in done], _sweep_lines(done))
+        return Output(done.to_dict(), run_lines(done))
+
+    command.__name__, command.__doc__ = job, description
+    return command
+
+
+train = _command("train", _TRAIN)
+tune = _command("tune", _TUNE)
+
+
+def _write_metrics(done: "Run | list[Run]", file: Path) -> None:
+    def numbers(run: "Run") -> dict[str, Any]:
+        score = run.record.score
+        return {name: metric["value"] for name, metric in run.metrics.items()} | {
+            "low": score.low,
+            "high": score.high,
+        }
+
+    content = (
+        {run.record.settings.title: numbers(run) for run in done} if isinstance(done, list) else numbers(done)
+    )
+    with whole(file) as draft:
+        draft.write_text(to_json(content) + "\n", encoding="utf-8")
+
+
+def run_lines(run: "Run") -> Iterator[str]:
+    """Tell a person what one run found."""
+    record, recipe = run.record, run.record.settings.recipe
+    yield (
+        f"{record.name}/{run.version}: {record.settings.title}" if run.version else f"{record.name}: {recipe}"
+    )
+    yield from (data_line(record.data), "")
+    rows = [(name, interval(metric), metric["chance"]) for name, metric in run.metrics.items()]
+    yield from (*table(["metric", "value (95% interval)", "chance"], rows), "")
+    if record.rules:
+        yield from ("Rules of the final model:", *(f"  {rule}" for rule in record.rules), "")
+    yield from finding_lines(record.findings)
+    yield record.verdict
+    if record.tuned:
+        yield "Chosen: " + " ".join(
+            f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+            for key, value in record.tuned.items()
+        )
+    yield f"Run:    {run.run_id}"
+    yield f"Report: {run.report}"
+
+
+def _sweep_lines(runs: "list[Run]") -> Iterator[str]:
+    first = runs[0].record
+    yield from (data_line(first.data), "")
+    rows = [
+        (
+            f"{run.record.name}/{run.version}",
+            run.record.settings.title,
+            interval(run.metrics[run.record.main_metric]),
+            None if (vectors := run.record.summary.get("vectors")) is None else int(vectors),
+            run.record.costs["fit_seconds"],
+            run.run_id[:8],
+        )
+        for run in runs
+    ]
+    yield from table(
+        ["model", "recipe", f"{first.main_metric} (95% interval)", "vectors", "fit s", "run"], rows
+    )
+    findings = {finding["message"]: finding for run in runs for finding in run.record.findings}
+    yield from ("", *finding_lines(findings.values()))
+    best = max(runs, key=lambda run: run.record.score.value)
+    yield f"Best, {best.record.name}/{best.version}: {best.record.verdict}"
+    yield f"Report: {best.report}"
+    yield "The best of several scores is a little too good; `morphotex compare` gives paired differences."

@@ -1,0 +1,76 @@
+"""Compose the config groups with Hydra, with a workspace's files winning over ours."""
+
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+import hydra
+import yaml
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from morphotex.errors import ConfigError
+from morphotex.model.catalog import Catalog
+from morphotex.model.recipe import CHAINED_GROUPS
+
+_HYDRA_IS_GLOBAL = threading.Lock()
+
+
+class Composer:
+    """Turns one choice for each group into a plain config."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
+
+    def compose(self, choices: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the config. Under ``choices`` it says which option each group took."""
+        overrides = tuple(f"{group}={self._spelled(group, choice)}" for group, choice in choices.items())
+        if overrides not in self._composed:
+            self._composed[overrides] = self._compose(list(overrides))
+        return self._composed[overrides]
+
+    def _spelled(self, group: str, choice: Any) -> str:
+        names = [
+            str("none" if name is None else name)
+            for name in (choice if isinstance(choice, list) else [choice])
+        ]
+        for name in names:
+            self.catalog.entry(group, name)
+        if len(set(names)) < len(names):
+            raise ConfigError(f"{group}={choice} names an option twice. Give each once.")
+        if len(names) > 1 and group not in CHAINED_GROUPS:
+            raise ConfigError(
+                f"Options of '{group}' cannot be joined. To try each: {group}={','.join(names)}."
+            )
+        return f"[{','.join(names)}]" if len(names) > 1 else next(iter(names), "none")
+
+    def _compose(self, overrides: list[str]) -> dict[str, Any]:
+        try:
+            with self._hydra():
+                composed = hydra.compose("config", overrides, return_hydra_config=True)
+            chosen = dict(composed.hydra.runtime.choices)
+            groups = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+            config = cast(dict[str, Any], OmegaConf.to_container(groups, resolve=True))
+        except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+            cause = " ".join(str(error).split("\n\n")[0].split())
+            raise ConfigError(
+                f"The config files cannot be composed: {cause}. Check the workspace's conf/."
+            ) from error
+        return config | {"choices": chosen}
+
+    @contextmanager
+    def _hydra(self) -> Iterator[None]:
+        # On Hydra's search path the first folder wins, so a user's edited file would be ignored in silence.
+        with _HYDRA_IS_GLOBAL, TemporaryDirectory() as overlay:
+            for path, file in self.catalog.files.items():
+                copy = Path(overlay, f"{path}.yaml")
+                copy.parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, copy)
+            with hydra.initialize_config_dir(overlay, version_base="1.3"):
+                yield

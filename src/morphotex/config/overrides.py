@@ -1,0 +1,83 @@
+"""Hydra's override grammar, read into values and search dimensions."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from hydra.core.override_parser import types
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+
+from morphotex.errors import ConfigError
+from morphotex.model.recipe import Dimension
+
+MOST_VALUES = 1000
+
+
+@dataclass(frozen=True)
+class Override:
+    """``key=value``, or a sweep over ``dimension``."""
+
+    key: str
+    value: Any = None
+    dimension: Dimension | None = None
+    #: An experiment's override gives way, where a user's is an error, if no stage has its parameter.
+    optional: bool = False
+
+    @property
+    def group(self) -> str:
+        return self.key.partition(".")[0]
+
+    def each_value(self) -> list["Override"]:
+        """Return the plain overrides that this one sweeps over."""
+        if self.dimension is None:
+            return [self]
+        sweep = self.dimension
+        values = sweep.choices or (range(int(sweep.low), int(sweep.high) + 1) if sweep.integer else ())
+        if not values:
+            raise ConfigError(
+                f"'{self.key}' is given an interval, which only `tune` can search. "
+                f"For `train`, list the values: {self.key}=a,b,c."
+            )
+        return [Override(self.key, value, optional=self.optional) for value in values]
+
+
+@cache
+def parse_override(text: str, *, optional: bool = False) -> Override:
+    """Read one override, such as ``classifier=rvm,svm`` or ``classifier.C=tag(log, interval(1, 100))``."""
+    if "=" not in text:
+        raise ConfigError(
+            f"'{text}' is not an override. Write KEY=VALUE, such as classifier=svm; a path goes after --data."
+        )
+    try:
+        (parsed,) = OverridesParser.create().parse_overrides([text])
+    except HydraException as error:
+        raise ConfigError(
+            f"Cannot read the override '{text}': {str(error).splitlines()[0]}. "
+            "Put a value that holds commas, brackets or accents in single quotes, inside the shell's quotes."
+        ) from error
+    if parsed.is_delete() or parsed.package or isinstance(parsed.value(), types.Glob):
+        raise ConfigError(f"'{text}': give the wanted values by name, such as select=none.")
+    if parsed.is_sweep_override():
+        return Override(parsed.key_or_group, dimension=_dimension(parsed, text), optional=optional)
+    return Override(parsed.key_or_group, parsed.value(), optional=optional)
+
+
+def _dimension(parsed: types.Override, text: str) -> Dimension:
+    sweep = parsed.value()
+    if isinstance(sweep, types.IntervalSweep):
+        log = "log" in sweep.tags
+        if not sweep.start < sweep.end or (log and sweep.start <= 0):
+            raise ConfigError(f"'{text}' needs a lower end below its upper end, and above 0 for 'log'.")
+        return Dimension(low=sweep.start, high=sweep.end, log=log, integer=isinstance(sweep.start, int))
+    values = tuple(_unquoted(value) for value in islice(parsed.sweep_iterator(), MOST_VALUES + 1))
+    if not 0 < len(values) <= MOST_VALUES:
+        raise ConfigError(f"'{text}' must give 1 to {MOST_VALUES} values. For more, use interval(low, high).")
+    return Dimension(choices=values)
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    return value.text if isinstance(value, types.QuotedString) else value

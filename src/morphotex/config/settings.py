@@ -1,0 +1,148 @@
+"""What one run will do, from the config files and the user's overrides."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from morphotex.config.compose import Composer
+from morphotex.config.overrides import Override, parse_override
+from morphotex.config.stages import Editor, read_chain
+from morphotex.errors import ConfigError, suggest
+from morphotex.model.catalog import Catalog, read_yaml
+from morphotex.model.recipe import MODEL_GROUPS, Chain, PlainData, Recipe, Stage
+
+RUN_GROUPS = ("data", "task", "search", "evaluation", "compute", "promotion")
+GROUPS = (*MODEL_GROUPS, *RUN_GROUPS, "experiment")
+MOST_RUNS = 500
+_ROOT_KEYS = (*GROUPS, "seed")
+
+
+class Settings(PlainData):
+    """A checked config.
+
+    Attributes
+    ----------
+    swept : dict
+        In a sweep, the values that set this run apart.
+    stated : tuple of str
+        The groups that the user named, so that one which the data makes pointless can be refused.
+    """
+
+    recipe: Recipe
+    data: Stage
+    evaluation: Stage
+    compute: Stage
+    promotion: Stage
+    experiment: str | None = None
+    swept: dict[str, Any] = {}
+    stated: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        """The recipe in a few words, with any swept parameter."""
+        values = [f"{key}={value}" for key, value in self.swept.items() if key not in MODEL_GROUPS]
+        return " ".join([str(self.recipe), *values])
+
+
+def resolve(
+    texts: Iterable[str], catalog: Catalog, *, tune: bool = False, config_file: Path | None = None
+) -> list[Settings]:
+    """Return the settings of each run: several for a sweep, and always one when tuning.
+
+    ``config_file`` is a config that was composed elsewhere, such as DVC's ``params.yaml``.
+    """
+    resolver = _Resolver(catalog, config_file)
+    overrides = resolver.with_experiment([parse_override(text) for text in texts])
+    runs = [resolver.tuned(overrides)] if tune else resolver.swept(overrides)
+    resolver.editor.refuse_unused()
+    return runs
+
+
+class _Resolver:
+    def __init__(self, catalog: Catalog, config_file: Path | None) -> None:
+        self.catalog = catalog
+        self.config_file = config_file
+        self.composer = Composer(catalog)
+        self.editor = Editor(catalog)
+
+    def with_experiment(self, given: list[Override]) -> list[Override]:
+        """Put the experiment's own overrides in front of the user's, which replace them key by key."""
+        for override in given:
+            if override.group not in _ROOT_KEYS or override.key.startswith(("seed.", "experiment.")):
+                raise ConfigError(
+                    f"There is no setting '{override.key}'. {suggest(override.group, _ROOT_KEYS)}"
+                )
+            if override.key == "experiment" and override.dimension:
+                raise ConfigError("Experiments cannot be swept. Run them one at a time.")
+        config = self._config([o.each_value()[0] for o in given if o.key in GROUPS])
+        preset = [parse_override(text, optional=True) for text in config.get("overrides") or []]
+        return list({override.key: override for override in (*preset, *given)}.values())
+
+    def swept(self, overrides: list[Override]) -> list[Settings]:
+        values = [override.each_value() for override in overrides]
+        if (count := prod(map(len, values))) > MOST_RUNS:
+            raise ConfigError(
+                f"The sweep has {count} runs, and the limit is {MOST_RUNS}. Use `tune` to search."
+            )
+        runs: dict[str, Settings] = {}
+        for variant in product(*values):
+            settings = self._settings(variant)
+            settings = settings.but(recipe=settings.recipe.fixed())
+            swept = {v.key: v.value for v, options in zip(variant, values, strict=True) if len(options) > 1}
+            # A parameter that only some options have would otherwise repeat the runs of the others.
+            runs.setdefault(settings.model_dump_json(), settings.but(swept=swept))
+        return list(runs.values())
+
+    def tuned(self, overrides: list[Override]) -> Settings:
+        for override in overrides:
+            if override.dimension and override.group not in MODEL_GROUPS:
+                raise ConfigError(
+                    f"`tune` cannot search over '{override.key}'. Give it one value, or use `train`."
+                )
+        first = [o.each_value()[0] if o.key in GROUPS else o for o in overrides]
+        settings = self._settings(first)
+        alternatives = {
+            o.key: tuple(self._chain(o.key, [*first, option]) for option in o.each_value())
+            for o in overrides
+            if o.dimension and o.key in settings.recipe.stages
+        }
+        (search,) = self._chain("search", first)
+        return settings.but(recipe=settings.recipe.but(alternatives=alternatives, search=search))
+
+    def _settings(self, overrides: Sequence[Override]) -> Settings:
+        config = self._config(overrides)
+        run = {group: self._chain(group, overrides)[0] for group in RUN_GROUPS}
+        task = run.pop("task")
+        del run["search"]
+        used = self.catalog.stage_class("task", task.name).groups  # type: ignore[attr-defined]
+        stated = tuple(dict.fromkeys(o.group for o in overrides if not o.optional))
+        if idle := [group for group in stated if group in MODEL_GROUPS and group not in used]:
+            raise ConfigError(
+                f"task={task.name} has no '{idle[0]}' stage. Remove that override, or change the task."
+            )
+        seed = next((o.value for o in overrides if o.key == "seed"), config.get("seed", 0))
+        if type(seed) is not int or not 0 <= seed < 2**31:
+            raise ConfigError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
+        stages = {group: self._chain(group, overrides) for group in MODEL_GROUPS if group in used}
+        recipe = Recipe(task=task, stages=stages, seed=seed)
+        return Settings(
+            recipe=recipe, experiment=config.get("choices", {}).get("experiment"), stated=stated, **run
+        )
+
+    def _chain(self, group: str, overrides: Sequence[Override]) -> Chain:
+        return self.editor.edited(group, read_chain(self._config(overrides), group, self.catalog), overrides)
+
+    def _config(self, overrides: Sequence[Override]) -> Mapping[str, Any]:
+        choices = {override.key: override.value for override in overrides if override.key in GROUPS}
+        if self.config_file and choices:
+            raise ConfigError(
+                f"'{self.config_file}' has chosen every group already. Leave out --config to choose."
+            )
+        config = read_yaml(self.config_file) if self.config_file else self.composer.compose(choices)
+        if unknown := [key for key in config if key not in (*_ROOT_KEYS, "overrides", "choices")]:
+            raise ConfigError(
+                f"A config file sets '{unknown[0]}', which is unknown. {suggest(unknown[0], _ROOT_KEYS)}"
+            )
+        return config

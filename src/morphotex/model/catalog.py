@@ -1,0 +1,122 @@
+"""The options of each config group, and the class behind each.
+
+A stage's name resolves here and nowhere else: through a workspace's own ``conf/`` first, then ours. Nothing
+in a model file or an override can name code.
+"""
+
+import pkgutil
+import sys
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from morphotex.errors import ConfigError, suggest
+from morphotex.model.recipe import CHAINED_GROUPS, Stage
+from morphotex.parameters import parameter_names
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries conf/ inside the package; a checkout has it at its root.
+BUILT_IN = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]
+_DEFAULT_TARGETS = {"data": "morphotex.data.options.DataOptions"}
+
+
+class Catalog:
+    """The config files in force for ``workspace``, or ours alone."""
+
+    def __init__(self, workspace: Path | None = None) -> None:
+        self.workspace = workspace
+        self._classes: dict[tuple[str, str], type] = {}
+
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        """Each file by its Hydra path, such as ``classifier/rvm``."""
+        found = {}
+        for root in filter(None, (BUILT_IN, self.workspace)):
+            found |= {f"experiment/{file.stem}": file for file in root.glob("experiments/*.yaml")}
+            found |= {file.stem: file for file in root.glob("conf/*.yaml")}
+            found |= {f"{file.parent.name}/{file.stem}": file for file in root.glob("conf/*/*.yaml")}
+        return found
+
+    def options(self, group: str) -> list[str]:
+        return sorted(path.partition("/")[2] for path in self.files if path.startswith(f"{group}/"))
+
+    def file(self, group: str, name: str) -> Path:
+        if f"{group}/{name}" not in self.files:
+            raise ConfigError(
+                f"There is no {group} '{name}'. {suggest(name, self.options(group))} "
+                f"One of your own needs its conf/{group}/{name}.yaml in the workspace."
+            )
+        return self.files[f"{group}/{name}"]
+
+    def entry(self, group: str, name: str) -> dict[str, Any]:
+        """Return what an option's file says of it."""
+        file = self.file(group, name)
+        content = read_yaml(file)
+        if group not in CHAINED_GROUPS or not content:
+            return content
+        if not isinstance(content.get(name), dict):
+            raise ConfigError(
+                f"'{file}' must begin with the line '{name}:', with its settings indented below, "
+                f"so that it can be joined with other options of '{group}'."
+            )
+        return dict(content[name])
+
+    def target(self, group: str, name: str) -> str | None:
+        """Return the import path of an option's class; ``None`` if it has none, as ``none`` has."""
+        return self.entry(group, name).get("_target_", _DEFAULT_TARGETS.get(group))
+
+    def stage_class(self, group: str, name: str) -> type:
+        if (group, name) not in self._classes:
+            self._classes[group, name] = self._import(group, name)
+        return self._classes[group, name]
+
+    def build(self, group: str, stage: Stage, **offered: Any) -> Any:
+        """Make a stage's object. It gets the ``offered`` arguments that it takes and leaves unset."""
+        taken = {
+            name: value
+            for name, value in offered.items()
+            if self.takes(group, stage.name, name) and stage.params.get(name) is None
+        }
+        return self.stage_class(group, stage.name)(**stage.params | taken)
+
+    def takes(self, group: str, name: str, parameter: str) -> bool:
+        return parameter in parameter_names(self.stage_class(group, name))
+
+    def own_options(self) -> list[tuple[str, str]]:
+        """Return the (group, name) of each option that the workspace defines."""
+        files = self.workspace.glob("conf/*/*.yaml") if self.workspace else ()
+        return [(file.parent.name, file.stem) for file in files]
+
+    def built_classes(self) -> dict[tuple[str, str], type]:
+        """Return the classes resolved so far, by (group, name)."""
+        return dict(self._classes)
+
+    def _import(self, group: str, name: str) -> type:
+        file, target = self.file(group, name), self.target(group, name)
+        if target is None:
+            raise ConfigError(f"'{file}' does not say which class it is. Add '_target_: module.Class'.")
+        if self.workspace and not target.startswith("morphotex.") and str(self.workspace) not in sys.path:
+            sys.path.append(str(self.workspace))
+        try:
+            found = pkgutil.resolve_name(target)
+        except (ImportError, AttributeError, SyntaxError, ValueError) as error:
+            raise ConfigError(
+                f"'{file}' names '{target}', which cannot be imported: {error}. "
+                "Install its package, or put its module in the workspace folder."
+            ) from error
+        if not isinstance(found, type):
+            raise ConfigError(f"'{file}' names '{target}', which is not a class.")
+        return found
+
+
+def read_yaml(file: Path) -> dict[str, Any]:
+    """Return the mapping in a YAML file, which may be empty."""
+    try:
+        content = yaml.safe_load(file.read_bytes()) or {}
+    except (yaml.YAMLError, OSError) as error:
+        raise ConfigError(f"Cannot read '{file}': {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise ConfigError(f"'{file}' must hold lines of the form 'key: value'.")
+    return content

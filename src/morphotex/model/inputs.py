@@ -1,0 +1,101 @@
+"""What a caller hands to `Model.predict`, as named sources or a table."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from morphotex.data.folders import find_images
+from morphotex.errors import InputError
+from morphotex.model.source import Picture, Source
+
+Named = list[tuple[str, Source]]
+
+
+def image_sources(inputs: Any, masks: Any = None, regions: Any = None) -> Named:
+    """Name each image by its path, or by its position when it is an array or bytes."""
+    named: Named = []
+    for position, item in enumerate([inputs] if _is_one_image(inputs) else inputs):
+        if _is_path(item):
+            named.extend((str(path), Source(path)) for path in find_images([item]))
+        else:
+            named.append((str(position), Source(_picture(item))))
+    if isinstance(masks, str):
+        named = _with_mask_files(named, masks)
+    elif masks is not None:
+        named = _with_each(
+            named, "mask", [_picture(mask) for mask in ([masks] if _is_one_image(masks) else masks)]
+        )
+    if _is_path(regions):
+        return _with_annotations(named, Path(regions))
+    return named if regions is None else _with_each(named, "region", [tuple(box) for box in regions])
+
+
+def as_table(inputs: Any) -> Any:
+    """Return a table's path, or a DataFrame."""
+    if _is_path(inputs):
+        return Path(inputs)
+    import pandas as pd
+
+    return pd.DataFrame([inputs] if isinstance(inputs, Mapping) else inputs)
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike)
+
+
+def _is_one_image(item: Any) -> bool:
+    if isinstance(item, np.ndarray):
+        return item.ndim == 2 or (item.ndim == 3 and item.shape[2] <= 4)
+    return _is_path(item) or isinstance(item, bytes) or not hasattr(item, "__iter__")
+
+
+def _picture(item: Any) -> Picture:
+    if _is_path(item):
+        return Path(item)
+    return bytes(item) if isinstance(item, bytes | bytearray) else np.asarray(item)
+
+
+def _with_each(named: Named, field: str, values: Sequence[Any]) -> Named:
+    if len(values) != len(named):
+        raise InputError(
+            f"There are {len(named)} images but {len(values)} {field}s. Give one for each image."
+        )
+    return [
+        (name, replace(source, **{field: value})) for (name, source), value in zip(named, values, strict=True)
+    ]
+
+
+def _files(named: Named) -> list[Path]:
+    files = [source.image for _, source in named if isinstance(source.image, Path)]
+    if len(files) < len(named):
+        raise InputError(
+            "A template or an annotation file can only go with image files. Give a list instead."
+        )
+    return files
+
+
+def _with_mask_files(named: Named, template: str) -> Named:
+    from morphotex.data.companions import masks_of
+
+    masks = masks_of(_files(named), template)
+    mask_files = set(masks.values())
+    return [
+        (name, replace(source, mask=masks.get(file)))
+        for (name, source), file in zip(named, _files(named), strict=True)
+        if file not in mask_files
+    ]
+
+
+def _with_annotations(named: Named, annotations: Path) -> Named:
+    from morphotex.data.regions import regions_of
+
+    regions = regions_of(_files(named), annotations)
+    return [
+        (name if box is None else f"{name}#{number}", replace(source, region=box))
+        for (name, source), file in zip(named, _files(named), strict=True)
+        for number, box in enumerate(regions.get(file) or [None])
+    ]

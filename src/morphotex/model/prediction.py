@@ -1,0 +1,47 @@
+"""A model's answer for one input."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from morphotex.writing import plain
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The answer for one image or row.
+
+    Attributes
+    ----------
+    status : {"ok", "unfamiliar", "error"}
+        "unfamiliar" when the input is unlike the training data, so that the answer should not be trusted.
+    mask : ndarray or None
+        From a segmenter: `morphotex.pixels.Region` codes, in the input's own size.
+    details : dict
+        What else this kind of model says, such as the deciding ``rule`` or the ``boxes`` found.
+    """
+
+    sample: str = ""
+    predicted: str | None = None
+    probabilities: dict[str, float] = field(default_factory=dict)
+    status: Literal["ok", "unfamiliar", "error"] = "ok"
+    message: str | None = None
+    mask: np.ndarray | None = field(default=None, repr=False, compare=False)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the answer as ``--json`` prints it."""
+        names = ("sample", "predicted", "probabilities", "status", "message")
+        return {name: getattr(self, name) for name in names} | self.details
+
+    def to_row(self) -> dict[str, Any]:
+        """Return the answer as a table's row: a ``p_<class>`` column each, and nested details as JSON."""
+        probabilities = {f"p_{name}": probability for name, probability in self.probabilities.items()}
+        details = {
+            name: json.dumps(plain(value)) if isinstance(value, list | dict) else value
+            for name, value in self.details.items()
+        }
+        answer = {"sample": self.sample, "predicted": self.predicted} | probabilities
+        return answer | {"status": self.status, "message": self.message} | details

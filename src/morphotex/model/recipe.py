@@ -1,0 +1,136 @@
+"""A recipe: the stages of a model as plain data, with what a search may change."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+#: The groups whose stages make up a model, in the order in which data passes through them.
+MODEL_GROUPS = ("preprocess", "segment", "detector", "descriptor", "clean", "select", "classifier")
+#: The groups in which several stages can be chained or joined.
+CHAINED_GROUPS = ("preprocess", "descriptor")
+
+
+class PlainData(BaseModel):
+    """A value that cannot change and that survives JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        """Return a copy with some fields changed."""
+        return self.model_copy(update=changes)
+
+
+class Dimension(PlainData):
+    """The values that a search may give one parameter: ``choices``, or else an interval."""
+
+    choices: tuple[Any, ...] = ()
+    low: float = 0
+    high: float = 0
+    log: bool = False
+    integer: bool = False
+
+    def __contains__(self, value: Any) -> bool:
+        if self.choices:
+            return value in self.choices
+        return isinstance(value, int | float) and self.low <= value <= self.high
+
+
+class Stage(PlainData):
+    """One option of a config group. Its name, never an import path, says which class it is."""
+
+    name: str
+    params: dict[str, Any] = {}
+    space: dict[str, Dimension] = {}
+
+    def given(self, **params: Any) -> Self:
+        """Return the stage with these parameters fixed."""
+        space = {name: dimension for name, dimension in self.space.items() if name not in params}
+        return self.but(params=self.params | params, space=space)
+
+
+Chain = tuple[Stage, ...]
+
+
+def chain_name(chain: Chain) -> str:
+    """Spell a chain as its override does."""
+    names = [stage.name for stage in chain] or ["none"]
+    return names[0] if len(names) == 1 else f"[{','.join(names)}]"
+
+
+def _key(group: str, chain: Chain, stage: Stage, parameter: str) -> str:
+    return f"{group}.{parameter}" if len(chain) == 1 else f"{group}.{stage.name}.{parameter}"
+
+
+class Recipe(PlainData):
+    """Everything that decides what is learned from a data set.
+
+    Attributes
+    ----------
+    stages : dict
+        The chain of each of `MODEL_GROUPS` that the task uses; ``none`` is the empty chain.
+    alternatives : dict
+        For a group whose option is itself searched, the chains to choose from.
+    search : Stage or None
+        The sampler and budget; ``None`` when nothing is tuned.
+    """
+
+    task: Stage
+    stages: dict[str, Chain]
+    alternatives: dict[str, tuple[Chain, ...]] = {}
+    search: Stage | None = None
+    seed: int = 0
+
+    def chain(self, group: str) -> Chain:
+        return self.stages.get(group, ())
+
+    def stage(self, group: str) -> Stage | None:
+        """Return the one stage of a group that is not chained."""
+        return next(iter(self.chain(group)), None)
+
+    def each_stage(self) -> Iterator[tuple[str, Stage]]:
+        return ((group, stage) for group, chain in self.stages.items() for stage in chain)
+
+    def with_chain(self, group: str, chain: Iterable[Stage]) -> Self:
+        return self.but(stages=self.stages | {group: tuple(chain)})
+
+    def only(self, groups: Iterable[str]) -> Self:
+        """Drop the stages of every other group."""
+        kept = set(groups)
+        return self.but(
+            stages={group: chain for group, chain in self.stages.items() if group in kept},
+            alternatives={group: chains for group, chains in self.alternatives.items() if group in kept},
+        )
+
+    def fixed(self) -> Self:
+        """Return the recipe with nothing left to search."""
+        stages = {group: tuple(s.but(space={}) for s in chain) for group, chain in self.stages.items()}
+        return self.but(stages=stages, alternatives={}, search=None)
+
+    def key(self, *groups: str) -> str:
+        """Return text that is equal for recipes whose stages in ``groups``, or in all, are the same."""
+        chosen = [[(s.name, s.params) for s in self.chain(group)] for group in groups or MODEL_GROUPS]
+        return json.dumps(chosen, sort_keys=True)
+
+    def overrides(self) -> dict[str, Any]:
+        """Return every choice and parameter, keyed as on the command line."""
+        flat: dict[str, Any] = {"task": self.task.name}
+        flat |= {f"task.{name}": value for name, value in self.task.params.items()}
+        for group, chain in self.stages.items():
+            flat[group] = chain_name(chain)
+            flat |= {_key(group, chain, s, name): value for s in chain for name, value in s.params.items()}
+        return flat
+
+    def searched_in(self, chosen: "Recipe") -> set[str]:
+        """Return the keys of ``chosen.overrides()`` that a search of this recipe decided."""
+        keys = set(self.alternatives)
+        for group, chain in self.stages.items():
+            for option in self.alternatives.get(group, (chain,)):
+                if chain_name(option) == chain_name(chosen.chain(group)):
+                    keys |= {_key(group, option, stage, name) for stage in option for name in stage.space}
+        return keys
+
+    def __str__(self) -> str:
+        options = (self.alternatives.get(group, (chain,)) for group, chain in self.stages.items())
+        return " > ".join("|".join(map(chain_name, chains)) for chains in options if any(chains))

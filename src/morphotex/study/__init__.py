@@ -1,0 +1,1 @@
+"""How a recipe is judged: tasks, cross-validation, search, intervals, the audit and the gate."""

@@ -1,0 +1,93 @@
+"""Which samples are held out, and what else is measured on them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from morphotex.data.dataset import Dataset, Finding
+from morphotex.errors import InputError, abridge
+from morphotex.folds import assign_folds, group_counts, splits
+from morphotex.model.features import FeatureStore
+from morphotex.model.model import Model
+from morphotex.study.result import Result
+from morphotex.study.tasks.base import Task
+
+
+class Evaluation:
+    """A way to hold samples out."""
+
+    def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+        """Return the data, with any finding, and each sample's fold; -1 for one that is only trained on."""
+        raise NotImplementedError
+
+    def inspect(
+        self, task: Task, store: FeatureStore, model: Model, train: np.ndarray, test: np.ndarray
+    ) -> dict[str, Any]:
+        """Measure more in one outer fold; `review` finds it in ``Fold.notes``."""
+        return {}
+
+    def review(self, task: Task, store: FeatureStore, result: Result) -> Result:
+        """Add this evaluation's findings and exhibits."""
+        return result
+
+
+@dataclass
+class CrossValidation(Evaluation):
+    """Stratified folds of whole groups. There are fewer when a class has fewer groups than ``folds``."""
+
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+
+    def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+        strata = task.strata(dataset)
+        spread = (group_counts(strata, dataset.groups)[1] > 0).sum(axis=0)
+        names, folds = np.unique(strata), min(self.folds, int(spread.min()))
+        subject = f"The class '{names[spread.argmin()]}'" if task.labelled else "The data"
+        if folds < 2:
+            members = np.array(dataset.ids)[strata == names[spread.argmin()]]
+            raise InputError(
+                f"{subject} has only one independent sample or group ({abridge(members, 3)}), so it cannot "
+                "be both learned and tested. Add samples from another patient or source, or leave it out."
+            )
+        if folds < self.folds:
+            message = (
+                f"{subject} has only {folds} groups, so there are {folds} folds instead of {self.folds}."
+            )
+            dataset = dataset.noting(Finding("few_folds", message))
+        fold_of = assign_folds(strata, dataset.groups, folds, seed)
+        _require_every_class(
+            strata, fold_of, "Its groups overlap too much with other classes'; add more groups."
+        )
+        return dataset, fold_of
+
+
+@dataclass
+class GivenSplit(Evaluation):
+    """The data's own test part, or its valid part if it has no test part. The rest is for training."""
+
+    def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+        parts = np.array([sample.part for sample in dataset.samples])
+        tested = parts == ("test" if "test" in parts else "valid")
+        leaking = ~tested & np.isin(dataset.groups, dataset.groups[tested])
+        if not tested.any() or (tested | leaking).all():
+            raise InputError(
+                f"evaluation=given needs a train part and an independent test or valid part in "
+                f"'{dataset.root}'. Leave the override out to cross-validate instead."
+            )
+        if leaking.any():
+            files = tuple(np.array(dataset.ids)[leaking].tolist())
+            message = (
+                f"{len(files)} training samples share a patient, source or picture with the held-out part. "
+                "They were left out, as they would inflate the score."
+            )
+            dataset = dataset.subset(np.flatnonzero(~leaking)).noting(Finding("split_leak", message, files))
+        fold_of = np.where(tested[~leaking], 0, -1)
+        _require_every_class(task.strata(dataset), fold_of, "Move some of its samples to the train part.")
+        return dataset, fold_of
+
+
+def _require_every_class(strata: np.ndarray, fold_of: np.ndarray, advice: str) -> None:
+    for train, _ in splits(fold_of):
+        if len(absent := np.setdiff1d(strata, strata[train])):
+            raise InputError(f"The class '{absent[0]}' would be missing from training. {advice}")

@@ -1,0 +1,113 @@
+"""What a study found: everything that a run records and a report shows."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from morphotex.data.dataset import Dataset, Finding
+from morphotex.model.model import Model
+from morphotex.model.recipe import Recipe
+from morphotex.study.intervals import Estimate
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One recipe that a search tried. ``cause`` says why it failed."""
+
+    number: int
+    params: dict[str, Any]
+    state: str
+    score: float | None = None
+    cause: str | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """How to draw an exhibit's table: which of its columns go where. "bars" lays ``x`` down the side."""
+
+    x: str
+    y: str
+    low: str | None = None
+    high: str | None = None
+    series: str | None = None
+    kind: str = "lines"
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A further table of a run, such as scores under noise. It is saved as ``<name>.csv`` and reported."""
+
+    name: str
+    title: str
+    table: pd.DataFrame
+    caption: str = ""
+    plot: Plot | None = None
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One outer fold: the recipe that its own search chose, and how it did on the rows held out.
+
+    ``notes`` holds what the task and the evaluation measured there, by name.
+    """
+
+    recipe: Recipe
+    outcomes: pd.DataFrame
+    trials: tuple[Trial, ...]
+    summary: dict[str, float]
+    fit_seconds: float
+    predict_seconds: float
+    notes: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A recipe's honest score on a data set, and the model fitted on all of it.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        As given, with its search space; ``model.recipe`` holds what the last search chose.
+    fold_of : ndarray
+        Each sample's outer fold; -1 for one that is only trained on.
+    split : str
+        A hash of every sample's id, label, group and fold.
+    outcomes : DataFrame
+        A row for each held-out sample, indexed by its row in ``dataset``: ``sample``, ``group``, ``fold``
+        and the task's own columns.
+    metrics : dict
+        The main metric first. A name with a dot, such as ``sensitivity.benign``, belongs to one class.
+    trials : tuple of Trial
+        Those of the last search, on all the data. Their scores are not results.
+    """
+
+    recipe: Recipe
+    dataset: Dataset
+    fold_of: np.ndarray
+    split: str
+    outcomes: pd.DataFrame
+    metrics: dict[str, Estimate]
+    model: Model
+    folds: tuple[Fold, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    exhibits: tuple[Exhibit, ...] = ()
+    costs: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def main_metric(self) -> str:
+        return next(iter(self.metrics))
+
+    @property
+    def score(self) -> Estimate:
+        return self.metrics[self.main_metric]
+
+    def adding(self, *additions: Finding | Exhibit | None) -> Self:
+        """Return the result with more findings and exhibits."""
+        return replace(
+            self,
+            findings=self.findings + tuple(item for item in additions if isinstance(item, Finding)),
+            exhibits=self.exhibits + tuple(item for item in additions if isinstance(item, Exhibit)),
+        )

@@ -1,0 +1,132 @@
+"""Choose a recipe's parameters with Optuna, from training rows alone."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from morphotex.errors import InputError, MorphotexError
+from morphotex.folds import inner_splits
+from morphotex.model.features import FeatureStore
+from morphotex.model.recipe import Recipe
+from morphotex.parameters import NonNegative, Positive
+from morphotex.progress import Advance, unwatched
+from morphotex.study.result import Trial
+from morphotex.study.space import is_searchable, opening_trials, suggest_recipe
+from morphotex.study.tasks.base import Task
+
+if TYPE_CHECKING:
+    import optuna
+
+Rehearsals = Sequence[Callable[[Recipe], float]]
+
+
+@dataclass
+class Search:
+    """Runs its trials in order, so that a seed repeats it.
+
+    Attributes
+    ----------
+    trials : int
+        The budget of each search; there is one in every outer fold and one on all the data.
+    prune : bool
+        Stop a trial that is below the median after two inner folds.
+    seconds : float or None
+        Start no trial after this long in one search. The result then depends on the machine's speed.
+    margin : float
+        By how many standard errors, over the inner folds, a trial must beat the first to replace it.
+    """
+
+    sampler: Literal["tpe", "random"] = "tpe"
+    trials: Annotated[int, Field(ge=1, le=100_000)] = 20
+    folds: Annotated[int, Field(ge=2, le=100)] = 3
+    prune: bool = True
+    seconds: Positive | None = None
+    margin: NonNegative = 0.0
+
+    def run(
+        self, task: Task, store: FeatureStore, recipe: Recipe, rows: np.ndarray, advance: Advance = unwatched
+    ) -> tuple[Recipe, tuple[Trial, ...]]:
+        """Return the best recipe for ``rows``, and the trials. With nothing to try, it is the one given."""
+        dataset = store.dataset
+        inner = inner_splits(task.strata(dataset)[rows], dataset.groups[rows], self.folds, recipe.seed)
+        if not inner or not is_searchable(recipe):
+            advance(self.trials)
+            return recipe.fixed(), ()
+        rehearsals = [task.rehearsal(store, rows[train], rows[test]) for train, test in inner]
+        study, budget = self._study(recipe)
+        scores: dict[str, list[float]] = {}
+        trials: list[Trial] = []
+        finished: list[Recipe] = []
+        deadline = time.monotonic() + (self.seconds or np.inf)
+        while len(trials) < budget and not (finished and time.monotonic() > deadline):
+            asked = study.ask()
+            candidate = suggest_recipe(asked, recipe)
+            trials.append(_try(study, asked, candidate, rehearsals, scores.setdefault(candidate.key(), [])))
+            if trials[-1].state == "complete":
+                finished.append(candidate)
+            advance(1)
+        advance(self.trials - len(trials))
+        if not finished:
+            raise InputError(f"All {len(trials)} trials failed. The first: {trials[0].cause}")
+        return finished[self._best(np.array([scores[done.key()] for done in finished]))], tuple(trials)
+
+    def _study(self, recipe: Recipe) -> tuple["optuna.Study", int]:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        samplers = {"tpe": optuna.samplers.TPESampler, "random": optuna.samplers.RandomSampler}
+        median = optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=1)
+        study = optuna.create_study(
+            direction="maximize",
+            sampler=samplers[self.sampler](seed=recipe.seed),
+            pruner=median if self.prune else optuna.pruners.NopPruner(),
+        )
+        opening, exhaustive = opening_trials(recipe, self.trials)
+        for params in opening:
+            study.enqueue_trial(params)
+        return study, len(opening) if exhaustive else self.trials
+
+    def _best(self, scores: np.ndarray) -> int:
+        """Return the row of (trials, folds) scores to keep. Ties go to the earlier, and so to the default."""
+        gains = scores - scores[0]
+        doubt = self.margin * gains.std(axis=1) / np.sqrt(max(scores.shape[1] - 1, 1))
+        return int(np.argmax(np.round(gains.mean(axis=1) - doubt, 9)))
+
+
+def _try(
+    study: "optuna.Study",
+    asked: "optuna.Trial",
+    candidate: Recipe,
+    rehearsals: Rehearsals,
+    scores: list[float],
+) -> Trial:
+    """Score one trial. ``scores`` gathers its folds' scores; a point tried before already has some."""
+    from optuna.trial import TrialState
+
+    for step, rehearse in enumerate(rehearsals):
+        if step == len(scores):
+            try:
+                scores.append(_defined(rehearse(candidate)))
+            except Exception as error:  # One bad corner of the space must not end the search.
+                study.tell(asked, state=TrialState.FAIL)
+                cause = (
+                    str(error) if isinstance(error, MorphotexError) else f"{type(error).__name__}: {error}"
+                )
+                return Trial(asked.number, asked.params, "failed", cause=cause)
+        mean = float(np.mean(scores[: step + 1]))
+        asked.report(mean, step)
+        if step + 1 < len(rehearsals) and asked.should_prune():
+            study.tell(asked, state=TrialState.PRUNED)
+            return Trial(asked.number, asked.params, "pruned", mean)
+    study.tell(asked, mean)
+    return Trial(asked.number, asked.params, "complete", mean)
+
+
+def _defined(score: float) -> float:
+    if not np.isfinite(score):
+        raise InputError(f"The score was {score}.")
+    return score

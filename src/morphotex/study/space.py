@@ -1,0 +1,92 @@
+"""A recipe's search space, in Optuna's terms."""
+
+import json
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from morphotex.model.recipe import Chain, Dimension, Recipe, Stage, chain_name
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+def is_searchable(recipe: Recipe) -> bool:
+    return bool(recipe.alternatives) or any(stage.space for _, stage in recipe.each_stage())
+
+
+def suggest_recipe(trial: "Trial", recipe: Recipe) -> Recipe:
+    """Return the recipe that a trial stands for."""
+    stages = {}
+    for group, chain in recipe.stages.items():
+        if options := {chain_name(option): option for option in recipe.alternatives.get(group, ())}:
+            chain = options[str(trial.suggest_categorical(group, list(options)))]
+        stages[group] = tuple(
+            stage.given(
+                **{
+                    name: _suggest(trial, _key(recipe, group, chain, stage, name), dimension)
+                    for name, dimension in stage.space.items()
+                }
+            )
+            for stage in chain
+        )
+    return recipe.but(stages=stages, alternatives={}, search=None)
+
+
+def opening_trials(recipe: Recipe, budget: int) -> tuple[list[dict[str, Any]], bool]:
+    """Return the trials to run before sampling, and whether they are the whole space.
+
+    The recipe as given comes first. Then comes every other point, if there are few enough; otherwise each
+    alternative option with its own defaults.
+    """
+    start = {
+        key: value for group, chain in recipe.stages.items() for key, value in _defaults(recipe, group, chain)
+    }
+    dimensions = {
+        _key(recipe, group, chain, stage, name): dimension
+        for group, chain in recipe.stages.items()
+        for stage in chain
+        for name, dimension in stage.space.items()
+    }
+    if (
+        not recipe.alternatives
+        and 0 < prod(len(dimension.choices) for dimension in dimensions.values()) <= budget
+    ):
+        points = product(*(map(_category, dimension.choices) for dimension in dimensions.values()))
+        grid = [dict(zip(dimensions, point, strict=True)) for point in points]
+        return sorted(grid, key=lambda point: not start.items() <= point.items()), True
+    others = [
+        start | dict(_defaults(recipe, group, chain))
+        for group, chains in recipe.alternatives.items()
+        for chain in chains[1:]
+    ]
+    return [start, *others], False
+
+
+def _defaults(recipe: Recipe, group: str, chain: Chain) -> Iterator[tuple[str, Any]]:
+    if group in recipe.alternatives:
+        yield group, chain_name(chain)
+    for stage in chain:
+        for name, dimension in stage.space.items():
+            if name in stage.params and stage.params[name] in dimension:
+                yield _key(recipe, group, chain, stage, name), _category(stage.params[name])
+
+
+def _key(recipe: Recipe, group: str, chain: Chain, stage: Stage, name: str) -> str:
+    # Optuna needs one distribution a name, and two options may share a parameter's name but not its range.
+    alone = len(chain) == 1 and group not in recipe.alternatives
+    return f"{group}.{name}" if alone else f"{group}.{stage.name}.{name}"
+
+
+def _category(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _suggest(trial: "Trial", key: str, dimension: Dimension) -> Any:
+    if dimension.choices:
+        categories = [_category(choice) for choice in dimension.choices]
+        return dimension.choices[categories.index(trial.suggest_categorical(key, categories))]
+    if dimension.integer:
+        return trial.suggest_int(key, int(dimension.low), int(dimension.high), log=dimension.log)
+    return trial.suggest_float(key, dimension.low, dimension.high, log=dimension.log)

@@ -1,0 +1,92 @@
+"""A model's promotion history: an append-only log from which its champion follows.
+
+MLflow's aliases are blind overwrites with no past. A run's parameters, though, can be written only once, and
+the database enforces that. So each model has a ledger run whose parameter ``decision.N`` is its Nth decision.
+Of two writers of the same N exactly one succeeds, even from different machines, and that one write is the
+promotion. The alias follows; if a crash comes between the two, the next reader moves it.
+"""
+
+from typing import Any, Literal
+
+from mlflow.exceptions import MlflowException
+
+from morphotex.model.recipe import PlainData
+from morphotex.tracking.store import Store
+
+CHAMPION = "champion"
+LEDGER_TAG = "morphotex.history"
+_EXPERIMENT = "Morphotex promotion history"
+
+
+class Decision(PlainData):
+    """One entry. ``previous`` is the champion before it, and ``champion`` the one after."""
+
+    format: int = 1
+    action: Literal["promote", "rollback"]
+    version: int
+    promoted: bool
+    previous: int | None
+    champion: int | None
+    reason: str
+    forced: str | None = None
+    checks: list[dict[str, Any]] = []
+    time: str
+    user: str
+
+
+def new_ledger(store: Store, name: str) -> str:
+    """Return the id of an empty ledger run."""
+    run_id = store.client.create_run(store.experiment(_EXPERIMENT), run_name=name).info.run_id
+    store.client.set_terminated(run_id)
+    return str(run_id)
+
+
+class History:
+    """The decisions about one registered model, and its champion, as they stood when last read."""
+
+    def __init__(self, store: Store, name: str, ledger: str) -> None:
+        self.client, self.name, self.ledger = store.client, name, ledger
+        self.read()
+
+    def read(self) -> None:
+        """Read the log, first finishing a decision whose alias was not yet moved."""
+        moved = None
+        while True:
+            entries = self.client.get_run(self.ledger).data.params
+            count = sum(key.startswith("decision.") for key in entries)
+            self.decisions = [Decision.model_validate_json(entries[f"decision.{n}"]) for n in range(count)]
+            last = max((n for n, decision in enumerate(self.decisions) if decision.promoted), default=None)
+            # Having moved the alias, look again: a later decision may have been applied just before.
+            if last == moved or (moved is None and f"applied.{last}" in entries):
+                break
+            assert last is not None
+            self.client.set_registered_model_alias(self.name, CHAMPION, str(self.decisions[last].champion))
+            self._write(f"applied.{last}", "true")
+            moved = last
+        alias = self.client.get_registered_model(self.name).aliases.get(CHAMPION)
+        self.champion = None if alias is None else int(alias)
+
+    def append(self, decision: Decision) -> bool:
+        """Add a decision, unless another was added since the last reading; either way, read again."""
+        written = self._write(f"decision.{len(self.decisions)}", decision.model_dump_json())
+        self.read()
+        return written
+
+    def predecessors(self) -> list[int]:
+        """Return the champions that rollbacks would restore, the next one last."""
+        stack: list[int] = []
+        for decision in self.decisions:
+            if decision.promoted and decision.action == "rollback":
+                del stack[-1:]
+            elif decision.promoted and decision.previous is not None:
+                stack.append(decision.previous)
+        return stack
+
+    def _write(self, key: str, value: str) -> bool:
+        try:
+            self.client.log_param(self.ledger, key, value)
+        except MlflowException:
+            if key not in self.client.get_run(self.ledger).data.params:
+                raise
+            return False
+        return True

@@ -1,0 +1,60 @@
+"""A saved model as an MLflow pyfunc. Stored models name this module, so it must stay where it is."""
+
+import base64
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from morphotex.model.bundle import load_bundle
+from morphotex.model.catalog import Catalog
+from morphotex.model.model import Model
+
+_EDGES = ("top", "left", "bottom", "right")
+
+
+def save_pyfunc(model: Model, bundle: Path, folder: Path) -> None:
+    """Wrap a saved bundle as an MLflow model in ``folder``."""
+    inputs = [ColSpec("binary", "image")]
+    inputs += [ColSpec("binary", "mask")] if "mask" in model.needs else []
+    inputs += [ColSpec("double", edge) for edge in _EDGES] if "region" in model.needs else []
+    # A table has no signature: MLflow would refuse whole numbers and missing cells, which are fine.
+    signature = None if model.columns else ModelSignature(inputs=Schema(inputs))
+    mlflow.pyfunc.save_model(
+        str(folder),
+        loader_module=__name__,
+        data_path=str(bundle),
+        mlflow_model=mlflow.models.Model(signature=signature),
+        pip_requirements=[f"morphotex=={version('morphotex')}"],
+    )
+
+
+class _Pyfunc:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def predict(self, inputs: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        if self.model.columns:
+            predictions = self.model.predict(inputs)
+        else:
+            predictions = self.model.predict(
+                _files(inputs["image"]),
+                masks=_files(inputs["mask"]) if "mask" in self.model.needs else None,
+                regions=inputs[list(_EDGES)].to_numpy().tolist() if "region" in self.model.needs else None,
+            )
+        table = pd.DataFrame([prediction.to_row() for prediction in predictions]).drop(columns="sample")
+        # NaN is not JSON, and MLflow's server would send it as it is.
+        return table.astype(object).where(table.notna(), None) if table.isna().any(axis=None) else table
+
+
+def _files(cells: pd.Series) -> list[bytes]:
+    # Text is base64, never a path: a client of the server must not make it read its own disk.
+    return [base64.b64decode(cell) if isinstance(cell, str) else bytes(cell or b"") for cell in cells]
+
+
+def _load_pyfunc(path: str) -> _Pyfunc:
+    return _Pyfunc(load_bundle(Path(path), Catalog(Path.cwd())))

@@ -1,0 +1,199 @@
+"""Open, fill, close and find MLflow runs."""
+
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mlflow.entities import Metric, Param, RunTag
+
+from morphotex.errors import InputError, VerificationError, abridge
+from morphotex.study.record import FORMAT, Record
+from morphotex.study.result import Trial
+from morphotex.tracking.store import Store, every_page, if_present
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RECORD = "run.json"
+PREDICTIONS = "predictions.csv"
+OUTCOMES = "outcomes.parquet"
+REPORT = "report.html"
+FILES = "files.json"
+FOLDS = "folds.parquet"
+MARKS = "marks.npz"
+PROBE = "probe.npz"
+_MOST_TRIAL_RUNS = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A finished run. ``version`` is the model version that it registered, if any."""
+
+    store: Store
+    run_id: str
+    version: int | None = None
+
+    def __repr__(self) -> str:
+        return f"<Run {self.run_id[:8]} of {self.record.name}: {self.record.main_metric} {self.record.score}>"
+
+    def file(self, name: str) -> Path:
+        return self.store.artifact(self.run_id, name)
+
+    @cached_property
+    def record(self) -> Record:
+        try:
+            content = json.loads(self.file(RECORD).read_bytes())
+            if content["format"] > FORMAT:
+                raise VerificationError(f"The run {self.run_id} is from a later release. Upgrade Morphotex.")
+            return Record.model_validate(content)
+        except (ValueError, KeyError, TypeError) as error:
+            raise VerificationError(f"The {RECORD} of run {self.run_id} is damaged. Restore it.") from error
+
+    @cached_property
+    def outcomes(self) -> "pd.DataFrame":
+        """The out-of-fold predictions, a row a sample."""
+        import pandas as pd
+
+        return pd.read_parquet(self.file(OUTCOMES))
+
+    @cached_property
+    def marks(self) -> dict[str, np.ndarray]:
+        """What the audit needs to recognise this run's training samples in other data."""
+        with np.load(self.file(MARKS), allow_pickle=False) as archive:
+            return dict(archive)
+
+    @property
+    def metrics(self) -> dict[str, dict[str, Any]]:
+        """Each metric's value, interval, n and chance level."""
+        return {name: estimate for name, estimate in self.record.metrics.items() if "." not in name}
+
+    @property
+    def report(self) -> Path:
+        return self.file(REPORT)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the run as ``--json`` prints it."""
+        record = self.record
+        return {
+            "run_id": self.run_id,
+            "model": {"name": record.name, "version": self.version},
+            "data": record.data,
+            "verdict": record.verdict,
+            "metrics": self.metrics,
+            "per_class": record.per_class(),
+            "params": record.params,
+            "summary": record.summary,
+            "rules": record.rules,
+            "costs": record.costs,
+            "findings": record.findings,
+            "predictions": str(self.file(PREDICTIONS)),
+            "report": str(self.report),
+        }
+
+
+@contextmanager
+def open_run(store: Store, name: str, kind: str, title: str) -> Iterator[str]:
+    """Give the id of a new run, which ends as finished, failed or killed with the block."""
+    tags = {"morphotex.kind": kind, "morphotex.name": name, "mlflow.source.name": f"morphotex {kind}"}
+    run_id = store.client.create_run(store.experiment(name), tags=tags, run_name=title).info.run_id
+    try:
+        yield run_id
+    except BaseException as error:
+        store.client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+        raise
+    store.client.set_terminated(run_id)
+
+
+def log_run(store: Store, run_id: str, record: Record, trials: Sequence[Trial], artifacts: Path) -> None:
+    """Log a run's numbers and files, and its last search's trials as child runs."""
+    numbers = record.summary | record.costs
+    for name, estimate in record.metrics.items():
+        ends = {} if "." in name else {f"{name}_{end}": estimate[end] for end in ("low", "high")}
+        numbers |= {name: estimate["value"]} | ends
+    tags = {
+        "morphotex.metric": record.main_metric,
+        "morphotex.data_version": record.data["version"],
+        "morphotex.split": record.data["split"],
+        "mlflow.note.content": record.verdict,
+    }
+    _log(store, run_id, record.params | {"seed": record.settings.recipe.seed}, numbers, tags)
+    store.client.log_artifacts(run_id, str(artifacts))
+    experiment = store.experiment(record.name)
+    for trial in trials[:_MOST_TRIAL_RUNS]:
+        tags = {"mlflow.parentRunId": run_id, "state": trial.state, "cause": trial.cause or ""}
+        child = store.client.create_run(experiment, tags=tags, run_name=f"trial {trial.number}").info.run_id
+        _log(store, child, trial.params, {"inner_score": trial.score}, {})
+        store.client.set_terminated(child, "FAILED" if trial.cause else "FINISHED")
+
+
+def _log(
+    store: Store, run_id: str, params: Mapping[str, Any], numbers: Mapping[str, Any], tags: Mapping[str, str]
+) -> None:
+    now = int(time.time() * 1000)
+    store.client.log_batch(
+        run_id,
+        metrics=[Metric(_key(name), value, now, 0) for name, value in numbers.items() if value is not None],
+        params=[Param(_key(name), str(value)[:6000]) for name, value in params.items()],
+        tags=[RunTag(name, value) for name, value in tags.items()],
+    )
+
+
+def _key(name: str) -> str:
+    """Spell a name, which may hold a user's class, with the characters that MLflow allows."""
+    return re.sub(r"[^\w .-]", lambda found: f"_{ord(found[0]):x}", name)[:250]
+
+
+def _search(store: Store) -> Iterator[Any]:
+    if store.is_empty:
+        return
+    experiments = [found.experiment_id for found in every_page(store.client.search_experiments)]
+    yield from every_page(store.client.search_runs, experiments, "tags.morphotex.kind != ''")
+
+
+def list_runs(store: Store) -> list[dict[str, Any]]:
+    """Return a summary of each run, newest first."""
+    listed = []
+    for run in _search(store):
+        tags, numbers, metric = run.data.tags, run.data.metrics, run.data.tags.get("morphotex.metric")
+        started = datetime.fromtimestamp(run.info.start_time / 1000, UTC)
+        listed.append(
+            {
+                "run_id": run.info.run_id,
+                "kind": tags["morphotex.kind"],
+                "status": run.info.status.lower(),
+                "started": started.isoformat(timespec="seconds"),
+                "model": {"name": tags["morphotex.name"], "version": _version(run)},
+                "recipe": run.info.run_name,
+                "data": {"version": tags.get("morphotex.data_version"), "split": tags.get("morphotex.split")},
+                "metric": metric,
+                "value": numbers.get(metric),
+                "low": numbers.get(f"{metric}_low"),
+                "high": numbers.get(f"{metric}_high"),
+            }
+        )
+    return listed
+
+
+def find_run(store: Store, reference: str) -> Run:
+    """Return the finished run whose id is, or begins with, ``reference``."""
+    exact = None if store.is_empty else if_present(lambda: store.client.get_run(reference))
+    found = [exact] if exact else [run for run in _search(store) if run.info.run_id.startswith(reference)]
+    if len(found) != 1:
+        problem = f"could be {abridge(run.info.run_id for run in found)}" if found else "is not a run here"
+        raise InputError(f"'{reference}' {problem}. `morphotex runs` lists them.")
+    (run,) = found
+    if "morphotex.metric" not in run.data.tags or run.info.status != "FINISHED":
+        raise InputError(f"The run '{reference}' has no result. `morphotex runs` lists those that have.")
+    return Run(store, run.info.run_id, _version(run))
+
+
+def _version(run: Any) -> int | None:
+    return int(run.data.tags["morphotex.version"]) if "morphotex.version" in run.data.tags else None

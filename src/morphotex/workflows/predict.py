@@ -1,0 +1,58 @@
+"""Answer for files, and write the answers down."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from morphotex.errors import InputError, abridge
+from morphotex.model.inputs import image_sources
+from morphotex.model.prediction import Prediction
+from morphotex.workflows.loading import load_model
+from morphotex.writing import TABLE_SUFFIXES, check_table_path, whole, write_table
+
+
+def predict_files(
+    reference: str, paths: Sequence[Path], *, out: Path | None, masks: str | None, regions: Path | None
+) -> list[Prediction]:
+    """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
+    if out and out.resolve() in {path.resolve() for path in paths}:
+        raise InputError(f"--out '{out}' would overwrite an input. Choose another name.")
+    table, folder = _destinations(out)
+    model = load_model(reference)
+    if model.columns:
+        predictions = [prediction for path in paths for prediction in model.predict(path)]
+    else:
+        predictions = _without_masks(model.predict_sources(image_sources(paths, masks, regions)), folder)
+    if not predictions:
+        raise InputError(f"There is nothing to predict in {abridge(paths)}. Give images, or folders of them.")
+    if table:
+        import pandas as pd
+
+        write_table(pd.DataFrame([prediction.to_row() for prediction in predictions]), table)
+    return predictions
+
+
+def _destinations(out: Path | None) -> tuple[Path | None, Path | None]:
+    """Return where the rows and the masks go. A name with no suffix is a folder for both."""
+    if out is None:
+        return None, None
+    if out.suffix.lower() not in TABLE_SUFFIXES and (out.is_dir() or not out.suffix):
+        return out / "predictions.csv", out
+    check_table_path(out)
+    return out, out.with_name(f"{out.stem}_masks")
+
+
+def _without_masks(predictions: Iterable[Prediction], folder: Path | None) -> list[Prediction]:
+    kept, names = [], set()
+    for prediction in predictions:
+        if prediction.mask is not None and folder:
+            from morphotex.data.masks import encode_mask
+
+            name = f"{Path(prediction.sample).stem}_mask.png"
+            name = f"{len(kept)}_{name}" if name.casefold() in names else name
+            names.add(name.casefold())
+            with whole(folder / name) as draft:
+                draft.write_bytes(encode_mask(prediction.mask))
+            prediction = replace(prediction, details=prediction.details | {"mask": str(folder / name)})
+        kept.append(replace(prediction, mask=None))
+    return kept

@@ -1,0 +1,101 @@
+"""Keep a result as an MLflow run: its record, tables, report and model."""
+
+import json
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from morphotex.config.settings import Settings
+from morphotex.model.bundle import save_bundle
+from morphotex.model.features import FeatureStore
+from morphotex.model.probe import save_probe
+from morphotex.report import write_report
+from morphotex.study.audit import training_marks
+from morphotex.study.record import Record
+from morphotex.study.result import Result
+from morphotex.tracking.pyfunc import save_pyfunc
+from morphotex.tracking.registry import MODEL
+from morphotex.tracking.runs import (
+    FILES,
+    FOLDS,
+    MARKS,
+    OUTCOMES,
+    PREDICTIONS,
+    PROBE,
+    RECORD,
+    REPORT,
+    Run,
+    log_run,
+)
+from morphotex.workflows.workspace import Workspace
+from morphotex.writing import to_json, write_table
+
+
+def record_run(
+    workspace: Workspace,
+    run_id: str,
+    result: Result,
+    settings: Settings,
+    store: FeatureStore,
+    *,
+    kind: str,
+    name: str,
+) -> Run:
+    """Log ``result`` in an open run. Unless it only evaluates a model, register that model last of all."""
+    with TemporaryDirectory() as scratch:
+        artifacts, digest = Path(scratch, "artifacts"), None
+        artifacts.mkdir()
+        if kind != "evaluate":
+            digest, costs = _save_model(result, store, Path(scratch, "bundle"), artifacts)
+            result = replace(result, costs=result.costs | costs)
+        record = Record.of(result, settings, kind=kind, name=name, commit=workspace.commit())
+        (artifacts / RECORD).write_text(to_json(record.model_dump()), encoding="utf-8")
+        (artifacts / FILES).write_text(json.dumps(dict(result.dataset.files)), encoding="utf-8")
+        _save_tables(result, artifacts)
+        write_report(result, record, run_id, store, artifacts / REPORT)
+        log_run(workspace.store, run_id, record, result.trials, artifacts)
+    description = f"{result.model.recipe}: {record.main_metric} {record.score}"
+    version = workspace.registry.register(name, run_id, digest, description) if digest else None
+    return Run(workspace.store, run_id, version)
+
+
+def _save_model(
+    result: Result, store: FeatureStore, bundle: Path, artifacts: Path
+) -> tuple[str, dict[str, float]]:
+    digest = save_bundle(result.model, bundle)
+    save_pyfunc(result.model, bundle, artifacts / MODEL)
+    np.savez_compressed(artifacts / MARKS, allow_pickle=False, **training_marks(store))
+    save_probe(result.model, store, artifacts / PROBE)
+    size = sum(file.stat().st_size for file in bundle.iterdir())
+    return digest, {"predict_ms": _milliseconds_a_prediction(result, store), "model_bytes": size}
+
+
+def _milliseconds_a_prediction(result: Result, store: FeatureStore) -> float:
+    model, table, start = result.model, store.dataset.table, time.thread_time()
+    if table:
+        model.head.answer([[table.values[0]]])
+    else:
+        list(model.predict_sources([("", store.source(0))], workers=1))
+    return (time.thread_time() - start) * 1000
+
+
+def _save_tables(result: Result, artifacts: Path) -> None:
+    dataset = result.dataset
+    folds = {"sample": dataset.ids, "label": dataset.labels, "group": dataset.groups, "fold": result.fold_of}
+    write_table(pd.DataFrame(folds), artifacts / FOLDS)
+    write_table(result.outcomes, artifacts / OUTCOMES)
+    write_table(result.outcomes, artifacts / PREDICTIONS)
+    searches = {"final": result.trials} | {str(n): fold.trials for n, fold in enumerate(result.folds)}
+    trials = [{"search": name} | asdict(trial) for name, tried in searches.items() for trial in tried]
+    if trials:
+        flat = [
+            {key: value for key, value in trial.items() if key != "params"} | trial["params"]
+            for trial in trials
+        ]
+        write_table(pd.DataFrame(flat), artifacts / "trials.csv")
+    for exhibit in result.exhibits:
+        write_table(exhibit.table, artifacts / f"{exhibit.name}.csv")
