@@ -52,7 +52,9 @@ class _LowRank:
         labels = self._labels = geometry.labels
         self._nystroem = Nystroem(kernel, geometry.centre_rows)
         self._targets = labels.indicators()
-        self._folds = [test for _, test in inner_splits(labels.y, labels.groups, _LOW_RANK_FOLDS, geometry.seed)]
+        self._folds = [
+            test for _, test in inner_splits(labels.y, labels.groups, _LOW_RANK_FOLDS, geometry.seed)
+        ]
         self.tested = np.concatenate([np.empty(0, np.intp), *self._folds])
         self._parts = [self._equations(rows) for rows in self._folds]
         self._whole = self._equations(np.setdiff1d(np.arange(len(labels.y)), self.tested))
@@ -64,7 +66,9 @@ class _LowRank:
         size = self._nystroem.features.shape[1] + 1 + self._targets.shape[1]
         products = np.zeros((size, size))
         for chunk in np.array_split(rows, 1 + len(rows) // (2 * CHUNK_ROWS)):
-            table = np.column_stack([self._nystroem.features[chunk], np.ones(len(chunk)), self._targets[chunk]])
+            table = np.column_stack(
+                [self._nystroem.features[chunk], np.ones(len(chunk)), self._targets[chunk]]
+            )
             table *= np.sqrt(self._labels.weights[chunk, None])
             products += table.T @ table
         return products
@@ -79,7 +83,9 @@ class _LowRank:
         scores = [self._targets[:0]]
         for rows, part in zip(self._folds, self._parts, strict=True):
             coefficients = self._coefficients(self._whole - part, alpha)
-            scores.append((self._nystroem.features @ coefficients[:-1].astype(np.float32))[rows] + coefficients[-1])
+            scores.append(
+                (self._nystroem.features @ coefficients[:-1].astype(np.float32))[rows] + coefficients[-1]
+            )
         return np.concatenate(scores)
 
     def weights(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:

@@ -63,7 +63,9 @@ class KernelClassifier(Classifier):
         """Return (rows, classes) scores, given the kernel between rows and the solution's support."""
         return kernel @ solution["dual"] + solution["intercept"]
 
-    def _geometry(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> Geometry:
+    def _geometry(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns
+    ) -> Geometry:
         labels = Labels(y, groups, row_weights(y, self.balanced))
         blocks = self.blocks if self.gamma is None else "joined"
         return Geometry(X, labels, columns, blocks, self.max_centres, integer_seed(self.random_state))

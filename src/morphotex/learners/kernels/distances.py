@@ -57,7 +57,9 @@ class Distances:
         for start in range(0, len(matrix), CHUNK_ROWS):
             total = matrix[start : start + CHUNK_ROWS]
             for place, block in enumerate(np.flatnonzero(weights).tolist()):
-                part = np.multiply(self.squared(block, start), -float(gammas[block]), None if place else total)
+                part = np.multiply(
+                    self.squared(block, start), -float(gammas[block]), None if place else total
+                )
                 np.exp(part, out=part)
                 if weights[block] != 1:
                     part *= float(weights[block])

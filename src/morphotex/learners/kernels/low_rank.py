@@ -14,7 +14,9 @@ class Nystroem:
             among.flat[:: len(among) + 1] += jitter
             self._factor, failed = lapack.dpotrf(among.T, lower=True, overwrite_a=True)
             jitter *= 10
-        self.features = blas.strsm(1, self._factor.astype(np.float32), kernel.T, lower=True, overwrite_b=True).T
+        self.features = blas.strsm(
+            1, self._factor.astype(np.float32), kernel.T, lower=True, overwrite_b=True
+        ).T
 
     def dual(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the weights of the centres that score as ``coefficients`` of the features do."""

@@ -11,7 +11,9 @@ _POWERS = (2, 4, 8, 16)
 _FEWEST_GROUPS = 10
 
 
-def learn_weights(kernel: Callable[[np.ndarray], np.ndarray], equal: np.ndarray, labels: Labels) -> np.ndarray:
+def learn_weights(
+    kernel: Callable[[np.ndarray], np.ndarray], equal: np.ndarray, labels: Labels
+) -> np.ndarray:
     """Return block weights that sum to 1. ``kernel(weights)`` is the square kernel matrix of the rows."""
     judge = LeaveGroupOut(labels)
     if len(np.unique(judge.group_of[judge.testable])) < _FEWEST_GROUPS:

@@ -10,8 +10,6 @@ from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Sol
 from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.parameters import Count, Positive, Seed
 
-SETTINGS = dict(moves=8, shortlist=16, batches=2, tolerance=1e-2, patience=4)
-
 
 def _standardise(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the columns mean 0 and variance 1, in place; return their means and the factors applied.
@@ -38,7 +36,8 @@ class RVMClassifier(KernelClassifier):
     """Relevance vector machine (Tipping 2001), trained sequentially (Tipping and Faul 2003).
 
     It keeps far fewer vectors than an SVM and has no cost to tune. With more than two classes, each is
-    learned against the rest. If ``balanced``, the probabilities are divided by the classes' shares.
+    learned against the rest, and the odds are divided by their sum. If ``balanced``, they are first divided
+    by the classes' shares of the training rows.
 
     Parameters
     ----------
@@ -74,21 +73,29 @@ class RVMClassifier(KernelClassifier):
         means, factors = _standardise(kernel)
         models, most_scans = [], 0
         for label in range(len(counts)) if len(counts) > 2 else [1]:
-            vectors, weights, root, evidence, scans = train(kernel, (y == label) * 1.0, self.max_iter, *SETTINGS.values())
-            scaling = {"means": means[vectors], "factors": factors[vectors]}
-            models.append({"vectors": vectors, "weights": weights, "root": root, "evidence": evidence} | scaling)
+            model, scans = train(kernel, (y == label) * 1.0, int(self.max_iter))
+            vectors = model.columns[1:]
+            models.append(
+                {"vectors": vectors, "means": means[vectors], "factors": factors[vectors]}
+                | {"weights": model.weights, "root": model.root, "evidence": model.evidence}
+            )
             most_scans = max(most_scans, scans)
         if most_scans == self.max_iter:
             message = f"The RVM was still improving after {self.max_iter} iterations. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         support = np.unique(np.concatenate([model["vectors"] for model in models]))
-        for model in models:
-            model["vectors"] = np.searchsorted(support, model["vectors"])
-        self.n_iter_ = most_scans
-        return {"support": support, "models": models, "offsets": -np.log(counts) * self.balanced}
+        for stored in models:
+            stored["vectors"] = np.searchsorted(support, stored["vectors"])
+        offsets = -np.log(counts) * self.balanced
+        return {"support": support, "models": models, "offsets": offsets, "scans": most_scans}
+
+    @property
+    def n_iter_(self) -> int:
+        """The most iterations that any class took."""
+        return self.solution_["scans"]
 
     def _scores(self, kernel: np.ndarray, solution: Solution) -> np.ndarray:
         logits = np.column_stack([_moderated_logit(kernel, model) for model in solution["models"]])
         if logits.shape[1] == 1:
-            logits = np.hstack([-logits, logits])
-        return solution["offsets"] - np.logaddexp(0, -logits)
+            logits = np.hstack([np.zeros_like(logits), logits])
+        return logits + solution["offsets"]

@@ -85,44 +85,51 @@ def _penalised_loss(
 
 
 @kernel(fastmath=REORDER)
+def _factorise(table: np.ndarray, root: np.ndarray) -> tuple[float, float]:
+    """Sweep all of ``[H | b]`` and write a ``root`` of H⁻¹; return ``ln |H|`` and ``bᵀH⁻¹b``, or NaN."""
+    size = len(table)
+    log_determinant, decrement = 0.0, 0.0
+    for i in range(size):
+        pivot = table[i, i]
+        if not pivot > 0:
+            return np.nan, np.nan
+        log_determinant += math.log(pivot)
+        decrement += table[i, size] * table[i, size] / pivot
+        sweep(table, i, 1.0)
+        length = math.sqrt(pivot)
+        for j in range(size):
+            root[i, j] = table[i, j] * length if j <= i else 0.0
+    return log_determinant, decrement
+
+
+@kernel(fastmath=REORDER)
 def laplace(
     design: np.ndarray, targets: np.ndarray, precisions: np.ndarray, weights: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Move ``weights`` to the posterior mode by Newton's method.
 
-    Returns the log evidence (-inf if the Hessian is singular), the ``fit`` of `normal_equations`, and a
+    Returns the log evidence (NaN if the Hessian is singular), the ``fit`` of `normal_equations`, and a
     ``root`` of the covariance: ``Σ = root.T @ root``.
     """
     size = len(weights)
-    fit, root, trial = np.empty((2, len(targets))), np.empty((size, size)), np.empty(size)
+    fit, root = np.empty((2, len(targets))), np.empty((size, size))
     loss = _penalised_loss(design, targets, precisions, weights, fit)
     for step in range(_NEWTON_STEPS + 1):
         table = normal_equations(design, fit)
         for i in range(size):
             table[i, i] += precisions[i]
             table[i, size] -= precisions[i] * weights[i]
-        evidence, decrement = -loss, 0.0
-        for i in range(size):
-            pivot = table[i, i]
-            if not pivot > 0:
-                return -np.inf, fit, root
-            evidence += 0.5 * math.log(precisions[i] / pivot)
-            decrement += table[i, size] * table[i, size] / pivot
-            sweep(table, i, 1.0)
-            length = math.sqrt(pivot)
-            for j in range(size):
-                root[i, j] = table[i, j] * length if j <= i else 0.0
-        if decrement < _NEWTON_TOLERANCE or step == _NEWTON_STEPS:
+        log_determinant, decrement = _factorise(table, root)
+        if not decrement > _NEWTON_TOLERANCE or step == _NEWTON_STEPS:
             break
-        stride = 1.0
-        while True:
+        before, stride = loss, 1.0
+        for _ in range(9):  # A whole step; then back by a half, a quarter and so on, until the loss falls.
             for i in range(size):
-                trial[i] = weights[i] + stride * table[i, size]
-            trial_loss = _penalised_loss(design, targets, precisions, trial, fit)
-            if trial_loss < loss or stride < 2**-8:
+                weights[i] += stride * table[i, size]
+            loss = _penalised_loss(design, targets, precisions, weights, fit)
+            if loss < before:
                 break
-            stride /= 2
-        loss = trial_loss
-        for i in range(size):
-            weights[i] = trial[i]
-    return evidence, fit, root
+            stride = -abs(stride) / 2
+    for i in range(size):
+        log_determinant -= math.log(precisions[i])
+    return -loss - log_determinant / 2, fit, root
