@@ -18,6 +18,8 @@ _REACH = 3
 _BLOCK = 4096
 #: The chance that noise alone may make an impulse look like part of a real area.
 _FALSE_AREA = 1e-5
+#: Lone impulses that fix their rate to about 2%.
+_ENOUGH_HITS = 2500
 
 
 def _tolerated_rates() -> np.ndarray:
@@ -35,7 +37,7 @@ class SwitchingMedian(Filter):
     """Remove salt-and-pepper noise, and leave every other pixel as it is.
 
     Only a pixel at exactly 0 or 255 can be an impulse. It becomes the median of the sound pixels in the
-    smallest window, up to 7 x 7, that has any. Channels are filtered apart.
+    smallest window, up to 7 x 7, that has any, and stays if none has. Channels are filtered apart.
 
     Parameters
     ----------
@@ -63,11 +65,9 @@ class SwitchingMedian(Filter):
             return image
         _mark_impulses(*layout, company)
 
-        result, stranded = np.empty_like(padded), np.zeros(padded.shape, np.bool_)
         ceiling = uint8(255) if image.dtype == uint8 else np.float32(np.inf)
-        _fill_from_neighbours(*layout, ceiling, result.ravel(), stranded.ravel())
-        _fill_from_afar(*layout, np.flatnonzero(stranded), result.ravel())
-        return result[interior].copy()
+        _fill(*layout, ceiling)
+        return padded[interior].copy()
 
 
 @kernel
@@ -88,32 +88,41 @@ def _impulse_rate(pixels: np.ndarray, inside: np.ndarray, right: int, down: int)
     """
     chances = hits = 0
     end = pixels.size - down - right
-    for start in range(down + right, end, _BLOCK):
-        a, b, c, d, e, f, g, h = _around(pixels, start, right, down)
-        centre, real = pixels[start:], inside[start:]
-        block_chances = block_hits = np.uint16(0)
-        for i in range(min(_BLOCK, end - start)):
-            dark = (max(a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]) < 192) & (real[i] != 0)
-            light = (min(a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]) >= 64) & (real[i] != 0)
-            block_chances = np.uint16(block_chances + dark + light)
-            block_hits = np.uint16(block_hits + ((dark & (centre[i] == 255)) | (light & (centre[i] == 0))))
-        chances += block_chances
-        hits += block_hits
+    for sweep in range(8):  # Each samples the whole image, so heavy noise is known after one.
+        for start in range(down + right + sweep * _BLOCK, end, 8 * _BLOCK):
+            a, b, c, d, e, f, g, h = _around(pixels, start, right, down)
+            centre, real = pixels[start:], inside[start:]
+            more_chances = more_hits = np.uint16(0)
+            for i in range(min(_BLOCK, end - start)):
+                dark = (max(a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]) < 192) & (real[i] != 0)
+                light = (min(a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]) >= 64) & (real[i] != 0)
+                more_chances = np.uint16(more_chances + dark + light)
+                more_hits = np.uint16(more_hits + ((dark & (centre[i] == 255)) | (light & (centre[i] == 0))))
+            chances += more_chances
+            hits += more_hits
+        if hits > _ENOUGH_HITS:
+            break
     return hits / max(chances, 1)
+
+
+@kernel
+def _tally(value: Any) -> Any:
+    """Count a black pixel in the low half of a byte, and a white one in the high half."""
+    return uint8(1) if value == 0 else uint8(16) if value == 255 else uint8(0)
 
 
 @kernel
 def _mark_impulses(pixels: np.ndarray, sound: np.ndarray, right: int, down: int, company: int) -> None:
     """Clear ``sound`` at each extreme pixel with fewer than ``company`` equals in its 5 x 5 window."""
-    tallies = np.empty(_BLOCK + 4 * right, uint8)  # Of five rows: blacks in the low half, whites in the high.
+    tallies = np.empty(_BLOCK + 4 * right, uint8)
     end = pixels.size - 2 * (down + right)
     for start in range(2 * (down + right), end, _BLOCK):
         count = min(_BLOCK, end - start)
-        tallies[:] = 0
-        for row in range(-2, 3):
-            line = pixels[start + row * down - 2 * right :]
-            for i in range(count + 4 * right):
-                tallies[i] += uint8(line[i] == 0) | uint8(16 * (line[i] == 255))
+        left = start - 2 * right
+        p, q, r = pixels[left - 2 * down :], pixels[left - down :], pixels[left:]
+        s, t = pixels[left + down :], pixels[left + 2 * down :]
+        for i in range(count + 4 * right):
+            tallies[i] = _tally(p[i]) + _tally(q[i]) + _tally(r[i]) + _tally(s[i]) + _tally(t[i])
         b, c, d, e = tallies[right:], tallies[2 * right :], tallies[3 * right :], tallies[4 * right :]
         centre, flags = pixels[start:], sound[start:]
         for i in range(count):
@@ -152,60 +161,54 @@ def _median_of_first(count: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any,
 
 
 @kernel
-def _fill_from_neighbours(
-    pixels: np.ndarray,
-    sound: np.ndarray,
-    right: int,
-    down: int,
-    ceiling: Any,
-    result: np.ndarray,
-    stranded: np.ndarray,
-) -> None:
-    """Replace impulses from their 3 x 3 window, and flag as ``stranded`` those with nothing sound in it."""
+def _fill(pixels: np.ndarray, sound: np.ndarray, right: int, down: int, ceiling: Any) -> None:
+    """Replace the impulses, in place."""
     sortable = np.empty_like(pixels)  # Impulses at the ceiling sort last.
     for i in range(pixels.size):
         value = pixels[i]
         sortable[i] = value if sound[i] else ceiling
-    start = _REACH * (down + right)
-    length = pixels.size - 2 * start
-    counts = np.empty(length, uint8)
-    flags, centre, out, alone = sound[start:], pixels[start:], result[start:], stranded[start:]
-    a, b, c, d, e, f, g, h = _around(sound, start, right, down)
-    for i in range(length):
-        counts[i] = a[i] + b[i] + c[i] + d[i] + e[i] + f[i] + g[i] + h[i]
-    for i in range(length):
-        alone[i] = ((counts[i] | flags[i]) == 0) & ((centre[i] == 0) | (centre[i] == 255))
-    s, t, u, v, w, x, y, z = _around(sortable, start, right, down)
-    for i in range(length):
-        value, middle = centre[i], _median_of_first(counts[i], s[i], t[i], u[i], v[i], w[i], x[i], y[i], z[i])
-        out[i] = value if flags[i] else middle
+    counts, stranded = np.empty(_BLOCK, uint8), np.zeros(_BLOCK, uint8)
+    words, found = stranded.view(np.uint64), np.empty((2 * _REACH + 1) ** 2, pixels.dtype)
+    end = pixels.size - _REACH * (down + right)
+    for start in range(_REACH * (down + right), end, _BLOCK):
+        flags, out = sound[start:], pixels[start : min(start + _BLOCK, end)]
+        a, b, c, d, e, f, g, h = _around(sound, start, right, down)
+        for i in range(out.size):
+            counts[i] = a[i] + b[i] + c[i] + d[i] + e[i] + f[i] + g[i] + h[i]
+        for i in range(out.size):
+            stranded[i] = ((counts[i] | flags[i]) == 0) & (_tally(out[i]) != 0)
+        s, t, u, v, w, x, y, z = _around(sortable, start, right, down)
+        for i in range(out.size):
+            value, middle = (
+                out[i],
+                _median_of_first(counts[i], s[i], t[i], u[i], v[i], w[i], x[i], y[i], z[i]),
+            )
+            out[i] = value if flags[i] or counts[i] == 0 else middle
+        # Impulses with no sound neighbour are rare, so they are sought eight at a time.
+        for word in range(-(-out.size // 8)):
+            if words[word]:
+                for i in range(8 * word, min(8 * word + 8, out.size)):
+                    if stranded[i]:
+                        _fill_from_afar(pixels, sound, start + i, right, down, found)
 
 
 @kernel
 def _fill_from_afar(
-    pixels: np.ndarray, sound: np.ndarray, right: int, down: int, places: np.ndarray, result: np.ndarray
+    pixels: np.ndarray, sound: np.ndarray, place: int, right: int, down: int, found: np.ndarray
 ) -> None:
-    """Replace impulses from their 5 x 5 or 7 x 7 window; where all are impulses, by the commoner value."""
-    found = np.empty((2 * _REACH + 1) ** 2, pixels.dtype)
-    for place in places:
-        count = whiter = 0
-        for reach in range(2, _REACH + 1):
-            whiter = 0
-            for row in range(-reach, reach + 1):
-                for column in range(-reach, reach + 1):
-                    other = place + row * down + column * right
-                    value = pixels[other]
-                    whiter += int(value == 255) - int(value == 0)
-                    if sound[other]:
-                        slot = count
-                        while slot and found[slot - 1] > value:
-                            found[slot] = found[slot - 1]
-                            slot -= 1
-                        found[slot] = value
-                        count += 1
-            if count:
-                break
+    """Replace an impulse from its 5 x 5 or 7 x 7 window; if nothing there is sound, leave it."""
+    count = 0
+    for reach in range(2, _REACH + 1):
+        for row in range(-reach, reach + 1):
+            for column in range(-reach, reach + 1):
+                other = place + row * down + column * right
+                if sound[other]:
+                    slot = count
+                    while slot and found[slot - 1] > pixels[other]:
+                        found[slot] = found[slot - 1]
+                        slot -= 1
+                    found[slot] = pixels[other]
+                    count += 1
         if count:
-            result[place] = _halfway(found[(count - 1) // 2], found[count // 2])
-        else:
-            result[place] = 255 if whiter > 0 else 0
+            pixels[place] = _halfway(found[(count - 1) // 2], found[count // 2])
+            return

@@ -1,6 +1,6 @@
 """Patterns that add the size of each difference, and the centre's brightness, to its sign."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Annotated, Literal, Self
 
@@ -26,7 +26,7 @@ def _brightness(grey: np.ndarray, zones: np.ndarray) -> np.ndarray:
 
 
 def _joint_histograms(
-    parts: Parts, maps: Sequence[np.ndarray], grey: np.ndarray, zones: np.ndarray, layout: Bins, count: int
+    parts: Parts, maps: Iterable[np.ndarray], grey: np.ndarray, zones: np.ndarray, layout: Bins, count: int
 ) -> list[np.ndarray]:
     """Count the sign and magnitude ``maps`` alone, jointly with brightness, or all three jointly."""
     if parts == "S_M":

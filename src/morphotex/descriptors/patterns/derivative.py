@@ -175,6 +175,12 @@ def _count_tetra(
             for i in range(length):
                 for other in range(4):
                     tallies[voters[i], np.uint8(half + other), codes[np.uint8(half + other), i]] += 1
+    return _in_bins(tallies, table)
+
+
+@kernel
+def _in_bins(tallies: np.ndarray, table: np.ndarray) -> np.ndarray:
+    count = len(tallies) - 1
     counts = np.zeros((count, count, 59))
     for centre in range(count):
         for other in range(count):

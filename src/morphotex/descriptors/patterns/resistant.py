@@ -1,5 +1,6 @@
 """Noise-resistant local binary patterns."""
 
+import cv2
 import numpy as np
 
 from morphotex.descriptors.patterns.base import Cells, Points, Radii, RingDescriptor, Sampling, Threshold
@@ -37,17 +38,23 @@ class NRLBP(RingDescriptor):
         self.cells = cells
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
-        set_bits, clear_bits = ternary_codes(grey, ring, self.threshold)
-        cells = (zones == zone for zone in range(1, self.cells**2 + 1))
-        return [np.array([_share_votes(set_bits[cell], clear_bits[cell], ring.points) for cell in cells])]
+        codes = ternary_codes(grey, ring, self.threshold)
+        votes = np.zeros((self.cells**2, ring.points + 2))
+        for cell in range(len(votes)):
+            voting = (zones == cell + 1).view(np.uint8)
+            _, top, _, height = cv2.boundingRect(voting)
+            rows = slice(top, top + height)
+            set_bits, clear_bits = (each[rows].ravel() for each in codes)
+            votes[cell] = _share_votes(set_bits, clear_bits, voting[rows].ravel(), ring.points)
+        return [votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)]
 
     def _bin_names(self, ring: Ring) -> list[str]:
         return bins(ring.points, "riu2").names
 
 
 @kernel(fastmath={"reassoc"})
-def _share_votes(set_bits: np.ndarray, clear_bits: np.ndarray, points: int) -> np.ndarray:
-    """Return the riu2 histogram of the pixels with these certain bits.
+def _share_votes(set_bits: np.ndarray, clear_bits: np.ndarray, voting: np.ndarray, points: int) -> np.ndarray:
+    """Return the riu2 counts of the ``voting`` pixels, which have these certain bits.
 
     A uniform code is a run of k ones and then a run of zeros. Bit s of a pixel's ``may_set`` says that k
     ones may start at s, and of ``may_clear[k]`` that k zeros may, so one AND tests all rotations at once.
@@ -74,16 +81,14 @@ def _share_votes(set_bits: np.ndarray, clear_bits: np.ndarray, points: int) -> n
                 count = ones(starts & turned(zeros[i], k, points))
                 may_set[i], found[i] = starts, count
                 totals[i] += count
-        unmatched = 0
+        unmatched, weights = 0, voting[start:]
         for i in range(high.size):
-            shares[i] = 1 / max(np.float64(totals[i]), 1.0)
-            unmatched += totals[i] == 0
+            shares[i] = weights[i] / max(np.float64(totals[i]), 1.0)
+            unmatched += weights[i] * (totals[i] == 0)
         votes[points + 1] += unmatched
         for k in range(points + 1):
             found, total = agreeing[k], 0.0
             for i in range(high.size):
                 total += found[i] * shares[i]
             votes[k] += total
-    for k in range(points + 2):
-        votes[k] /= max(set_bits.size, 1)
     return votes

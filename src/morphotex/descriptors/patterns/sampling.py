@@ -10,21 +10,18 @@ therefore has the image's shape, and means nothing within `Ring.reach` of its ed
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from morphotex.jit import kernel
 
 _STEPS = 100_000
-#: One grey level, in the units of `differences`.
+#: One grey level, in the units of `_difference`.
 UNIT = float(_STEPS**2)
 #: Pixels handled together; their working arrays fit the first-level cache.
 BLOCK = 1024
 SQUARE = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
-
-_NO_CODES = np.empty(0, np.uint32)
-_NO_ZONES = np.empty(0, np.uint16)
 
 
 class Ring(NamedTuple):
@@ -63,128 +60,150 @@ def taps(ring: Ring, width: int) -> Taps:
     return Taps(places @ (width, 1), weights.astype(np.float64), ring.reach * (width + 1))
 
 
+def _located(grey: np.ndarray, ring: Ring) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    return grey.ravel(), *taps(ring, grey.shape[1])
+
+
+def _level(threshold: float) -> float:
+    return float(round(threshold * UNIT))
+
+
 def sign_codes(grey: np.ndarray, ring: Ring) -> np.ndarray:
     """Return the map of codes whose bits say "neighbour >= centre"."""
-    codes = np.empty(grey.shape, np.uint32)
-    _compare(grey.ravel(), *taps(ring, grey.shape[1]), 0.0, codes.ravel(), _NO_CODES, _NO_ZONES)
-    return codes
+    return _signs(*_located(grey, ring)).reshape(grey.shape)
 
 
-def ternary_codes(grey: np.ndarray, ring: Ring, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+def ternary_codes(grey: np.ndarray, ring: Ring, threshold: float) -> np.ndarray:
     """Return the maps for "neighbour >= centre + threshold" and "neighbour <= centre - threshold"."""
-    upper, lower = np.empty((2, *grey.shape), np.uint32)
-    level = float(round(threshold * UNIT))
-    _compare(grey.ravel(), *taps(ring, grey.shape[1]), level, upper.ravel(), lower.ravel(), _NO_ZONES)
-    return upper, lower
+    return _ternary(*_located(grey, ring), _level(threshold)).reshape(2, *grey.shape)
 
 
 def contrast_codes(grey: np.ndarray, ring: Ring, threshold: float) -> np.ndarray:
     """Return the map of codes whose bits say "neighbour and centre differ by at least threshold"."""
-    codes = np.empty(grey.shape, np.uint32)
-    level = float(round(threshold * UNIT))
-    _compare(grey.ravel(), *taps(ring, grey.shape[1]), level, codes.ravel(), codes.ravel(), _NO_ZONES)
-    return codes
+    return _contrasts(*_located(grey, ring), _level(threshold)).reshape(grey.shape)
 
 
 def completed_codes(grey: np.ndarray, ring: Ring, zones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return CLBP's sign and magnitude maps; the mean difference is taken where ``zones`` is not 0."""
-    signs = np.empty(grey.shape, np.uint32)
-    total = _compare(grey.ravel(), *taps(ring, grey.shape[1]), 0.0, signs.ravel(), _NO_CODES, zones.ravel())
-    return signs, contrast_codes(grey, ring, total / (UNIT * ring.points * np.count_nonzero(zones)))
+    located = _located(grey, ring)
+    signs, mean = _signs_and_mean(*located, zones.ravel())
+    return signs.reshape(grey.shape), _contrasts(*located, mean).reshape(grey.shape)
 
 
-def averaged_codes(grey: np.ndarray, ring: Ring) -> tuple[np.ndarray, np.ndarray]:
+def averaged_codes(grey: np.ndarray, ring: Ring) -> np.ndarray:
     """Return BRINT's sign and magnitude maps, whose 8 bits each stand for an arc of neighbours."""
-    signs, magnitudes = np.zeros((2, *grey.shape), np.uint32)
-    _compare_arcs(grey.ravel(), *taps(ring, grey.shape[1]), signs.ravel(), magnitudes.ravel())
-    return signs, magnitudes
-
-
-@kernel(fastmath={"contract"})
-def differences(
-    pixels: np.ndarray, start: int, offsets: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
-    """Write one neighbour minus its centre, times `UNIT`, for the pixels from ``start`` on."""
-    centres, a = pixels[start:], pixels[start + offsets[0] :]
-    if weights[0] == UNIT:
-        for i in range(out.size):
-            out[i] = UNIT * (np.float64(a[i]) - np.float64(centres[i]))
-        return
-    b, c, d = pixels[start + offsets[1] :], pixels[start + offsets[2] :], pixels[start + offsets[3] :]
-    wa, wb, wc, wd = weights[0], weights[1], weights[2], weights[3]
-    for i in range(out.size):
-        centre = np.float64(centres[i])
-        out[i] = wa * (a[i] - centre) + wb * (b[i] - centre) + wc * (c[i] - centre) + wd * (d[i] - centre)
-
-
-@kernel(fastmath={"reassoc"})
-def _total_size(values: np.ndarray, zones: np.ndarray) -> float:
-    total = 0.0
-    for i in range(values.size):
-        total += abs(values[i]) * (zones[i] != 0)
-    return total
+    return _arcs(*_located(grey, ring)).reshape(2, *grey.shape)
 
 
 @kernel
-def _compare(
-    pixels: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    first: int,
-    level: float,
-    upper: np.ndarray,
-    lower: np.ndarray,
-    zones: np.ndarray,
-) -> float:
-    """Fill ``upper``, and ``lower`` unless it is empty; given ``zones``, sum the differences' sizes there."""
-    upper[:] = 0
-    lower[:] = 0
-    buffer = np.empty(BLOCK)
-    total = 0.0
-    for start in range(first, pixels.size - first, BLOCK):
-        values = buffer[: min(BLOCK, pixels.size - first - start)]
-        above, below = upper[start:], lower[start:]
+def _neighbour(pixels: np.ndarray, start: int, offsets: np.ndarray, weights: np.ndarray) -> tuple[Any, ...]:
+    """Return what `_difference` reads of one neighbour of the pixels from ``start`` on."""
+    a, b, c, d = start + offsets[0], start + offsets[1], start + offsets[2], start + offsets[3]
+    views = pixels[start:], pixels[a:], pixels[b:], pixels[c:], pixels[d:]
+    return views, (weights[0], weights[1], weights[2], weights[3])
+
+
+@kernel(fastmath={"contract"}, forceinline=True)
+def _difference(neighbour: tuple[Any, ...], i: int) -> float:
+    """Return a neighbour minus its centre, times `UNIT`."""
+    (centres, a, b, c, d), (wa, wb, wc, wd) = neighbour
+    centre = np.float64(centres[i])
+    if wa == UNIT:
+        return wa * (a[i] - centre)
+    return wa * (a[i] - centre) + wb * (b[i] - centre) + wc * (c[i] - centre) + wd * (d[i] - centre)
+
+
+@kernel(forceinline=True)
+def _bit(condition: bool, place: int) -> Any:
+    return np.uint32(1 << place) if condition else np.uint32(0)
+
+
+@kernel
+def _signs(pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, first: int) -> np.ndarray:
+    codes, end = np.zeros(pixels.size, np.uint32), pixels.size - first
+    for start in range(first, end, BLOCK):
+        out = codes[start : min(start + BLOCK, end)]
         for point in range(len(offsets)):
-            differences(pixels, start, offsets[point], weights[point], values)
-            bit = np.uint32(1 << point)
-            for i in range(values.size):
-                above[i] |= bit if values[i] >= level else np.uint32(0)
-            if lower.size:
-                for i in range(values.size):
-                    below[i] |= bit if values[i] <= -level else np.uint32(0)
-            if zones.size:
-                total += _total_size(values, zones[start:])
-    return total
+            neighbour = _neighbour(pixels, start, offsets[point], weights[point])
+            for i in range(out.size):
+                out[i] |= _bit(_difference(neighbour, i) >= 0, point)
+    return codes
 
 
 @kernel
-def _compare_arcs(
-    pixels: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    first: int,
-    signs: np.ndarray,
-    magnitudes: np.ndarray,
-) -> None:
+def _contrasts(
+    pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, first: int, level: float
+) -> np.ndarray:
+    codes, end = np.zeros(pixels.size, np.uint32), pixels.size - first
+    for start in range(first, end, BLOCK):
+        out = codes[start : min(start + BLOCK, end)]
+        for point in range(len(offsets)):
+            neighbour = _neighbour(pixels, start, offsets[point], weights[point])
+            for i in range(out.size):
+                out[i] |= _bit(abs(_difference(neighbour, i)) >= level, point)
+    return codes
+
+
+@kernel
+def _ternary(
+    pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, first: int, level: float
+) -> np.ndarray:
+    codes, end = np.zeros((2, pixels.size), np.uint32), pixels.size - first
+    for start in range(first, end, BLOCK):
+        upper, lower = codes[0, start : min(start + BLOCK, end)], codes[1, start:]
+        for point in range(len(offsets)):
+            neighbour = _neighbour(pixels, start, offsets[point], weights[point])
+            for i in range(upper.size):
+                difference = _difference(neighbour, i)
+                upper[i] |= _bit(difference >= level, point)
+                lower[i] |= _bit(difference <= -level, point)
+    return codes
+
+
+@kernel
+def _signs_and_mean(
+    pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, first: int, zones: np.ndarray
+) -> tuple[np.ndarray, float]:
+    codes, end = np.zeros(pixels.size, np.uint32), pixels.size - first
+    sizes, totals, count = np.empty(BLOCK), np.zeros(BLOCK), 0
+    for start in range(first, end, BLOCK):
+        out, zone = codes[start : min(start + BLOCK, end)], zones[start:]
+        sizes[:] = 0
+        for point in range(len(offsets)):
+            neighbour = _neighbour(pixels, start, offsets[point], weights[point])
+            for i in range(out.size):
+                difference = _difference(neighbour, i)
+                out[i] |= _bit(difference >= 0, point)
+                sizes[i] += abs(difference)
+        for i in range(out.size):
+            totals[i] += sizes[i] * (zone[i] != 0)
+            count += zone[i] != 0
+    return codes, totals.sum() / (count * len(offsets))
+
+
+@kernel
+def _arcs(pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, first: int) -> np.ndarray:
+    codes, end = np.zeros((2, pixels.size), np.uint32), pixels.size - first
     length, block = len(offsets) // 8, BLOCK // 2
-    buffer, sums, totals, sizes = np.empty(block), np.empty(block), np.empty(block), np.empty((8, block))
-    for start in range(first, pixels.size - first, block):
-        values = buffer[: min(block, pixels.size - first - start)]
-        sign, magnitude = signs[start:], magnitudes[start:]
+    sums, totals, sizes = np.empty(block), np.empty(block), np.empty((8, block))
+    for start in range(first, end, block):
+        signs, magnitudes = codes[0, start : min(start + block, end)], codes[1, start:]
         totals[:] = 0
         for arc in range(8):
             size = sizes[arc]
             sums[:] = 0
             size[:] = 0
             for point in range(arc * length, (arc + 1) * length):
-                differences(pixels, start, offsets[point], weights[point], values)
-                for i in range(values.size):
-                    sums[i] += values[i]
-                    size[i] += abs(values[i])
-            for i in range(values.size):
-                sign[i] |= np.uint32(1 << arc) if sums[i] >= 0 else np.uint32(0)
+                neighbour = _neighbour(pixels, start, offsets[point], weights[point])
+                for i in range(signs.size):
+                    difference = _difference(neighbour, i)
+                    sums[i] += difference
+                    size[i] += abs(difference)
+            for i in range(signs.size):
+                signs[i] |= _bit(sums[i] >= 0, arc)
                 totals[i] += size[i]
         for arc in range(8):
             size = sizes[arc]
-            for i in range(values.size):
-                magnitude[i] |= np.uint32(1 << arc) if 8 * size[i] >= totals[i] else np.uint32(0)
+            for i in range(signs.size):
+                magnitudes[i] |= _bit(8 * size[i] >= totals[i], arc)
+    return codes

@@ -1,0 +1,83 @@
+"""Every filter and whole-image descriptor gives finite, named values, or says what the image lacks."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from skimage import data
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from morphotex import descriptors, filters
+from morphotex.errors import ImageError
+from morphotex.pixels import as_image
+
+RANDOM = np.random.default_rng(0)
+ORDINARY = [data.gravel()[:64, :64], data.grass()[:64, :64]]
+ROOMY = [
+    np.zeros((20, 20), np.uint8),
+    np.full((20, 20, 3), 255, np.uint8),
+    RANDOM.random((20, 24)) < 0.5,
+    RANDOM.integers(0, 256, (17, 3000), np.uint8),
+    RANDOM.integers(0, 65536, (20, 20, 3), np.uint16),
+    RANDOM.integers(0, 256, (20, 20, 4), np.uint8),
+    RANDOM.random((24, 20)).T,
+    RANDOM.normal(0, 1000, (20, 20)),
+]
+TINY = [RANDOM.integers(0, 256, shape, np.uint8) for shape in [(1, 1), (2, 2, 3), (3, 193), (500, 1)]]
+DESCRIPTORS = [
+    *(
+        getattr(descriptors, name)()
+        for name in ["LBP", "LTP", "LDP", "LTrP", "MLTrP", "CLBP", "BRINT", "NRLBP"]
+    ),
+    *(
+        getattr(descriptors, name)()
+        for name in ["DisSM", "HOG", "GLCM", "ColourStatistics", "ColourHistogram"]
+    ),
+    descriptors.LBP(cells=4, colour=True),
+    descriptors.SIFTWords(words=4),
+    descriptors.SIFTWords(words=4, keypoints="dense"),
+]
+FILTERS = [getattr(filters, name)() for name in filters.__all__ if name[0].isupper() and name != "Filter"]
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.parametrize("descriptor", DESCRIPTORS, ids=repr)
+def test_descriptors_give_finite_named_features(descriptor):
+    fitted = clone(descriptor).fit(ORDINARY, ["gravel", "grass"])
+    rows, refusals = list(fitted.transform(ROOMY)), []
+    for image in TINY:
+        try:
+            rows.extend(fitted.transform([image]))
+        except ImageError as error:
+            refusals.append(str(error))
+    assert all("needs at least" in refusal for refusal in refusals)
+    assert np.isfinite(rows).all()
+    assert np.shape(rows)[1] == len(set(fitted.get_feature_names_out()))
+
+
+@pytest.mark.parametrize("descriptor", DESCRIPTORS, ids=repr)
+def test_an_empty_mask_is_refused(descriptor):
+    with pytest.raises(ImageError, match="mask is empty"):
+        descriptor.describe(as_image(ORDINARY[0]), np.zeros((64, 64), np.uint8))
+
+
+@pytest.mark.parametrize("stage", FILTERS, ids=repr)
+def test_filters_give_standard_images_and_leave_their_input_alone(stage):
+    for image in map(as_image, ROOMY + TINY):
+        before = image.copy()
+        result = stage.apply(image)
+        assert result.dtype in (np.uint8, np.float32)
+        assert result.flags.c_contiguous
+        assert np.isfinite(result).all()
+        assert stage.apply_to_mask(np.ones(image.shape[:2], np.uint8)).shape == result.shape[:2]
+        assert_array_equal(image, before)
+
+
+def test_filters_and_descriptors_work_in_a_scikit_learn_pipeline():
+    photographs = {"brick": data.brick(), "gravel": data.gravel()}
+    tiles = [image[top : top + 64, :64] for top in range(0, 512, 64) for image in photographs.values()]
+    labels = list(photographs) * 8
+    pipeline = make_pipeline(filters.Median(), descriptors.LTP(), LogisticRegression(C=100))
+    assert pipeline.fit(tiles[:8], labels[:8]).score(tiles[8:], labels[8:]) == 1
