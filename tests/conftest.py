@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,3 +24,39 @@ def real_data():
     if not root:
         pytest.skip("MORPHOTEX_TEST_DATA does not name a folder of the public data sets")
     return Path(root).resolve()
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """An MLflow database with its tables made, which saves each workspace two seconds."""
+    from morphotex.workflows.workspace import Workspace
+
+    workspace = Workspace(tmp_path_factory.mktemp("empty"))
+    workspace.store.client.search_experiments()
+    return workspace.store.database
+
+
+@pytest.fixture
+def workspace(tmp_path, empty_store, monkeypatch):
+    """An empty workspace, as the current folder."""
+    root = tmp_path / "workspace"
+    root.mkdir()
+    shutil.copy(empty_store, root)
+    monkeypatch.chdir(root)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    return root
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. With ``--json`` return its document, else (stdout, stderr)."""
+    from morphotex.cli import run
+
+    def command(*arguments, status=0):
+        capsys.readouterr()
+        found = run([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return json.loads(printed.out) if "--json" in arguments else printed
+
+    return command

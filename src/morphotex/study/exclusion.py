@@ -1,11 +1,9 @@
 """Leave out the files that cannot be used, or stop when they are too many."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from morphotex.data.dataset import Dataset, Finding
-from morphotex.data.omissions import MOST_LOST
-from morphotex.errors import InputError
+from morphotex.data.omissions import refuse_heavy_loss
 
 
 def leave_out(dataset: Dataset, causes: Mapping[int, str], kind: str = "unreadable") -> Dataset:
@@ -20,21 +18,12 @@ def leave_out(dataset: Dataset, causes: Mapping[int, str], kind: str = "unreadab
     return dataset.subset(row for row in range(len(dataset)) if row not in causes).noting(*findings)
 
 
-def require_few_lost(
-    listed: Dataset, kept: Dataset, kinds: tuple[str, ...] = ("unreadable", "unusable")
-) -> None:
-    """Stop if more than `MOST_LOST` of a class of ``listed`` was left out as one of ``kinds``."""
-    blamed = {file: finding for finding in kept.findings if finding.kind in kinds for file in finding.files}
-    sizes = Counter(sample.label for sample in listed.samples)
-    lost = [sample for sample in listed.samples if sample.id in blamed]
-    for label, count in Counter(sample.label for sample in lost).items():
-        if count > MOST_LOST * sizes[label]:
-            first = blamed[next(sample.id for sample in lost if sample.label == label)]
-            whose = f"the class '{label}'" if label else "the data"
-            raise InputError(
-                f"{count} of the {sizes[label]} images of {whose} cannot be used, which is more than "
-                f"{MOST_LOST:.0%}. Mend or remove them. {first.message}"
-            )
+def require_few_lost(listed: Dataset, kept: Dataset) -> None:
+    """Stop if too much of a class of ``listed`` was left out because its files cannot be used."""
+    if blamed := [finding for finding in kept.findings if finding.kind in ("unreadable", "unusable")]:
+        lost = [file for finding in blamed for file in finding.files]
+        cause = max(blamed, key=lambda finding: len(finding.files)).message.rpartition(" left out. ")[2]
+        refuse_heavy_loss(listed, lost, "cannot be used", cause)
 
 
 def _and_more(count: int) -> str:

@@ -74,6 +74,14 @@ def read(
     return replace(dataset, options=_portable(workspace, chosen))
 
 
+def read_for_task(
+    workspace: Workspace, settings: Settings, data: Data, options: Mapping[str, Any]
+) -> Dataset:
+    """Read the data, requiring labels if the settings' task does."""
+    labelled = build_task(settings.recipe, workspace.catalog).labelled
+    return read(workspace, settings, data, options, labelled=labelled)
+
+
 def _portable(workspace: Workspace, options: DataOptions) -> dict[str, Any]:
     """Spell paths inside the workspace relative to it, so that a clone or a moved workspace finds them."""
     portable = options.model_dump(exclude_defaults=True)

@@ -91,8 +91,7 @@ def run_sweep(
     runs = []
     for _, alike in groupby(sorted(sweep, key=_reading), _reading):
         first, *others = alike
-        labelled = workspace.catalog.stage_class("task", first.recipe.task.name).labelled  # type: ignore[attr-defined]
-        dataset = datasets.read(workspace, first, data, options, labelled=labelled)
+        dataset = datasets.read_for_task(workspace, first, data, options)
         called = name or _NOT_IN_A_NAME.sub("_", dataset.name)[:_LONGEST_NAME]
         with datasets.feature_store(workspace, first, dataset, progress) as store:
             for prepared in prepare(workspace, store, [first, *others]):

@@ -75,6 +75,14 @@ class Task:
         """Measure more in one outer fold; `review` finds it in ``Fold.notes``."""
         return {}
 
+    def worst(self, result: Result) -> list[int]:
+        """Return the rows of the held-out samples that went wrong, the worst first."""
+        return []
+
+    def picture(self, store: FeatureStore, result: Result, row: int) -> np.ndarray:
+        """Return an image that shows how one held-out sample went."""
+        return store.source(row).open(store.dataset.decoding)[0]
+
     def review(self, store: FeatureStore, result: Result) -> Result:
         """Add this task's findings and exhibits."""
         return result

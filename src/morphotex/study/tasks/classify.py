@@ -126,6 +126,11 @@ class Classification(Task):
     ) -> dict[str, Any]:
         return {"selected": cast(ClassifierHead, model.head).front_.selected_}
 
+    def worst(self, result: Result) -> list[int]:
+        scores = class_scores(result.outcomes)
+        order = np.argsort(scores.probabilities[np.arange(len(scores.truth)), scores.truth], kind="stable")
+        return [result.outcomes.index[i] for i in order if scores.predicted[i] != scores.truth[i]]
+
     def review(self, store: FeatureStore, result: Result) -> Result:
         head = cast(ClassifierHead, result.model.head)
         return result.adding(_selection(result, head), _rules(head), _outliers(result, head))
