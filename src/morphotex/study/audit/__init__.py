@@ -1,17 +1,25 @@
 """What is wrong with a data set, found before any model is trained on it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from morphotex.data.dataset import Dataset
+from morphotex.data.images import choose_scaling
 from morphotex.model.features import FeatureStore
+from morphotex.study.audit.glances import Glances
+from morphotex.study.exclusion import leave_out
 from morphotex.study.result import Result
 
 
 def audit(store: FeatureStore, seed: int) -> Dataset:
     """Return the data set with its scaling set, its copies grouped, and what cannot be used left out."""
-    return store.dataset
+    if store.dataset.table:
+        return store.dataset
+    glances, causes = Glances.take(store)
+    dataset, glances = leave_out(store.dataset, causes), glances.without(list(causes))
+    return replace(dataset, decoding=replace(dataset.decoding, scaling=choose_scaling(glances.ranges())))
 
 
 def review(store: FeatureStore, result: Result) -> Result:
