@@ -53,7 +53,7 @@ _THUMBNAIL_ENDINGS = ("_thumb", "-thumb", ".thumb", "_thumbnail", "-thumbnail")
 
 
 def walk(root: Path, skip: Callable[[str, bool], bool]) -> list[str]:
-    """Return the sorted POSIX paths, relative to ``root``, of the files that ``skip(path, is_folder)`` leaves.
+    """Return the sorted, relative POSIX paths of the files that ``skip(path, is_folder)`` leaves.
 
     Links are followed, except into a folder that they lie in.
     """

@@ -90,8 +90,8 @@ def join_dicom_patients(dataset: Dataset, workers: int | None) -> Dataset:
     if len(patients) > 1 and len(set(patients.values())) == 1:
         patients = {}
         message = (
-            "All the DICOM files have the same patient id, as after some anonymisers, so their studies are the "
-            "groups. If a patient has several studies, name the patients with --group or --group-pattern."
+            "All the DICOM files have the same patient id, so their studies are the groups. "
+            "If a patient has several studies, name the patients with --group or --group-pattern."
         )
         dataset = dataset.noting(Finding("groups", message))
     dataset = infer_groups(dataset, patients, "their DICOM patient id")

@@ -82,6 +82,8 @@ def _read_header(data: bytes) -> Image.Image:
                 return reader(BytesIO(data))
             except (OSError, SyntaxError, ValueError, EOFError, struct.error):
                 raise ImageError(_DAMAGED) from None
+    if data.startswith(b"version https://git-lfs"):
+        raise ImageError("The file is a Git LFS pointer, not the image. Fetch the images with: git lfs pull")
     raise ImageError(f"The file is not a {FORMATS} image. Export it as one of these.")
 
 

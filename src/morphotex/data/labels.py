@@ -87,8 +87,9 @@ def _join(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str, Ro
             return found[0], dict(rows)
     first_row = abridge((f"{name} = '{sheet.cells[name][0]}'" for name in columns), 12)
     raise InputError(
-        f"No column of '{sheet.name}' names the images in '{dataset.root}', such as {abridge(dataset.ids, 2)}, "
-        f"one to a row. Its first row has: {first_row}. Give each image's file name, or its path if names repeat."
+        f"No column of '{sheet.name}' names the images in '{dataset.root}', such as "
+        f"{abridge(dataset.ids, 2)}. Its first row has: {first_row}. "
+        "Give each image's file name, or its path if names repeat."
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from morphotex.data import classes, groups
+from morphotex.data.archives import is_archive
 from morphotex.data.dataset import Dataset, Finding, Sample
 from morphotex.data.folders import images_among, is_clutter, split_name
 from morphotex.data.images import FORMATS
@@ -15,7 +16,6 @@ from morphotex.data.options import DataOptions
 from morphotex.data.pairing import attach_masks, set_masks_aside
 from morphotex.data.regions import attach_regions
 from morphotex.data.samples import notice, sample_path
-from morphotex.data.sources import is_archive
 from morphotex.data.tables import read_table
 from morphotex.data.templates import MaskTemplate
 from morphotex.data.version import snapshot
@@ -35,7 +35,6 @@ def read_dataset(
         Whether every sample needs a class. If not, classes are still read where there are any.
     """
     root = locate(options, samples_dir)
-    embedded = options.sample if options.path is None else None
     state = snapshot(root, workers)
     if root.is_dir():
         images = images_among(root, state.files)
@@ -46,8 +45,11 @@ def read_dataset(
         dataset = _with_printable_names(_describe_images(dataset, options, workers, labelled))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files)
-    dataset = replace(dataset, name=options.name or embedded or dataset.name)
-    return dataset.noting(Finding("embedded_sample", notice(embedded))) if embedded else dataset
+    dataset = replace(
+        dataset, name=options.name or (None if options.path else options.sample) or dataset.name
+    )
+    embedded = notice(root)
+    return dataset.noting(Finding("embedded_sample", embedded)) if embedded else dataset
 
 
 def locate(options: DataOptions, samples_dir: Path) -> Path:

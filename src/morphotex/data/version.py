@@ -63,14 +63,16 @@ def dvc_root(path: Path) -> Path | None:
     return next((folder for folder in (resolved, *resolved.parents) if (folder / ".dvc").is_dir()), None)
 
 
-def _ignored_by_dvc(root: Path) -> Callable[[str, bool], bool]:
-    def never_data(relative: str, _is_folder: bool) -> bool:
-        return relative.rpartition("/")[2] in _NEVER_DATA
+def is_never_data(relative: str, _is_folder: bool = False) -> bool:
+    """Tell the files and folders of version control and of a workspace."""
+    return relative.rpartition("/")[2] in _NEVER_DATA
 
+
+def _ignored_by_dvc(root: Path) -> Callable[[str, bool], bool]:
     project = dvc_root(root)
     # The embedded samples lie under .morphotex, and must have one version in every workspace.
     if project is None or _NEVER_DATA.intersection(root.relative_to(project).parts):
-        return never_data
+        return is_never_data
 
     from dvc.fs import localfs
     from dvc.ignore import DvcIgnoreFilter
@@ -79,10 +81,10 @@ def _ignored_by_dvc(root: Path) -> Callable[[str, bool], bool]:
     if any(
         rules.is_ignored_dir(str(folder)) for folder in (root, *root.parents) if project in folder.parents
     ):
-        return never_data
+        return is_never_data
 
     def ignored(relative: str, is_folder: bool) -> bool:
         judge = rules.is_ignored_dir if is_folder else rules.is_ignored_file
-        return never_data(relative, is_folder) or judge(str(root / relative))
+        return is_never_data(relative, is_folder) or judge(str(root / relative))
 
     return ignored

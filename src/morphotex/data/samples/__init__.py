@@ -18,10 +18,11 @@ from types import ModuleType
 
 from filelock import FileLock
 
-from morphotex.data.staging import staged_folder
 from morphotex.errors import ConfigError, WorkspaceError, suggest
+from morphotex.writing import whole
 
 NAMES = ("cells", "lesions", "table", "textures")
+_README, _HEADING = "README.txt", b"An embedded sample of Morphotex.\n"
 
 
 def _module(name: str) -> ModuleType:
@@ -30,16 +31,24 @@ def _module(name: str) -> ModuleType:
     return import_module(f"{__name__}.{name}")
 
 
-def notice(name: str) -> str:
-    """Say what a sample is, and what its scores do not show."""
-    return _module(name).NOTICE
+def notice(path: Path) -> str | None:
+    """Say what a sample is, and what its scores do not show, wherever it was copied; None for other data."""
+    try:
+        with ((path if path.is_dir() else path.parent) / _README).open("rb") as file:
+            return (
+                file.readline(1000).decode(errors="replace").strip()
+                if file.read(len(_HEADING)) == _HEADING
+                else None
+            )
+    except OSError:
+        return None
 
 
 def write_sample(name: str, folder: Path) -> None:
     """Write a sample's files as the new folder ``folder``."""
     module = _module(name)
-    with staged_folder(folder) as stage:
-        for relative, data in (("README.txt", f"{module.NOTICE}\n".encode()), *module.files()):
+    with whole(folder) as stage:
+        for relative, data in ((_README, _HEADING + f"{module.NOTICE}\n".encode()), *module.files()):
             (stage / relative).parent.mkdir(parents=True, exist_ok=True)
             (stage / relative).write_bytes(data)
 
@@ -48,7 +57,7 @@ def sample_path(name: str, samples_dir: Path) -> Path:
     """Return where a sample is under ``samples_dir``; make it if it is missing or another release made it."""
     module = _module(name)
     folder, stamp = samples_dir / name, samples_dir / f"{name}.stamp"
-    maker = hashlib.sha256(Path(str(module.__file__)).read_bytes()).digest()
+    maker = hashlib.sha256(_HEADING + Path(str(module.__file__)).read_bytes()).digest()
     try:
         samples_dir.mkdir(parents=True, exist_ok=True)
         with FileLock(samples_dir / f"{name}.lock"):
