@@ -7,7 +7,7 @@ mining_passes: 2
 flips: horizontal
 scale_step: 1.25
 overlap: 0.3
-threshold: 0.5
+threshold: 0.6
 space:
   depth: choice(1, 2, 3)
   flips: choice(horizontal, both)

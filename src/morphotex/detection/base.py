@@ -17,7 +17,7 @@ class Detector(BaseEstimator):
     """Learns to find one kind of object. A subclass writes `fit` and `candidates`."""
 
     #: The least score of a box that `detect` reports.
-    threshold: float = 0.5
+    threshold: float
 
     def fit(self, images: Sequence[ArrayLike], boxes: Sequence[ArrayLike]) -> Self:
         """Learn from images and the boxes of all the objects in each; an image may have none.

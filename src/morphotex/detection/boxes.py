@@ -9,6 +9,8 @@ from morphotex.errors import InputError
 _NESTED = 0.8
 #: Boxes that overlap a kept one this much have a say in where it lies.
 _VOTING_OVERLAP = 0.5
+#: A voter whose score is lower by this has 1/e of the say.
+_SOFTNESS = 0.03
 
 
 def as_boxes(boxes: ArrayLike) -> np.ndarray:
@@ -56,22 +58,29 @@ def suppress(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Keep one box an object, best first, by greedy non-maximum suppression.
 
-    A kept box moves to the mean of its near-copies, weighted by their (positive) scores, which locates an
-    object more finely than the scan's stride.
+    A kept box moves to the weighted mean of its near-copies, which locates an object more finely than the
+    scan's stride. Its score is their soft maximum, since a false alarm tends to stand alone.
     """
     order = np.argsort(-scores, kind="stable")
-    boxes, scores = boxes[order], scores[order]
+    boxes, scores = np.asfortranarray(boxes[order]), scores[order]
+    waiting = np.ones(len(boxes), bool)
     kept_boxes, kept_scores = [], []
-    while len(boxes) and len(kept_boxes) < most:
-        best = boxes[:1]
-        shared = overlaps(best, boxes)[0]
-        nested = _intersections(best, boxes)[0] > _NESTED * np.minimum(_areas(boxes), _areas(best))
-        voters = shared >= max(overlap, _VOTING_OVERLAP)
-        kept_boxes.append(np.average(boxes[voters], axis=0, weights=scores[voters]))
-        kept_scores.append(scores[0])
-        others = (shared <= overlap) & ~nested
-        boxes, scores = boxes[others], scores[others]
-    return np.reshape(kept_boxes, (-1, 4)), np.array(kept_scores, dtype=np.float64)
+    while waiting.any() and len(kept_boxes) < most:
+        best = waiting.argmax()
+        near = np.flatnonzero(waiting & _touching(boxes, boxes[best]))
+        voters = near[overlaps(boxes[[best]], boxes[near])[0] >= max(overlap, _VOTING_OVERLAP)]
+        weights = np.exp((scores[voters] - scores[best]) / _SOFTNESS)
+        kept = np.average(boxes[voters], axis=0, weights=weights)[None]
+        kept_boxes.append(kept)
+        kept_scores.append(min(scores[best] + _SOFTNESS * np.log(weights.sum()), 1))
+        nested = _intersections(kept, boxes[near])[0] > _NESTED * _areas(boxes[near])
+        waiting[near[nested | (overlaps(kept, boxes[near])[0] > overlap)]] = waiting[voters] = False
+    order = np.argsort(np.negative(kept_scores), kind="stable")
+    return np.reshape(kept_boxes, (-1, 4))[order], np.array(kept_scores, dtype=np.float64)[order]
+
+
+def _touching(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return (boxes[:, 0] < box[2]) & (boxes[:, 2] > box[0]) & (boxes[:, 1] < box[3]) & (boxes[:, 3] > box[1])
 
 
 def corrections(windows: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from morphotex.descriptors.hog import cell_histograms
-from morphotex.descriptors.patterns.histograms import bins
-from morphotex.descriptors.patterns.sampling import Ring, sign_codes
+from morphotex.descriptors.patterns.binary import pattern_map
+from morphotex.descriptors.patterns.sampling import Ring
 from morphotex.pixels import to_grey, to_rgb
 
 Family = Literal["hog", "lbp", "haar", "colour"]
@@ -52,11 +52,7 @@ def _lbp(image: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """Uniform LBP histograms of 8 x 8 pixels."""
     rows, columns = (side // CELL for side in grey.shape)
     cell_of = np.add.outer(np.arange(rows).repeat(CELL) * columns, np.arange(columns).repeat(CELL))
-    coded = np.s_[1:-1, 1:-1]
-    places = (
-        cell_of[coded] * _UNIFORM_CODES
-        + bins(8, "u2").table[sign_codes(grey, Ring(1, 8, square=True))[coded]]
-    )
+    places = cell_of * _UNIFORM_CODES + pattern_map(grey, Ring(1, 8, square=True))
     counts = np.bincount(places.ravel(), minlength=rows * columns * _UNIFORM_CODES)
     return _pooled(counts.astype(np.float32).reshape(rows, columns, -1), 2)
 

@@ -78,8 +78,8 @@ def lattices(image_shape: tuple[int, ...], shapes: np.ndarray) -> list[Lattice]:
     cells = np.rint(CORE * extent / shapes).astype(int)
     if cells.prod(axis=1).max() > _MOST_WINDOWS:
         raise ImageError(
-            f"The image is {extent[1]} x {extent[0]} pixels. For objects of {shapes.min():.0f} pixels, that is "
-            f"past the limit of {_MOST_WINDOWS:,} windows a scale. Cut it into tiles."
+            f"The image is {extent[1]} x {extent[0]} pixels. For objects of {shapes.min():.0f} pixels, "
+            f"that is past the limit of {_MOST_WINDOWS:,} windows a scale. Cut it into tiles."
         )
     fitting = np.maximum(cells[cells.min(axis=1) >= CORE - 1], CORE)
     return [Lattice(counts, extent / counts) for counts in np.unique(fitting, axis=0)]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from morphotex.detection.base import Detections, Detector
 from morphotex.detection.boosting import Trees, boost, vote_shares
-from morphotex.detection.boxes import as_boxes, clipped, corrected, sides, suppress
+from morphotex.detection.boxes import as_boxes, clipped, corrected, suppress
 from morphotex.detection.channels import Family
 from morphotex.detection.examples import ObjectWindows, background, mirrored, object_windows
 from morphotex.detection.pyramid import Lattice, Level, Pyramid, lattices, window_shapes
@@ -28,9 +28,9 @@ _MOST_SEARCHED = 250
 #: The features that each tree chooses from, and those that place a box's edges.
 _TREE_FEATURES, _EDGE_FEATURES = 256, 1024
 #: The least share of the vote that makes a window a candidate, and that makes a false alarm worth learning.
-_CANDIDATE, _HARD = 0.3, 0.45
+_CANDIDATE, _HARD = 0.4, 0.45
 #: The most windows of one scale that go on to suppression, and the most boxes of one image.
-_MOST_CANDIDATES, _MOST_BOXES = 2000, 1000
+_MOST_CANDIDATES, _MOST_BOXES = 10_000, 2000
 
 
 class WindowDetector(Detector):
@@ -54,7 +54,8 @@ class WindowDetector(Detector):
     overlap : float
         Of two boxes whose IoU is above this, the weaker is suppressed.
     threshold : float
-        The least share of the trees' vote for which `detect` reports a box.
+        The least score of a box that `detect` reports. A score is the share of the trees' vote, raised a
+        little for each neighbouring window that agrees; it is not a probability.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class WindowDetector(Detector):
         flips: Literal["none", "horizontal", "both"] = "horizontal",
         scale_step: Annotated[float, Field(ge=1.05, le=2)] = 1.25,
         overlap: Annotated[float, Field(ge=0, le=0.9)] = 0.3,
-        threshold: Annotated[Share, Field(ge=_CANDIDATE)] = 0.5,
+        threshold: Annotated[Share, Field(ge=_CANDIDATE)] = 0.6,
         random_state: Seed = 0,
     ) -> None:
         self.features = features
@@ -178,7 +179,7 @@ class WindowDetector(Detector):
         for lattice, level in self._scan(image):
             shares = self._shares(level)
             # A few from each scale, since the best alarms of one scale are mostly one spot.
-            alarms = background(lattice, _best(shares, _HARD, 10 * _MOST_CANDIDATES), truth)[: quota // 4]
+            alarms = background(lattice, _best(shares, _HARD, _MOST_CANDIDATES), truth)[: quota // 4]
             rows.append(level.features(alarms))
             scores.append(shares[alarms])
         return [np.vstack(rows)[_best(np.concatenate(scores), _HARD, quota)]] if rows else []

@@ -58,7 +58,7 @@ def _lesion(random: np.random.RandomState, malignant: bool) -> np.ndarray:
 
 def _scan(random: np.random.RandomState, label: str, gain: int) -> tuple[np.ndarray, np.ndarray]:
     # Echo strengths are percentages of the gain.
-    echo = 100 + grain(random, _SHAPE, 15, 12) + grain(random, (_SHAPE[0], 1), 7, 10)
+    echo = 100 + grain(random, _SHAPE, 15, 12) + grain(random, (_SHAPE[0], 1), 7, 3)
     for _ in range(random.randint(2, 5)):
         radii = random.randint(12, 40), random.randint(3, 7)
         echo[ellipse(_SHAPE, _place(random, 5), radii, (random.randint(-3, 4), 5))] = random.randint(45, 75)

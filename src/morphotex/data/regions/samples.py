@@ -1,0 +1,113 @@
+"""Turn images with boxes into the samples of a task: a region to classify, or an image to search."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from morphotex.data.dataset import Box, Dataset, Finding, Sample
+from morphotex.data.images import image_size, read_file
+from morphotex.data.masks import Legend, decode_mask
+from morphotex.data.regions.annotations import UNNAMED, cornered
+from morphotex.data.tables.cells import value_key
+from morphotex.errors import ImageError, InputError, abridge, suggest
+from morphotex.parallel import thread_map
+from morphotex.pixels import foreground
+
+#: A region is this much larger than its box, so that the object's outline lies inside it.
+_ENLARGEMENT = 1.25
+#: The least side of a region, in pixels; texture needs some room.
+_LEAST_REGION = 32
+#: A piece of a mask is a speck below this many pixels, or below this share of the largest piece.
+_LEAST_PIXELS, _LEAST_SHARE = 9, 0.02
+#: The labels of detection samples. Folds are stratified by them.
+WITH_OBJECTS, WITHOUT_OBJECTS = "with objects", "without objects"
+
+
+def as_region_samples(dataset: Dataset) -> Dataset:
+    """Make a sample of each box, in its image's group. An unnamed box takes its image's class."""
+    samples = [
+        replace(
+            sample,
+            id=f"{sample.id}#{number}",
+            label=sample.label if name == UNNAMED else name,
+            region=_surroundings(box, sample),
+            boxes=(),
+        )
+        for sample in dataset.samples
+        for number, (name, box) in enumerate(sample.boxes, start=1)
+    ]
+    bare = tuple(sample.id for sample in dataset.samples if not sample.boxes)
+    message = f"Regions are classified, so {len(bare)} image(s) with none are not used: {abridge(bare)}."
+    return replace(dataset, samples=tuple(samples)).noting(
+        *[Finding("no_region", message, bare)] * bool(bare)
+    )
+
+
+def _surroundings(box: Box, sample: Sample) -> Box:
+    first, last = np.reshape(box, (2, 2))
+    reach = np.maximum((last - first) * _ENLARGEMENT, _LEAST_REGION) / 2
+    try:
+        size: tuple[float, float] = image_size(Path(sample.path or ""))
+    except ImageError:  # It is reported, and left out, with the other unreadable files.
+        size = np.inf, np.inf
+    top, left, bottom, right = np.clip([(first + last) / 2 - reach, (first + last) / 2 + reach], 0, size).flat
+    return round(top), round(left), round(bottom), round(right)
+
+
+def as_detection_samples(dataset: Dataset, positive: str | None, workers: int | None = None) -> Dataset:
+    """Keep the boxes of the class ``positive``, or all. With no boxes, each piece of a mask is one."""
+    if not any(sample.boxes for sample in dataset.samples):
+        dataset = _boxed_masks(dataset, workers)
+    classes = sorted({name for sample in dataset.samples for name, _ in _named(sample)})
+    wanted = [name for name in classes if positive is None or value_key(name) == value_key(positive)]
+    if not wanted:
+        raise InputError(
+            f"No box has the class '{positive}', which --positive names. {suggest(positive, classes)}"
+        )
+    samples = []
+    for sample in dataset.samples:
+        boxes = tuple(mark for mark in _named(sample) if mark[0] in wanted)
+        if not any(positive is None or name in (*wanted, UNNAMED) for name in sample.unlocated):
+            samples.append(replace(sample, boxes=boxes, label=WITH_OBJECTS if boxes else WITHOUT_OBJECTS))
+    if len(wanted) > 1:
+        message = (
+            f"The boxes of {abridge(wanted)} are all found as one kind. To find one, give --positive CLASS."
+        )
+        dataset = dataset.noting(Finding("note", message))
+    return replace(dataset, samples=tuple(samples))
+
+
+def _named(sample: Sample) -> list[tuple[str, Box]]:
+    return [(sample.label or name if name == UNNAMED else name, box) for name, box in sample.boxes]
+
+
+def _boxed_masks(dataset: Dataset, workers: int | None) -> Dataset:
+    legend = dataset.decoding.mask_legend
+    samples = tuple(thread_map(lambda sample: _boxed(sample, legend), dataset.samples, workers))
+    if not any(sample.boxes for sample in samples):
+        raise InputError(
+            f"Nothing in '{dataset.root}' marks the objects to find. Give their boxes with --regions FILE, "
+            "or masks that are not all empty with --masks TEMPLATE."
+        )
+    return replace(dataset, samples=samples)
+
+
+def _boxed(sample: Sample, legend: Legend) -> Sample:
+    if sample.mask is None:
+        return sample
+    try:
+        mask = decode_mask(read_file(sample.mask), legend)
+    except ImageError:  # It is reported, and left out, with the other unreadable files.
+        return sample
+    return replace(sample, boxes=tuple((UNNAMED, box) for box in mask_boxes(mask)))
+
+
+def mask_boxes(mask: np.ndarray) -> list[Box]:
+    """Return the box of each connected piece of a mask, specks apart."""
+    pieces = cv2.connectedComponentsWithStats(foreground(mask).astype(np.uint8))[2][1:]
+    least = max(_LEAST_PIXELS, _LEAST_SHARE * pieces[:, cv2.CC_STAT_AREA].max(initial=0))
+    return sorted(
+        cornered(x, y, width, height) for x, y, width, height, area in pieces.tolist() if area >= least
+    )
