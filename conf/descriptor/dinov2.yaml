@@ -1,0 +1,6 @@
+# The embedding of frozen DINOv2, or of another vision network; needs the 'deep' extra.
+dinov2:
+  _target_: morphotex.descriptors.DeepEmbedding
+  model: facebook/dinov2-small
+  size: 224
+  device: auto

@@ -1,0 +1,105 @@
+"""The blocks, by name, and the descriptor that joins them."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from morphotex.columns import Columns, block
+from morphotex.descriptors.base import Descriptor
+from morphotex.descriptors.colour import ColourStatistics
+from morphotex.descriptors.standard import covariances, layout, objects, textures
+from morphotex.descriptors.standard.scene import Block, Scene
+from morphotex.errors import ConfigError
+
+BlockName = Literal[
+    "colour",
+    "texture",
+    "patches",
+    "edges",
+    "motifs",
+    "contours",
+    "filters",
+    "centre",
+    "foreground",
+    "radial",
+    "gradients",
+    "size",
+    "shape",
+    "regions",
+]
+
+_STATISTICS = ColourStatistics("lab")
+BLOCKS: dict[BlockName, Block] = {
+    "colour": Block(
+        lambda scene: _STATISTICS.describe(np.ascontiguousarray(scene.image[::2, ::2])),
+        lambda: [column.name.partition(".")[2] for column in _STATISTICS.columns()],
+        "numeric",
+    ),
+    "texture": textures.TEXTURE,
+    "patches": textures.PATCHES,
+    "edges": textures.EDGES,
+    "motifs": textures.MOTIFS,
+    "contours": textures.CONTOURS,
+    "filters": covariances.FILTERS,
+    "centre": covariances.CENTRE,
+    "foreground": covariances.FOREGROUND,
+    "radial": layout.RADIAL,
+    "gradients": layout.GRADIENTS,
+    "size": objects.SIZE,
+    "shape": objects.SHAPE,
+    "regions": objects.REGIONS,
+}
+
+
+class Standard(Descriptor):
+    """Named blocks of colour, texture, structure and shape, for grey or colour images of any size.
+
+    The blocks ignore different things, such as scale, turning or contrast. A kernel learner, which weighs
+    blocks, finds out from the labels which of those matter. docs/default.md describes each.
+
+    Parameters
+    ----------
+    blocks : "all", a block's name, or a list of them
+        "all" holds "size", "shape" and "regions" only with ``masks``.
+    size : int
+        A larger image is first shrunk, so that its longer side has this many pixels.
+    masks : bool
+        Whether every image comes with a mask. All blocks then look at the neighbourhood of its objects.
+        A pipeline sets this itself.
+    """
+
+    def __init__(
+        self,
+        blocks: Literal["all"] | BlockName | Annotated[Sequence[BlockName], Field(min_length=1)] = "all",
+        size: Annotated[int, Field(ge=32, le=2048)] = 256,
+        masks: bool = False,
+    ) -> None:
+        self.blocks = blocks
+        self.size = size
+        self.masks = masks
+
+    def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        if self.masks and mask is None:
+            raise ConfigError("This descriptor was made with masks=True, so give each image's mask.")
+        chosen = self._chosen().values()
+        scene = Scene(image, mask if self.masks else None, self.size)
+        return np.concatenate([each.measure(scene).ravel() for each in chosen], dtype=np.float32)
+
+    def columns(self) -> Columns:
+        return [
+            column for name, each in self._chosen().items() for column in block(name, each.kind, each.names())
+        ]
+
+    def _chosen(self) -> dict[BlockName, Block]:
+        usable = {name: each for name, each in BLOCKS.items() if self.masks or not each.reads_mask}
+        if self.blocks == "all":
+            return usable
+        names = [self.blocks] if isinstance(self.blocks, str) else self.blocks
+        for name in names:
+            if name not in usable:
+                raise ConfigError(
+                    f"The block '{name}' measures masks. Give --masks, or a segmenter such as segment=otsu."
+                )
+        return {name: each for name, each in usable.items() if name in names}
