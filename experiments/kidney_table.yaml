@@ -4,4 +4,4 @@ defaults:
   - override /data: ckd
   - override /classifier: naive_bayes
 
-sweep: ["select=none,kidney_eight,cfs,wrapper,oner"]
+overrides: ["select=none,kidney_eight,cfs,wrapper,oner"]

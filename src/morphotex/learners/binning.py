@@ -1,6 +1,7 @@
 """Features to bins: equal frequencies, or the class-aware cuts of Fayyad and Irani (1993)."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +25,12 @@ class Sorted(NamedTuple):
     present: np.ndarray
 
 
+def column_batches(X: np.ndarray) -> list[slice]:
+    """Cut the columns into runs that fit in the processor's cache; work on a whole large table does not."""
+    width = max(16, 200_000 // len(X))
+    return [slice(start, start + width) for start in range(0, X.shape[1], width)]
+
+
 def sort_features(X: np.ndarray) -> Sorted:
     """Sort every column of ``X``."""
     values = np.array(X.T, dtype=np.float64, order="C")
@@ -31,7 +38,7 @@ def sort_features(X: np.ndarray) -> Sorted:
     # NumPy's vectorised sort is not used on arrays that hold NaN.
     values[missing] = np.inf
     order = np.argsort(values, axis=1)
-    return Sorted(order, np.take_along_axis(values, order, axis=1), len(X) - missing.sum(axis=1))
+    return Sorted(order, np.sort(values, axis=1), len(X) - missing.sum(axis=1))
 
 
 def category_counts(columns: Columns) -> np.ndarray:
@@ -76,13 +83,17 @@ def mdl_cuts(X: np.ndarray, y: np.ndarray, *, count_candidates: bool = False) ->
     Naming a cut costs log2(rows - 1) bits, or with ``count_candidates``, as in Hall's CFS, log2 of the number
     of places where one could fall.
     """
-    ranked = sort_features(X)
     counts = np.arange(len(y) + 1)
     n_log_n = counts * np.log2(np.maximum(counts, 1))
-    labels = y.astype(np.int32)[ranked.order]
-    starts = np.zeros(ranked.values.shape, dtype=bool)
-    _mdl_starts(ranked.values, labels, ranked.present, int(y.max()) + 1, n_log_n, count_candidates, starts)
-    return _cuts_before(ranked, starts)
+    cuts = []
+    for batch in column_batches(X):
+        ranked = sort_features(X[:, batch])
+        labels, starts = y.astype(np.int32).take(ranked.order), np.zeros(ranked.values.shape, dtype=bool)
+        _mdl_starts(
+            ranked.values, labels, ranked.present, int(y.max()) + 1, n_log_n, count_candidates, starts
+        )
+        cuts += _cuts_before(ranked, starts)
+    return cuts
 
 
 def find_cuts(X: np.ndarray, y: np.ndarray, discretiser: Discretiser, bins: int) -> list[np.ndarray]:
@@ -102,7 +113,8 @@ def bin_codes(
     A value equal to a cut goes in the lower bin. A nominal feature keeps its categories.
     """
     codes = np.empty(X.shape[::-1], dtype=np.int32)
-    for feature, values in enumerate(np.ascontiguousarray(X.T)):
+    features = chain.from_iterable(np.ascontiguousarray(X[:, batch].T) for batch in column_batches(X))
+    for feature, values in enumerate(features):
         if categories[feature]:
             codes[feature] = np.where((values >= 0) & (values < categories[feature]), values, MISSING)
         else:

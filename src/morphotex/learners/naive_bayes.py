@@ -80,7 +80,7 @@ class NaiveBayesClassifier(Classifier):
     def _fit_counts(self, X: np.ndarray, y: np.ndarray, categories: np.ndarray) -> None:
         self.categories_ = categories
         cuts = mdl_cuts(X, y) if self.numeric == "mdl" else [np.empty(0)] * X.shape[1]
-        self.cuts_ = [edges.tolist() for edges in cuts[: X.shape[1]]]
+        self.cuts_ = [edges.tolist() for edges in cuts]
         codes, bins = bin_codes(X, self.cuts_, categories)
         # Each feature has a run of rows in the table, one a bin. The last row, of zeros, is for missing values.
         self.offsets_ = np.cumsum(bins) - bins

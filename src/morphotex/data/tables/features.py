@@ -1,6 +1,7 @@
 """Columns of text to features: which are numbers, which are categories, and their values."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,12 @@ from morphotex.errors import InputError, abridge
 BLANK = "(blank)"
 _TICKS = {"x", "y", "yes", "true", "✓", "✔", "+"}
 _FEWEST_MEASUREMENTS = 8
+_MOST_ONE_HOT = 1000
+
+
+class Feature(NamedTuple):
+    column: Column
+    values: np.ndarray
 
 
 def not_a_number(sheet: Sheet, name: str, row: int) -> str:
@@ -50,53 +57,47 @@ def spelling_findings(name: str, spellings: dict[str, str]) -> list[Finding]:
     return [Finding("spelling", f"In column '{name}', read {abridge(parts)}.")] if parts else []
 
 
-def read_feature(sheet: Sheet, name: str) -> tuple[Column | None, np.ndarray, list[Finding]]:
-    """Return what a column is, or None if it is free text; its values; and what the user should know."""
+def read_feature(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | None:
+    """Read a column as numbers or as categories, adding to ``findings``. Free text gives None."""
     if name in sheet.categories:
-        return _nominal(sheet, name, [])
+        return _nominal(sheet, name, findings)
     values, worded = sheet.numbers(name)
     if not len(worded):
-        return _numeric(sheet, name, values)
+        return _numeric(sheet, name, values, findings)
     numbers = values[~np.isnan(values)]
-    if len(numbers) <= len(worded):
-        return _nominal(sheet, name, [])
-    if len(np.unique(numbers)) >= _FEWEST_MEASUREMENTS:
-        others = f" {len(worded) - 1} more cells of the column hold text." if len(worded) > 1 else ""
-        raise InputError(not_a_number(sheet, name, worded[0]) + others)
-    # Grades such as 0, trace, 1, 2 or 1, 2, 3a, 3b.
-    note = f"{sheet.place(name, worded[0])} among numbers, so the whole column is read as categories."
-    return _nominal(sheet, name, [Finding("mixed_column", note)])
+    if len(numbers) > len(worded):
+        if len(np.unique(numbers)) >= _FEWEST_MEASUREMENTS:
+            others = f" {len(worded) - 1} more cells of the column hold text." if len(worded) > 1 else ""
+            raise InputError(not_a_number(sheet, name, worded[0]) + others)
+        # Grades such as 0, trace, 1, 2 or 1, 2, 3a, 3b.
+        note = f"{sheet.place(name, worded[0])} among numbers, so the whole column is read as categories."
+        findings.append(Finding("mixed_column", note))
+    return _nominal(sheet, name, findings)
 
 
-def _numeric(sheet: Sheet, name: str, values: np.ndarray) -> tuple[Column, np.ndarray, list[Finding]]:
-    findings = []
+def _numeric(sheet: Sheet, name: str, values: np.ndarray, findings: list[Finding]) -> Feature:
     finite = without_infinities(values)
     if len(infinite := np.flatnonzero(np.isnan(finite) & ~np.isnan(values))):
-        findings.append(
-            Finding("missing_value", f"{sheet.place(name, infinite[0])}, which is read as missing.")
-        )
+        findings.append(Finding("missing_value", f"{sheet.place(name, infinite[0])}, read as missing."))
     joined = "".join(sheet.cells[name])
     if any(sign in joined for sign in LIMIT_SIGNS):
         row = next(row for row, cell in enumerate(sheet.cells[name]) if set(cell) & set(LIMIT_SIGNS))
-        findings.append(
-            Finding("limit_value", f"{sheet.place(name, row)}; such a limit is read as the value.")
-        )
-    return Column(name), finite, findings
+        findings.append(Finding("limit_value", f"{sheet.place(name, row)}; a limit is read as the value."))
+    return Feature(Column(name), finite)
 
 
-def _nominal(
-    sheet: Sheet, name: str, findings: list[Finding]
-) -> tuple[Column | None, np.ndarray, list[Finding]]:
+def _nominal(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | None:
     cells = [cell for cell in sheet.cells[name] if not is_missing(cell)]
     spellings = merge_spellings(cells)
     seen = sorted(set(spellings.values()), key=value_key)
-    if len(seen) > max(MOST_CATEGORIES, len(cells) / 2) or len(seen) == len(sheet) > 5:
-        return None, np.empty(0), []
+    if len(seen) > min(_MOST_ONE_HOT, max(MOST_CATEGORIES, len(cells) / 2)) or len(seen) == len(sheet) > 5:
+        return None
     declared = sheet.categories.get(name, [])
     if not declared and len(seen) == 1 and value_key(seen[0]) in _TICKS and "" in sheet.cells[name]:
         declared = [BLANK]
     categories: dict[str, str] = {}
     for category in declared + seen:
         categories.setdefault(value_key(category), category)
+    findings += spelling_findings(name, spellings)
     column = Column(name, kind="nominal", categories=tuple(categories.values()))
-    return column, category_codes(sheet, name, column)[0], findings + spelling_findings(name, spellings)
+    return Feature(column, category_codes(sheet, name, column)[0])

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from statistics import median_high
 
-from morphotex.data.tables.cells import is_missing_number
+from morphotex.data.tables.cells import is_missing, is_missing_number
 from morphotex.data.tables.grid import Grid
 from morphotex.data.tables.numbers import is_number
 from morphotex.errors import InputError, abridge
@@ -54,6 +54,11 @@ class _Body:
         others = [other for other in self.rows if other != row and not self.has_words(other)]
         return any(other[i : i + 1] == [cell] for i, cell in words for other in others)
 
+    def is_units(self, row: list[str]) -> bool:
+        """Say whether a row has text, if only a dash, where the data has numbers, and nothing like data."""
+        cells = [row[column] for column in self.numeric if column < len(row) and not is_missing(row[column])]
+        return bool(cells) and not self.has_numbers(row) and not self.shares_a_value(row)
+
     def is_wide(self, row: list[str]) -> bool:
         """Say whether a row spans the table, unlike a title or ``Exported:, 3 May``."""
         cells = [cell for cell in row if cell]
@@ -95,7 +100,7 @@ def locate_table(grid: Grid, name: str) -> Grid:
     top, named = _find_header(body)
     header = grid.rows[top] if named else [""] * len(grid.rows[top])
     start, stop = top + named, len(grid.rows)
-    while start < stop and body.has_words(grid.rows[start]) and not body.shares_a_value(grid.rows[start]):
+    while start < stop and body.is_units(grid.rows[start]):
         start += 1
     while start < stop and _is_footer(grid.rows[stop - 1], body):
         stop -= 1
@@ -104,7 +109,7 @@ def locate_table(grid: Grid, name: str) -> Grid:
     notes = list(grid.notes)
     if skipped := sorted(set(range(len(grid.rows))) - {top, *kept}):
         lines = abridge(
-            f"line {grid.lines[index]} ('{max(grid.rows[index], key=len)[:40]}')" for index in skipped
+            f"line {grid.lines[index]} ('{next(filter(None, grid.rows[index]))[:40]}')" for index in skipped
         )
         notes.append(f"Not read as data, being a title, units, a total or a note: {lines}.")
     if not named:

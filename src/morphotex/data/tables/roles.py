@@ -29,6 +29,7 @@ _DATE = re.compile(
     r"([ T]\d{1,2}:.*)?",
     re.IGNORECASE,
 )
+_WHOLE = re.compile(r"\d+([.,]0*|\.\d+e\+\d+)?", re.IGNORECASE)
 _CODE = re.compile(r"[^\W\d_]+[-_ ]?\d+")
 
 #: Text with more values than this names things rather than sorts them.
@@ -63,37 +64,38 @@ def patient_column(sheet: Sheet, among: Iterable[str] | None = None) -> str | No
 def repeated_id_column(sheet: Sheet, among: Iterable[str], labels: Sequence[str]) -> str | None:
     """Return a column of identifiers that recur, as the samples of one patient or slide do."""
     for name in among:
-        cells = _filled(sheet, name)
-        distinct = set(cells)
-        if not 2 < len(distinct) < len(cells) or len(cells) < 0.8 * len(sheet):
+        named = _ROW.fullmatch(name_key(name))
+        codes = (_CODE.fullmatch(cell) for cell in sheet.cells[name] if not is_missing(cell))
+        if not (named or name_words(name)[-1:] == ["id"] or all(codes)):
             continue
-        pairs = {
-            (cell, label) for cell, label in zip(sheet.cells[name], labels, strict=True) if cell in distinct
-        }
-        named = _ROW.fullmatch(name_key(name)) and len(distinct) >= 10
-        tagged = name_words(name)[-1:] == ["id"] or all(map(_CODE.fullmatch, distinct))
-        if named or (tagged and len(pairs) == len(distinct) >= 10):
+        pairs = [pair for pair in zip(sheet.cells[name], labels, strict=True) if not is_missing(pair[0])]
+        distinct = len(dict(pairs))
+        # Codes that each keep to one class behave like patients, whatever the column is called.
+        if (
+            10 <= distinct < len(pairs)
+            and len(pairs) > 0.8 * len(sheet)
+            and (named or len(set(pairs)) == distinct)
+        ):
             return name
     return None
 
 
 def is_identifier(sheet: Sheet, column: str) -> bool:
     """Say whether a column names or numbers the rows instead of describing them."""
-    cells = _filled(sheet, column)
-    distinct = set(cells)
     key = name_key(column)
-    tagged = name_words(column)[-1:] == ["id"] or _ROW.fullmatch(key) or _PATIENT.fullmatch(key)
-    # "NO" and "ID" are also nitric oxide and an inner diameter, which have decimals.
-    whole = all(re.fullmatch(r"\d+([.,]0*|\.\d+e\+\d+)?", cell, re.IGNORECASE) for cell in distinct)
-    worded = not whole and sum(not is_number(cell) for cell in cells[:50]) > len(cells[:50]) / 2
-    if tagged and (whole or worded) and len(distinct) > min(MOST_CATEGORIES, max(2, len(cells) / 2)):
-        return True
-    if not whole or len(distinct) < max(len(sheet), 10):
+    whole = all(_WHOLE.fullmatch(cell) or is_missing(cell) for cell in sheet.cells[column])
+    if name_words(column)[-1:] == ["id"] or _ROW.fullmatch(key) or _PATIENT.fullmatch(key):
+        cells = _filled(sheet, column)
+        # "NO" and "ID" are also nitric oxide and an inner diameter, which have decimals.
+        worded = sum(not is_number(cell) for cell in cells[:50]) > len(cells[:50]) / 2
+        if (whole or worded) and len(set(cells)) > min(MOST_CATEGORIES, len(cells) / 2):
+            return True
+    if not whole or len(set(sheet.cells[column])) < max(len(sheet), 10):
         return False
     numbers, _ = sheet.numbers(column)
-    steps = np.diff(numbers)
-    counts_up = np.ptp(numbers) < 1.1 * len(numbers)
-    return bool((numbers % 1 == 0).all() and (counts_up or (len(numbers) >= 20 and (steps > 0).all())))
+    is_counter = np.ptp(numbers) < 1.1 * len(numbers)
+    is_rising = len(numbers) >= 20 and (np.diff(numbers) > 0).all()
+    return bool((numbers % 1 == 0).all() and (is_counter or is_rising))
 
 
 def is_date(sheet: Sheet, column: str) -> bool:

@@ -27,9 +27,13 @@ class Rows(NamedTuple):
 
 
 def read_rows(source: "str | PathLike[str] | pd.DataFrame", columns: Columns) -> Rows:
-    """Match a table's columns to ``columns`` by name. An unseen category is read as a missing value."""
-    sheet = read_sheet(source)
-    names = _match(sheet, columns)
+    """Read a table file or a data frame as the input of a model that has these ``columns``."""
+    return match_rows(read_sheet(source), columns)
+
+
+def match_rows(sheet: Sheet, columns: Columns) -> Rows:
+    """Match a sheet's columns to ``columns`` by name. An unseen category is read as a missing value."""
+    names = _match_names(sheet, columns)
     values = np.empty((len(sheet), len(columns)))
     errors: dict[int, str] = {}
     notes: dict[int, str] = {}
@@ -37,35 +41,31 @@ def read_rows(source: "str | PathLike[str] | pd.DataFrame", columns: Columns) ->
         if column.kind == "nominal":
             values[:, index], unseen = category_codes(sheet, name, column)
             for row in unseen:
-                notes.setdefault(
-                    row, f"{sheet.place(name, row)}, which training never saw; it counts as missing."
-                )
+                notes.setdefault(row, f"{sheet.place(name, row)}, unseen in training and read as missing.")
         else:
             numbers, worded = sheet.numbers(name)
             values[:, index] = without_infinities(numbers)
             for row in worded.tolist():
                 errors.setdefault(row, not_a_number(sheet, name, row))
     for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
-        errors.setdefault(
-            row, f"'{sheet.name}', line {sheet.lines[row]}, has no value that the model can use."
-        )
+        errors.setdefault(row, f"'{sheet.name}', line {sheet.lines[row]}, has no value for the model to use.")
     used = set(names)
     return Rows(row_names(sheet, (name for name in sheet.cells if name not in used)), values, errors, notes)
 
 
-def _match(sheet: Sheet, columns: Columns) -> list[str]:
+def _match_names(sheet: Sheet, columns: Columns) -> list[str]:
     spare = defaultdict(list)
     for name in sheet.cells.keys() - {column.name for column in columns}:
         spare[name_key(name)].append(name)
-    found = [
-        [column.name] if column.name in sheet.cells else spare.pop(name_key(column.name), [])
-        for column in columns
-    ]
-    if absent := [
-        f"'{column.name}'" for column, names in zip(columns, found, strict=True) if len(names) != 1
-    ]:
+    names, absent = [], []
+    for column in columns:
+        found = [column.name] if column.name in sheet.cells else spare.pop(name_key(column.name), [])
+        names += found
+        if len(found) != 1:
+            absent.append(f"'{column.name}'")
+    if absent:
         raise InputError(
-            f"'{sheet.name}' lacks the model's column {abridge(absent, 10)}. Add or rename it; its cells may be "
-            f"empty. The table has: {abridge(sheet.cells, 30)}."
+            f"'{sheet.name}' lacks the model's column {abridge(absent, 10)}. Add or rename it; its cells may "
+            f"be empty. The table has: {abridge(sheet.cells, 30)}."
         )
-    return [names[0] for names in found]
+    return names

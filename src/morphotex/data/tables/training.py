@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from morphotex.columns import Columns
 from morphotex.data.dataset import Dataset, Finding, Sample, Table
+from morphotex.data.groups import join_groups
 from morphotex.data.options import DataOptions
 from morphotex.data.tables import roles
 from morphotex.data.tables.cells import is_missing, is_missing_number, merge_spellings, value_key
 from morphotex.data.tables.features import read_feature, spelling_findings
+from morphotex.data.tables.rows import match_rows
 from morphotex.data.tables.sheet import Sheet, read_sheet
 from morphotex.errors import ConfigError, InputError, abridge
 
@@ -24,8 +27,8 @@ def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> 
     for option in ("labels", "masks", "regions", "group_pattern"):
         if getattr(options, option) is not None:
             raise ConfigError(
-                f"--{option.replace('_', '-')} is for a folder of images, but '{options.path.name}' is a table. "
-                "Use --label COLUMN and --group COLUMN."
+                f"--{option.replace('_', '-')} is for a folder of images, but '{options.path.name}' is a "
+                "table. Use --label COLUMN and --group COLUMN."
             )
     sheet = read_sheet(options.path)
     findings = [Finding("table_layout", note) for note in sheet.notes]
@@ -33,18 +36,40 @@ def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> 
     others = [name for name in sheet.cells if name != label]
     sheet, ids = _labelled_rows(sheet, label, roles.row_names(sheet, others), findings)
     labels = _labels(sheet, label, findings)
-    group = _group_column(sheet, options.group, others, labels, findings)
-    groups = ids if group is None else _groups(sheet, group, ids, findings)
-    part = next((name for name in others if _is_split(sheet, name)), None)
-    parts = [_PARTS[cell.casefold()] for cell in sheet.cells[part]] if part else [""] * len(sheet)
-    table = _features(sheet, [name for name in others if name not in (group, part)], findings)
-    digests = (hashlib.md5(row.tobytes(), usedforsecurity=False).hexdigest() for row in table.values)
-    samples = tuple(
-        Sample(*fields, part=part) for *fields, part in zip(ids, labels, groups, digests, parts, strict=True)
-    )
-    return Dataset(
-        options.name or options.path.stem, options.path, version, files, samples, tuple(findings), table
-    )
+    grouping = _group_columns(sheet, options, others, labels, findings)
+    keys = [_group_keys(sheet, name, ids, findings) for name in grouping]
+    split = next((name for name in others if all(c.casefold() in _PARTS for c in sheet.cells[name])), None)
+    parts = [_PARTS[cell.casefold()] for cell in sheet.cells[split]] if split else [""] * len(sheet)
+    table = _features(sheet, [name for name in others if name not in (*grouping, split)], findings)
+    groups = [keys[0].get(name, f"({name})") for name in ids] if keys else ids
+    rows = zip(ids, labels, groups, map(_digest, table.values), parts, strict=True)
+    samples = tuple(Sample(*fields, part=part) for *fields, part in rows)
+    name = options.name or options.path.stem
+    dataset = Dataset(name, options.path, version, files, samples, tuple(findings), table)
+    return join_groups(dataset, keys[1]) if len(keys) > 1 else dataset
+
+
+def with_columns(dataset: Dataset, columns: Columns) -> Dataset:
+    """Read a labelled table again with a saved model's features. Rows that cannot be read are left out."""
+    sheet = read_sheet(dataset.root)
+    label = roles.label_column(sheet, dataset.options.get("label"))
+    ids = roles.row_names(sheet, (name for name in sheet.cells if name != label))
+    row_of = {name: row for row, name in enumerate(ids)}
+    rows = match_rows(sheet, columns)
+    kept = [sample for sample in dataset.samples if row_of[sample.id] not in rows.errors]
+    if not kept:
+        raise InputError(f"No row can be scored. {next(iter(rows.errors.values()))}")
+    findings = []
+    for kind, messages in (("unreadable", rows.errors), ("unseen_category", rows.notes)):
+        if affected := tuple(name for name in dataset.ids if row_of[name] in messages):
+            findings.append(Finding(kind, messages[row_of[affected[0]]], affected))
+    values = rows.values[[row_of[sample.id] for sample in kept]]
+    samples = tuple(replace(sample, digest=_digest(row)) for sample, row in zip(kept, values, strict=True))
+    return replace(dataset, samples=samples, table=Table(values, columns)).noting(*findings)
+
+
+def _digest(row: np.ndarray) -> str:
+    return hashlib.md5(row.tobytes(), usedforsecurity=False).hexdigest()
 
 
 def _labelled_rows(
@@ -54,9 +79,7 @@ def _labelled_rows(
     if len(kept) == len(sheet):
         return sheet, ids
     if not kept:
-        raise InputError(
-            f"Column '{label}' of '{sheet.name}' is empty. Name the column of classes with --label."
-        )
+        raise InputError(f"Column '{label}' of '{sheet.name}' is empty. Name the classes with --label.")
     left_out = sorted(set(range(len(sheet))) - set(kept))
     lines = abridge(sheet.lines[row] for row in left_out)
     message = f"Left out {len(left_out)} of {len(sheet)} rows, which have no '{label}': line {lines}."
@@ -70,8 +93,8 @@ def _labels(sheet: Sheet, label: str, findings: list[Finding]) -> list[str]:
     classes = set(spellings.values())
     if len(classes) > max(roles.MOST_CATEGORIES, len(sheet) / 4):
         raise InputError(
-            f"Column '{label}' of '{sheet.name}' has {len(classes)} different values in {len(sheet)} rows, so it "
-            "holds measurements or names, not classes. Name another column with --label, or sort it into classes."
+            f"Column '{label}' of '{sheet.name}' has {len(classes)} different values in {len(sheet)} rows, "
+            "so it holds measurements or names. Name another column with --label, or sort it into classes."
         )
     findings += spelling_findings(label, spellings)
     # One program saves the class 1 as "1.0", another as "1".
@@ -79,42 +102,50 @@ def _labels(sheet: Sheet, label: str, findings: list[Finding]) -> list[str]:
     return [whole.get(spellings[cell], spellings[cell]) for cell in sheet.cells[label]]
 
 
-def _group_column(
-    sheet: Sheet, stated: str | None, others: list[str], labels: list[str], findings: list[Finding]
-) -> str | None:
-    if stated is not None:
-        group = sheet.find(stated)
-        if group not in others:
-            raise ConfigError(f"Column '{group}' cannot be both the label and the group. Change --group.")
-        return group
+def _group_columns(
+    sheet: Sheet, options: DataOptions, others: list[str], labels: list[str], findings: list[Finding]
+) -> list[str]:
+    """Return the column that was stated, and the one that plainly holds patients."""
+    stated = [] if options.group is None else [sheet.find(options.group)]
+    if stated and stated[0] not in others:
+        raise ConfigError(f"Column '{stated[0]}' cannot be both the label and the group. Change --group.")
+    if not options.infer_groups:
+        return stated
     found = roles.patient_column(sheet, others) or roles.repeated_id_column(sheet, others, labels)
-    if found:
+    if found is None or found in stated:
+        return stated
+    if len(set(sheet.cells[found])) == len(sheet):
+        findings.append(_id_finding(found))
+    else:
         message = (
-            f"Rows with the same '{found}' stay together in every split, and the column is not a feature."
+            f"Rows with the same '{found}' stay together in every split, and the column is not a feature. "
+            "If it does not name patients or sources, set data.infer_groups=false."
         )
-        findings.append(Finding("group_column", f"{message} To choose another column, use --group."))
-    return found
+        findings.append(Finding("groups", message))
+    return [*stated, found]
 
 
-def _groups(sheet: Sheet, group: str, ids: list[str], findings: list[Finding]) -> list[str]:
-    cells = sheet.cells[group]
+def _group_keys(sheet: Sheet, name: str, ids: list[str], findings: list[Finding]) -> dict[str, str]:
+    cells = sheet.cells[name]
     spellings = merge_spellings(cell for cell in cells if not is_missing_number(cell))
     empty = [row for row, cell in enumerate(cells) if cell not in spellings]
     lines = abridge(sheet.lines[row] for row in empty)
     # Typed once above a patient's several rows, the rest would be taken for strangers and cross the split.
     if len(empty) > max(1, 0.05 * len(sheet)):
         raise InputError(
-            f"Column '{group}' of '{sheet.name}' says which rows belong together, but is empty on line {lines}. "
-            "Fill it in on every row, or remove it."
+            f"Column '{name}' of '{sheet.name}' says which rows belong together, but is empty on line "
+            f"{lines}. Fill it in on every row, or remove it."
         )
     if empty:
-        message = f"No '{group}' on line {lines}; each such row is a group of its own."
-        findings.append(Finding("group_column", message, tuple(ids[row] for row in empty)))
-    return [spellings.get(cell, f"({name})") for cell, name in zip(cells, ids, strict=True)]
+        message = f"No '{name}' on line {lines}; each such row is a group of its own."
+        findings.append(Finding("groups", message, tuple(ids[row] for row in empty)))
+    return {sample: spellings[cell] for sample, cell in zip(ids, cells, strict=True) if cell in spellings}
 
 
-def _is_split(sheet: Sheet, name: str) -> bool:
-    return all(cell.casefold() in _PARTS for cell in sheet.cells[name])
+def _id_finding(name: str) -> Finding:
+    return Finding(
+        "id_column", f"Left out column '{name}', which only identifies rows and could give the class away."
+    )
 
 
 def _features(sheet: Sheet, names: list[str], findings: list[Finding]) -> Table:
@@ -123,24 +154,20 @@ def _features(sheet: Sheet, names: list[str], findings: list[Finding]) -> Table:
         if roles.is_date(sheet, name):
             advice = "When a row was recorded can give its class away; add an age or a duration instead."
             findings.append(Finding("date_column", f"Left out column '{name}', which holds dates. {advice}"))
-            continue
-        column, numbers, notes = (
-            (None, np.empty(0), []) if roles.is_identifier(sheet, name) else read_feature(sheet, name)
-        )
-        findings += notes
-        if column is None:
-            reason = "which only identifies rows and could give the class away"
-            findings.append(Finding("id_column", f"Left out column '{name}', {reason}."))
-        elif np.isnan(numbers).all():
+        elif roles.is_identifier(sheet, name) or not (feature := read_feature(sheet, name, findings)):
+            findings.append(_id_finding(name))
+        elif not len(known := feature.values[~np.isnan(feature.values)]) or np.ptp(known) == 0:
             idle.append(f"'{name}'")
         else:
-            columns.append(column)
-            values.append(numbers)
+            columns.append(feature.column)
+            values.append(feature.values)
     if idle:
-        findings.append(Finding("empty_column", f"Left out column {abridge(idle)}, with no values."))
+        findings.append(
+            Finding("constant_column", f"Left out column {abridge(idle)}, with one value or none.")
+        )
     if not columns:
         raise InputError(
-            f"'{sheet.name}' has no column to learn from, only {abridge(sheet.cells, 10)}. If it labels images, "
-            "give their folder as --data and this file as --labels."
+            f"'{sheet.name}' has no column to learn from, only {abridge(sheet.cells, 10)}. If it labels "
+            "images, give their folder as --data and this file as --labels."
         )
     return Table(np.column_stack(values), columns)

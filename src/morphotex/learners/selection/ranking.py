@@ -4,7 +4,7 @@ import numpy as np
 
 from morphotex.columns import Columns
 from morphotex.learners.balance import row_weights
-from morphotex.learners.binning import category_counts, sort_features
+from morphotex.learners.binning import category_counts, column_batches, sort_features
 from morphotex.learners.oner import one_feature_answers
 from morphotex.learners.selection.base import Folds, Selector, scoring_splits
 from morphotex.parameters import Count, Seed
@@ -42,13 +42,16 @@ class OneRSelector(Selector):
         self.random_state = random_state
 
     def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
-        ranked, nominal = sort_features(X), category_counts(columns) > 0
-        right, truth = [], []
-        for training, test in scoring_splits(y, groups, self.folds, 1, self.random_state):
-            in_training = np.isin(np.arange(len(y)), training)
-            answers = one_feature_answers(ranked, nominal, y, in_training, self.min_bucket, self.balanced)
-            right.append(answers[:, test] == y[test])
-            truth.append(y[test])
-        weights = row_weights(np.concatenate(truth), self.balanced)
-        self.scores_ = np.average(np.hstack(right), axis=1, weights=weights).round(12)
+        splits = scoring_splits(y, groups, self.folds, 1, self.random_state)
+        truth = np.concatenate([y[test] for _, test in splits])
+        weights = row_weights(truth, self.balanced) / len(truth)
+        masks = [(np.isin(np.arange(len(y)), training), test) for training, test in splits]
+        self.scores_ = np.empty(X.shape[1])
+        for batch in column_batches(X):
+            ranked, nominal = sort_features(X[:, batch]), category_counts(columns[batch]) > 0
+            answers = [
+                one_feature_answers(ranked, nominal, y, training, self.min_bucket, self.balanced)[:, test]
+                for training, test in masks
+            ]
+            self.scores_[batch] = ((np.hstack(answers) == truth) @ weights).round(12)
         return np.argsort(-self.scores_, kind="stable")[: self.keep].tolist()

@@ -1,19 +1,22 @@
 """Selection by the classifier's own cross-validated score (Kohavi and John, 1997)."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from morphotex.columns import Columns
 from morphotex.jit import kernel
 from morphotex.learners.balance import row_weights
+from morphotex.learners.base import Holdout, holdout_scores
+from morphotex.learners.binning import column_batches
+from morphotex.learners.encoding import FeatureEncoder
 from morphotex.learners.naive_bayes import NaiveBayesClassifier
 from morphotex.learners.selection.base import Folds, Selector, Split, scoring_splits
 from morphotex.learners.selection.best_first import Subset, best_first
-from morphotex.parameters import Count, Seed
+from morphotex.parameters import Count, Seed, check_parameters
 
 
 class WrapperSelector(Selector):
@@ -22,7 +25,8 @@ class WrapperSelector(Selector):
     Parameters
     ----------
     estimator : classifier or None
-        By default naive Bayes, for which every addition is scored with no further fit.
+        By default naive Bayes, for which every addition is scored with no further fit. Another classifier
+        gets features from a `FeatureEncoder`, unless it takes raw ones.
     candidates : int or None
         For another classifier, how many additions to try at each step: those that naive Bayes rates best.
         None tries them all, which on thousands of features takes days.
@@ -96,14 +100,17 @@ class WrapperSelector(Selector):
         features: list[int],
         splits: list[Split],
     ) -> np.ndarray:
-        X, answers = X[:, features], []
+        X, columns, answers = X[:, features], [columns[feature] for feature in features], []
+        groups = np.arange(len(y)) if groups is None else groups
         for training, test in splits:
-            hints = {
-                "groups": None if groups is None else groups[training],
-                "columns": [columns[i] for i in features],
-            }
-            taken = {name: hint for name, hint in hints.items() if has_fit_parameter(self.estimator, name)}
-            answers.append(clone(self.estimator).fit(X[training], y[training], **taken).predict(X[test]))
+            holdout = Holdout(X[training], y[training], groups[training], columns, X[test])
+            if not getattr(self.estimator, "raw_features", False):
+                encoder = FeatureEncoder().fit(holdout.X, columns=columns)
+                encoded = encoder.transform(X)
+                holdout = replace(
+                    holdout, X=encoded[training], columns=encoder.columns_, X_test=encoded[test]
+                )
+            answers.append(holdout_scores(clone(self.estimator), holdout).argmax(axis=1))
         return np.concatenate(answers)
 
 
@@ -116,14 +123,17 @@ class _BayesTerms:
         rows = sum(len(test) for _, test in splits)
         self.terms = np.empty((rows, y.max() + 1, X.shape[1]), dtype=np.float32)
         self.log_priors = np.empty(self.terms.shape[:2])
-        start = 0
-        for training, test in splits:
-            model = clone(bayes).fit(X[training], y[training], columns=columns)
-            terms = np.stack(list(model.log_likelihoods(X[test])), axis=1)
-            # Only differences between classes matter, and single precision holds those better.
-            self.terms[start : start + len(test)] = terms - terms.max(axis=1, keepdims=True)
-            self.log_priors[start : start + len(test)] = model.log_prior_
-            start += len(test)
+        check_parameters(model := clone(bayes))
+        ends = np.cumsum([len(test) for _, test in splits])
+        for batch in column_batches(X):
+            part = np.ascontiguousarray(X[:, batch])
+            for (training, test), end in zip(splits, ends, strict=True):
+                # The input is already checked; checking each batch again would cost as much as the fit.
+                model._fit(part[training], y[training], None, columns[batch])
+                terms = np.stack(list(model.log_likelihoods(part[test])), axis=1)
+                # Only differences between classes matter, and single precision holds those better.
+                self.terms[end - len(test) : end, :, batch] = terms - terms.max(axis=1, keepdims=True)
+                self.log_priors[end - len(test) : end] = model.log_prior_
 
     def scores(self, subset: Subset, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the weighted share of right answers with each feature added to ``subset``."""
