@@ -50,7 +50,9 @@ def test_passes_scikit_learns_checks(name):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SkipTestWarning)
         results = check_estimator(build(name), on_fail=None)
-    assert not {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
+    assert not {
+        result["check_name"]: result["exception"] for result in results if result["status"] == "failed"
+    }
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
@@ -64,7 +66,9 @@ class TestEveryClassifier:
         assert probabilities.min() >= 0
         np.testing.assert_allclose(probabilities.sum(axis=1), 1)
         for column, label in enumerate(model.classes_):
-            assert probabilities[labels == label, column].mean() > probabilities[labels != label, column].mean()
+            assert (
+                probabilities[labels == label, column].mean() > probabilities[labels != label, column].mean()
+            )
 
     def test_holdout_scores_rank_classes_as_a_fit_does(self, name, three_classes):
         X, y, groups = three_classes
@@ -75,7 +79,9 @@ class TestEveryClassifier:
             np.testing.assert_array_equal(scores.argmax(axis=1), fitted.argmax(axis=1))
 
     def test_learns_only_plain_data(self, name, three_classes):
-        learned = {key: value for key, value in vars(build(name).fit(*three_classes)).items() if key[-1] == "_"}
+        learned = {
+            key: value for key, value in vars(build(name).fit(*three_classes)).items() if key[-1] == "_"
+        }
         assert [key for key, value in learned.items() if not is_plain(value)] == []
 
     def test_survives_repeated_rows_and_degenerate_columns(self, name, three_classes):

@@ -20,7 +20,7 @@ INTERCEPT_PRECISION = 1e-2
 #: Moves that promise less log evidence than this are not made.
 LEAST_GAIN = 1e-2
 #: A barred column is tried again once the log evidence has risen by this much.
-_BAR = 0.25
+_BAR = 4.0
 _BATCHES_A_SCAN = 3
 _FREE_VECTORS = 50
 
