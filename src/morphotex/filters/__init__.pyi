@@ -5,6 +5,7 @@ from .geometry import Crop as Crop
 from .geometry import Resize as Resize
 from .median import AdaptiveMedian as AdaptiveMedian
 from .median import Median as Median
+from .noise import Noise as Noise
 from .switching import SwitchingMedian as SwitchingMedian
 from .tone import CLAHE as CLAHE
 from .tone import Gaussian as Gaussian

@@ -5,9 +5,23 @@ from typing import Literal
 
 import numpy as np
 
+from morphotex.filters.base import Filter
+from morphotex.parameters import Share
 from morphotex.pixels import to_bytes
 
 NoiseKind = Literal["salt_pepper", "gaussian", "speckle"]
+
+
+class Noise(Filter):
+    """Add noise that is seeded by the image's content; see `add_noise`."""
+
+    def __init__(self, kind: NoiseKind = "salt_pepper", level: Share = 0.1, random_state: int = 0) -> None:
+        self.kind = kind
+        self.level = level
+        self.random_state = random_state
+
+    def apply(self, image: np.ndarray) -> np.ndarray:
+        return add_noise(image, self.kind, self.level, self.random_state)
 
 
 def add_noise(image: np.ndarray, kind: NoiseKind, level: float, seed: int = 0) -> np.ndarray:

@@ -98,8 +98,8 @@ def _impulse_rate(pixels: np.ndarray, inside: np.ndarray, right: int, down: int)
                 light = (min(a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]) >= 64) & (real[i] != 0)
                 more_chances = np.uint16(more_chances + dark + light)
                 more_hits = np.uint16(more_hits + ((dark & (centre[i] == 255)) | (light & (centre[i] == 0))))
-            chances += more_chances
-            hits += more_hits
+            chances += int(more_chances)
+            hits += int(more_hits)
         if hits > _ENOUGH_HITS:
             break
     return hits / max(chances, 1)

@@ -168,7 +168,7 @@ class DisSM(LearnedDescriptor):
 
     def columns(self) -> Columns:
         every = self._all_codes().columns()
-        names = (every[index].name.replace("clbp", "dis_sm", 1) for index in self.kept_)
+        names = (every[index].name.replace("clbp", "dis_sm", 1) for index in self.kept_.tolist())
         return [Column(name, "dis_sm", "histogram") for name in names]
 
     def _all_codes(self) -> CLBP:
