@@ -10,9 +10,8 @@ from typing import Annotated
 
 import typer
 
-from morphotex.cli.output import Output
+from morphotex.cli.output import RESULTS, Output, announce, note
 from morphotex.errors import MorphotexError
-from morphotex.writing import to_json
 
 _COMMANDS = {
     "train": ("train", "tune"),
@@ -60,6 +59,7 @@ def _root(
 def run(arguments: Sequence[str]) -> int:
     """Run one command, print its result or its failure, and return the exit status."""
     as_json = "--json" in arguments
+    RESULTS.set(sys.stdout)
     try:
         # With --json nothing but the document may reach stdout, whatever a library or a user's stage prints.
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
@@ -73,17 +73,13 @@ def run(arguments: Sequence[str]) -> int:
         return _fail("internal", f"{type(error).__name__}: {error}. This is a bug in Morphotex.", 1, as_json)
     if not isinstance(output, Output):
         return output or 0
-    if as_json:
-        print(to_json(output.document))
-    else:
-        output.show()
+    announce(output, as_json)
     return output.status
 
 
 def _fail(kind: str, message: str, status: int, as_json: bool) -> int:
-    print(f"Error: {message}", file=sys.stderr)
-    if as_json:
-        print(to_json({"error": {"kind": kind, "message": message}}))
+    note(f"Error: {message}")
+    announce(Output({"error": {"kind": kind, "message": message}}), as_json)
     return status
 
 

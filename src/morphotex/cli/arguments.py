@@ -18,6 +18,7 @@ RunReference = Annotated[str, Argument(metavar="RUN", help="A run's id, or its b
 Name = Annotated[str, Argument(metavar="NAME", help="The model's name.")]
 
 Data = Annotated[Path | None, Option(metavar="PATH", help="Class folders of images, or a table.")]
+MovedData = Annotated[Path | None, Option(metavar="PATH", help="Where the run's data is now, if it moved.")]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="A table that labels the images.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The table's column with the class.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="The table's column with the patient or source.")]

@@ -2,10 +2,15 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TextIO
 
 from morphotex.errors import abridge
+from morphotex.writing import to_json
+
+#: Where results go. While a command runs, ``sys.stdout`` may lead to stderr.
+RESULTS: ContextVar[TextIO] = ContextVar("results")
 
 
 @dataclass(frozen=True)
@@ -16,9 +21,12 @@ class Output:
     lines: Iterable[str] = ()
     status: int = 0
 
-    def show(self) -> None:
-        for line in self.lines:
-            print(_harmless(line))
+
+def announce(output: Output, as_json: bool) -> None:
+    """Print a result on the real stdout. A command that goes on running calls this itself."""
+    for line in [to_json(output.document)] if as_json else map(_harmless, output.lines):
+        print(line, file=RESULTS.get())
+    RESULTS.get().flush()
 
 
 def note(text: str) -> None:
@@ -42,6 +50,14 @@ def interval(estimate: Mapping[str, Any]) -> str:
     if estimate["value"] is None:
         return "-"
     return f"{cell(estimate['value'])} ({cell(estimate['low'])} to {cell(estimate['high'])})"
+
+
+def assignments(values: Mapping[str, Any]) -> str:
+    """Spell settings as overrides."""
+    return " ".join(
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in values.items()
+    )
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:

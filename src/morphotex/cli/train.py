@@ -8,7 +8,7 @@ import typer
 
 import morphotex
 from morphotex.cli import arguments as arg
-from morphotex.cli.output import Output, data_line, finding_lines, interval, table
+from morphotex.cli.output import Output, assignments, data_line, finding_lines, interval, table
 from morphotex.writing import to_json, whole
 
 if TYPE_CHECKING:
@@ -100,10 +100,7 @@ def run_lines(run: "Run") -> Iterator[str]:
     yield from finding_lines(record.findings)
     yield record.verdict
     if record.tuned:
-        yield "Chosen: " + " ".join(
-            f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
-            for key, value in record.tuned.items()
-        )
+        yield f"Chosen: {assignments(record.tuned)}"
     yield f"Run:    {run.run_id}"
     yield f"Report: {run.report}"
 

@@ -11,11 +11,14 @@ from morphotex.config.overrides import Override, parse_override
 from morphotex.config.stages import Editor, read_chain
 from morphotex.errors import ConfigError, suggest
 from morphotex.model.catalog import Catalog, read_yaml
-from morphotex.model.recipe import MODEL_GROUPS, Chain, PlainData, Recipe, Stage
+from morphotex.model.recipe import MODEL_GROUPS, Chain, PlainData, Recipe, Stage, chain_name
 
 RUN_GROUPS = ("data", "task", "search", "evaluation", "compute", "promotion")
 GROUPS = (*MODEL_GROUPS, *RUN_GROUPS, "experiment")
 MOST_RUNS = 500
+#: For work that repeats a recorded run, whose cluster may be gone and whose extra studies are not needed.
+LOCAL = Stage(name="local")
+FOLDS_ONLY = Stage(name="cv")
 _ROOT_KEYS = (*GROUPS, "seed")
 
 
@@ -45,16 +48,40 @@ class Settings(PlainData):
         values = [f"{key}={value}" for key, value in self.swept.items() if key not in MODEL_GROUPS]
         return " ".join([str(self.recipe), *values])
 
+    def overview(self) -> dict[str, Any]:
+        """Return every setting, keyed as its override, with what is searched in place of its value."""
+        recipe, flat = self.recipe, self.recipe.overrides() | {"seed": self.recipe.seed}
+        for group, chain in recipe.stages.items():
+            options = recipe.alternatives.get(group, (chain,))
+            flat[group] = ",".join(map(chain_name, options))
+            for stage in (stage for option in options for stage in option):
+                prefix = group if len(options) == len(chain) == 1 else f"{group}.{stage.name}"
+                flat |= {f"{prefix}.{name}": str(dimension) for name, dimension in stage.space.items()}
+        for group in ("data", "search", "evaluation", "compute", "promotion"):
+            if other := recipe.search if group == "search" else getattr(self, group):
+                flat |= {group: other.name} | {
+                    f"{group}.{name}": value for name, value in other.params.items()
+                }
+        return flat
+
 
 def resolve(
-    texts: Iterable[str], catalog: Catalog, *, tune: bool = False, config_file: Path | None = None
+    texts: Iterable[str],
+    catalog: Catalog,
+    *,
+    tune: bool = False,
+    config_file: Path | None = None,
+    own_data: bool = False,
 ) -> list[Settings]:
     """Return the settings of each run: several for a sweep, and always one when tuning.
 
-    ``config_file`` is a config that was composed elsewhere, such as DVC's ``params.yaml``.
+    ``config_file`` is a config that was composed elsewhere, such as DVC's ``params.yaml``. With ``own_data``,
+    an embedded sample's presets give way to none; those of a layout that was chosen for real data stay.
     """
     resolver = _Resolver(catalog, config_file)
     overrides = resolver.with_experiment([parse_override(text) for text in texts])
+    if own_data and not config_file:
+        overrides = resolver.without_sample(overrides)
     runs = [resolver.tuned(overrides)] if tune else resolver.swept(overrides)
     resolver.editor.refuse_unused()
     return runs
@@ -79,6 +106,13 @@ class _Resolver:
         config = self._config([o.each_value()[0] for o in given if o.key in GROUPS])
         preset = [parse_override(text, optional=True) for text in config.get("overrides") or []]
         return list({override.key: override for override in (*preset, *given)}.values())
+
+    def without_sample(self, overrides: list[Override]) -> list[Override]:
+        chosen = any(override.key == "data" and not override.optional for override in overrides)
+        first = [override.each_value()[0] for override in overrides if override.key in GROUPS]
+        if chosen or not self._config(first)["data"].get("sample"):
+            return overrides
+        return [*(o for o in overrides if o.key != "data"), Override("data", "folder", optional=True)]
 
     def swept(self, overrides: list[Override]) -> list[Settings]:
         values = [override.each_value() for override in overrides]

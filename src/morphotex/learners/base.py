@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from morphotex.columns import Columns, plain_columns
 from morphotex.errors import InputError
@@ -95,3 +95,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.raw_features
         return tags
+
+
+def fit_told(
+    estimator: Any, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns
+) -> Any:
+    """Fit any estimator, telling it of groups and columns if it can use them."""
+    known = {"groups": groups, "columns": columns}
+    return estimator.fit(X, y, **{name: known[name] for name in known if has_fit_parameter(estimator, name)})
+
+
+def holdout_scores(classifier: Any, holdout: Holdout) -> np.ndarray:
+    """Return class scores for the held-out rows from any classifier, by its quick way if it has one."""
+    if isinstance(classifier, Classifier):
+        return classifier.holdout_scores(holdout)
+    fitted = fit_told(classifier, holdout.X, holdout.y, holdout.groups, holdout.columns)
+    return fitted.predict_proba(holdout.X_test)

@@ -20,6 +20,8 @@ from morphotex.model.state import State
 
 FORMAT = 1
 MANIFEST = "model.json"
+#: Kept beside a bundle: what the audit needs to recognise its training samples.
+MARKS = "marks.npz"
 _ARRAYS = "arrays.npz"
 
 

@@ -5,21 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import make_pipeline
-from sklearn.utils.validation import has_fit_parameter
 
-from morphotex.columns import Column, Columns
+from morphotex.columns import Column
 from morphotex.descriptors.base import LearnedDescriptor
-from morphotex.learners.base import Holdout
+from morphotex.learners.base import Holdout, fit_told
 from morphotex.learners.encoding import FeatureEncoder
 from morphotex.model.features import Described, FeatureStore
 from morphotex.model.recipe import Recipe
-
-
-def fit_told(estimator: Any, X: np.ndarray, y: np.ndarray, groups: np.ndarray, columns: Columns) -> Any:
-    """Fit any estimator, telling it of groups and columns if it can use them."""
-    known = {"groups": groups, "columns": columns}
-    return estimator.fit(X, y, **{name: known[name] for name in known if has_fit_parameter(estimator, name)})
 
 
 class Front(BaseEstimator):
@@ -61,8 +53,7 @@ class Front(BaseEstimator):
         raw = getattr(classifier, "raw_features", False)
         self.support_, self.selected_ = None, []
         if stage := recipe.stage("select"):
-            judge = classifier if raw else make_pipeline(FeatureEncoder(), classifier)
-            selector = store.catalog.build("select", stage, random_state=recipe.seed, estimator=judge)
+            selector = store.catalog.build("select", stage, random_state=recipe.seed, estimator=classifier)
             self.support_ = fit_told(selector, X, y, groups, columns).get_support(indices=True)
             X, columns = X[:, self.support_], [columns[index] for index in self.support_]
             self.selected_ = [column.name for column in columns]

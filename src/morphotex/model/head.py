@@ -27,6 +27,10 @@ class Head(BaseEstimator):
         """Return a prediction as the mask that a classifier behind this model will measure."""
         raise InputError("segment=model needs a model trained with task=segment or task=detect.")
 
+    def classes(self) -> list[str]:
+        """Return the labels that it chooses from; none, unless it is a classifier."""
+        return list(getattr(self, "classes_", ()))
+
     def summary(self) -> dict[str, float]:
         """Return the numbers that a run records of the fitted model."""
         return {}

@@ -31,6 +31,12 @@ class Dimension(PlainData):
     log: bool = False
     integer: bool = False
 
+    def __str__(self) -> str:
+        if self.choices:
+            return ",".join(map(str, self.choices))
+        span = f"interval({self.low:g}, {self.high:g})"
+        return f"tag(log, {span})" if self.log else span
+
     def __contains__(self, value: Any) -> bool:
         if self.choices:
             return value in self.choices

@@ -102,6 +102,18 @@ def study(store: FeatureStore, recipe: Recipe, evaluation: Evaluation, fold_of: 
     return evaluation.review(task, store, task.review(store, result))
 
 
+def tested(store: FeatureStore, model: Model) -> Result:
+    """Score a fitted model on every sample of data that it has not seen."""
+    dataset, task = store.dataset, build_task(model.recipe, store.catalog)
+    rows, fold_of = np.arange(len(dataset)), np.zeros(len(dataset), dtype=int)
+    outcomes = named_outcomes(dataset, fold_of, task.outcomes(store, model, rows).set_axis(rows))
+    fold = Fold(model.recipe, outcomes, (), model.head.summary(), 0, 0, {})
+    split, metrics = split_hash(dataset, fold_of), task.metrics(outcomes)
+    return Result(
+        model.recipe, dataset, fold_of, split, outcomes, metrics, model, (fold,), findings=dataset.findings
+    )
+
+
 def named_outcomes(dataset: Dataset, fold_of: np.ndarray, outcomes: pd.DataFrame) -> pd.DataFrame:
     """Put each sample's id, group and fold in front of outcomes that are indexed by row."""
     names = pd.DataFrame({"sample": dataset.ids, "group": dataset.groups, "fold": fold_of})

@@ -46,7 +46,7 @@ class Record(PlainData):
 
     Attributes
     ----------
-    kind : {"train", "tune", "evaluate"}
+    kind : {"train", "tune", "evaluate", "reproduce"}
     data_options : dict
         How the data was read, and from where.
     params : dict
@@ -57,6 +57,8 @@ class Record(PlainData):
         Numbers of the final model, such as its kernel's gamma.
     environment : dict
         Package versions and the workspace's git commit.
+    checksums : dict
+        The SHA-256 of the run's other files that its evidence rests on.
     """
 
     format: int = FORMAT
@@ -74,6 +76,8 @@ class Record(PlainData):
     costs: dict[str, float]
     findings: list[dict[str, Any]]
     environment: dict[str, str]
+    reads_table: bool
+    checksums: dict[str, str] = {}
 
     @classmethod
     def of(cls, result: Result, settings: Settings, *, kind: str, name: str, commit: str | None) -> Self:
@@ -93,6 +97,7 @@ class Record(PlainData):
             tuned={key: value for key, value in params.items() if key in searched},
             summary=plain(result.model.head.summary()),
             rules=result.model.head.rules(),
+            reads_table=bool(result.model.columns),
             costs=result.costs,
             findings=[finding_summary(finding) for finding in result.findings],
             environment=environment | ({"git_commit": commit} if commit else {}),

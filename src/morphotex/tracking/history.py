@@ -24,6 +24,8 @@ class Decision(PlainData):
     format: int = 1
     action: Literal["promote", "rollback"]
     version: int
+    #: Whether the gate said yes; in a dry run it can while nothing is promoted.
+    passed: bool
     promoted: bool
     previous: int | None
     champion: int | None

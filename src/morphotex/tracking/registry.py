@@ -19,11 +19,12 @@ _REFERENCE = re.compile(r"(?P<name>[^/@]+)(?:/(?P<number>\d{1,9})|@(?P<alias>.+)
 
 @dataclass(frozen=True)
 class Version:
-    """One version of a named model. ``digest`` is the hash that its bundle had when it was registered."""
+    """One version of a named model. The digests are of its bundle and its run's record, as registered."""
 
     name: str
     number: int
     digest: str
+    record_digest: str
     run: Run
 
     def __str__(self) -> str:
@@ -40,15 +41,16 @@ class Registry:
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    def register(self, name: str, run_id: str, digest: str, description: str) -> int:
+    def register(self, name: str, run_id: str, digest: str, record_digest: str, description: str) -> int:
         """Make the model that a run logged the next version of ``name``, and return its number."""
         client = self.store.client
         if self._model(name) is None:
             self._create(name)
-        source, tags = f"runs:/{run_id}/{MODEL}", {"morphotex.bundle": digest}
-        number = int(client.create_model_version(name, source, run_id, tags, description=description).version)
-        client.set_tag(run_id, "morphotex.version", number)
-        return number
+        source, tags = (
+            f"runs:/{run_id}/{MODEL}",
+            {"morphotex.bundle": digest, "morphotex.record": record_digest},
+        )
+        return int(client.create_model_version(name, source, run_id, tags, description=description).version)
 
     def names(self) -> list[str]:
         found = () if self.store.is_empty else every_page(self.store.client.search_registered_models)
@@ -113,9 +115,10 @@ class Registry:
 
     def _version(self, name: str, number: int) -> Version | None:
         found = if_present(lambda: self.store.client.get_model_version(name, str(number)))
-        return found and Version(
-            name, number, found.tags.get("morphotex.bundle", ""), Run(self.store, found.run_id, number)
-        )
+        if found is None:
+            return None
+        digest, record_digest = (found.tags.get(f"morphotex.{what}", "") for what in ("bundle", "record"))
+        return Version(name, number, digest, record_digest, Run(self.store, found.run_id, number))
 
     def _create(self, name: str) -> None:
         ledger = new_ledger(self.store, name)

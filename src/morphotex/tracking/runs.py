@@ -1,5 +1,6 @@
 """Open, fill, close and find MLflow runs."""
 
+import hashlib
 import json
 import re
 import time
@@ -11,7 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from mlflow.entities import Metric, Param, RunTag
 
 from morphotex.errors import InputError, VerificationError, abridge
@@ -28,14 +28,17 @@ OUTCOMES = "outcomes.parquet"
 REPORT = "report.html"
 FILES = "files.json"
 FOLDS = "folds.parquet"
-MARKS = "marks.npz"
 PROBE = "probe.npz"
 _MOST_TRIAL_RUNS = 200
 
 
+def checksum(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
 @dataclass(frozen=True, repr=False)
 class Run:
-    """A finished run. ``version`` is the model version that it registered, if any."""
+    """A finished run. ``version`` is the model version that it registered, tested or repeated."""
 
     store: Store
     run_id: str
@@ -64,11 +67,15 @@ class Run:
 
         return pd.read_parquet(self.file(OUTCOMES))
 
-    @cached_property
-    def marks(self) -> dict[str, np.ndarray]:
-        """What the audit needs to recognise this run's training samples in other data."""
-        with np.load(self.file(MARKS), allow_pickle=False) as archive:
-            return dict(archive)
+    def folds(self) -> "pd.DataFrame":
+        """Return every sample's label, group and fold."""
+        import pandas as pd
+
+        return pd.read_parquet(self.file(FOLDS))
+
+    def hashes(self) -> dict[str, str]:
+        """Return the MD5 of every file of the data."""
+        return dict(json.loads(self.file(FILES).read_bytes()))
 
     @property
     def metrics(self) -> dict[str, dict[str, Any]]:
@@ -132,6 +139,11 @@ def log_run(store: Store, run_id: str, record: Record, trials: Sequence[Trial], 
         child = store.client.create_run(experiment, tags=tags, run_name=f"trial {trial.number}").info.run_id
         _log(store, child, trial.params, {"inner_score": trial.score}, {})
         store.client.set_terminated(child, "FAILED" if trial.cause else "FINISHED")
+
+
+def name_version(store: Store, run_id: str, version: int) -> None:
+    """Say which model version a run registered, tested or repeated."""
+    store.client.set_tag(run_id, "morphotex.version", version)
 
 
 def _log(

@@ -47,10 +47,11 @@ def settings_for(
     tune: bool = False,
     config: Location | None = None,
 ) -> list[Settings]:
-    """Resolve overrides. The user's own data is read with no layout's presets, unless they name one."""
-    own_data = data is not None and config is None and not any(text.startswith("data=") for text in overrides)
-    texts = ["data=folder", *overrides] if own_data else overrides
-    return resolve(texts, workspace.catalog, tune=tune, config_file=Path(config) if config else None)
+    """Resolve the overrides of a job on ``data``."""
+    config_file = Path(config) if config else None
+    return resolve(
+        overrides, workspace.catalog, tune=tune, config_file=config_file, own_data=data is not None
+    )
 
 
 def read(
@@ -68,9 +69,7 @@ def read(
         given |= {"path": data, "sample": None}
     chosen = DataOptions(**checked(DataOptions, settings.data.params | given, called="data"))
     workers = settings.compute.params.get("workers")
-    dataset = read_dataset(
-        chosen, samples_dir=workspace.state / "samples", workers=workers, labelled=labelled
-    )
+    dataset = read_dataset(chosen, samples_dir=workspace.samples, workers=workers, labelled=labelled)
     return replace(dataset, options=_portable(workspace, chosen))
 
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from morphotex.errors import ConfigError, InputError, VerificationError
-from morphotex.model.bundle import load_bundle
 from morphotex.model.features import FeatureStore
 from morphotex.model.recipe import Chain, Recipe
 from morphotex.study.audit import seen_before
+from morphotex.workflows.loading import load_version
 from morphotex.workflows.workspace import Workspace
 
 _OPTION = "model"
@@ -29,7 +29,8 @@ def pinned(workspace: Workspace, store: FeatureStore, recipe: Recipe) -> tuple[F
         raise ConfigError(
             f"{version} is a classifier. segment.model needs one trained with task=segment or detect."
         )
-    if seen := seen_before(store, version.run.marks):
+    saved = load_version(workspace, version)
+    if seen := seen_before(store, saved.marks()):
         raise InputError(
             f"{version} was trained on {len(seen)} of these samples or their groups, such as "
             f"'{store.dataset.ids[min(seen)]}', so the score would be too good. Train it on other patients."
@@ -41,6 +42,5 @@ def pinned(workspace: Workspace, store: FeatureStore, recipe: Recipe) -> tuple[F
         )
 
     alternatives = {g: tuple(map(pin, c)) if g == "segment" else c for g, c in recipe.alternatives.items()}
-    finder = load_bundle(version.bundle, workspace.catalog, version.digest)
     recipe = recipe.with_chain("segment", pin(chains[0])).but(alternatives=alternatives)
-    return replace(store, finder=finder), recipe
+    return replace(store, finder=saved.model), recipe

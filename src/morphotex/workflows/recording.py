@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from morphotex.config.settings import Settings
-from morphotex.model.bundle import save_bundle
+from morphotex.model.bundle import MARKS, save_bundle
 from morphotex.model.features import FeatureStore
 from morphotex.model.probe import save_probe
 from morphotex.report import write_report
@@ -22,14 +22,15 @@ from morphotex.tracking.registry import MODEL
 from morphotex.tracking.runs import (
     FILES,
     FOLDS,
-    MARKS,
     OUTCOMES,
     PREDICTIONS,
     PROBE,
     RECORD,
     REPORT,
     Run,
+    checksum,
     log_run,
+    name_version,
 )
 from morphotex.workflows.workspace import Workspace
 from morphotex.writing import to_json, write_table
@@ -44,23 +45,29 @@ def record_run(
     *,
     kind: str,
     name: str,
+    of: int | None = None,
 ) -> Run:
-    """Log ``result`` in an open run. Unless it only evaluates a model, register that model last of all."""
+    """Log ``result`` in an open run. Unless it is ``of`` an existing version, register its model last."""
     with TemporaryDirectory() as scratch:
         artifacts, digest = Path(scratch, "artifacts"), None
         artifacts.mkdir()
-        if kind != "evaluate":
+        if of is None:
             digest, costs = _save_model(result, store, Path(scratch, "bundle"), artifacts)
             result = replace(result, costs=result.costs | costs)
-        record = Record.of(result, settings, kind=kind, name=name, commit=workspace.commit())
-        (artifacts / RECORD).write_text(to_json(record.model_dump()), encoding="utf-8")
         (artifacts / FILES).write_text(json.dumps(dict(result.dataset.files)), encoding="utf-8")
         _save_tables(result, artifacts)
+        record = Record.of(result, settings, kind=kind, name=name, commit=workspace.commit())
+        sealed = [artifacts / each for each in (FILES, FOLDS, OUTCOMES, MARKS, PROBE)]
+        record = record.but(checksums={file.name: checksum(file) for file in sealed if file.exists()})
+        (artifacts / RECORD).write_text(to_json(record.model_dump()), encoding="utf-8")
         write_report(result, record, run_id, store, artifacts / REPORT)
         log_run(workspace.store, run_id, record, result.trials, artifacts)
-    description = f"{result.model.recipe}: {record.main_metric} {record.score}"
-    version = workspace.registry.register(name, run_id, digest, description) if digest else None
-    return Run(workspace.store, run_id, version)
+        if digest:
+            description = f"{result.model.recipe}: {record.main_metric} {record.score}"
+            of = workspace.registry.register(name, run_id, digest, checksum(artifacts / RECORD), description)
+    assert of is not None
+    name_version(workspace.store, run_id, of)
+    return Run(workspace.store, run_id, of)
 
 
 def _save_model(

@@ -95,7 +95,8 @@ def run_sweep(
         called = name or _NOT_IN_A_NAME.sub("_", dataset.name)[:_LONGEST_NAME]
         with datasets.feature_store(workspace, first, dataset, progress) as store:
             for prepared in prepare(workspace, store, [first, *others]):
-                runs.append(_run(workspace, *prepared, name=called))
+                kind = "tune" if first.recipe.search else "train"
+                runs.append(logged_study(workspace, *prepared, name=called, kind=kind))
     return runs
 
 
@@ -124,13 +125,20 @@ def cross_validate(store: FeatureStore, settings: Settings, fold_of: np.ndarray)
     return study(store, settings.recipe, store.catalog.build("evaluation", settings.evaluation), fold_of)
 
 
-def _run(
-    workspace: Workspace, store: FeatureStore, settings: Settings, fold_of: np.ndarray, name: str
+def logged_study(
+    workspace: Workspace,
+    store: FeatureStore,
+    settings: Settings,
+    fold_of: np.ndarray,
+    *,
+    name: str,
+    kind: str,
+    of: int | None = None,
 ) -> "Run":
+    """Make one run of a prepared study. It registers a model, unless it is ``of`` an existing version."""
     from morphotex.tracking.runs import open_run
     from morphotex.workflows.recording import record_run
 
-    kind = "tune" if settings.recipe.search else "train"
     with open_run(workspace.store, name, kind, settings.title) as run_id:
         result = review(store, cross_validate(store, settings, fold_of))
-        return record_run(workspace, run_id, result, settings, store, kind=kind, name=name)
+        return record_run(workspace, run_id, result, settings, store, kind=kind, name=name, of=of)

@@ -22,6 +22,7 @@ class Workspace:
     def __init__(self, root: Location | None = None) -> None:
         self.root = Path(root or ".").resolve()
         self.state = self.root / ".morphotex"
+        self.samples = self.state / "samples"
         self.catalog = Catalog(self.root)
         self.cache = Cache(self.state / "cache")
 

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.errors import ConfigError, InputError, suggest
-from morphotex.learners.base import Holdout
-from morphotex.model.classification import ClassifierHead, holdout_scores
+from morphotex.learners.base import Holdout, holdout_scores
+from morphotex.model.classification import ClassifierHead
 from morphotex.model.features import FeatureStore
 from morphotex.model.front import Front, build_classifier
 from morphotex.model.model import Model

@@ -1,0 +1,158 @@
+"""The commands that list, compare, show and repeat runs."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import morphotex
+from morphotex.cli import arguments as arg
+from morphotex.cli.output import Output, assignments, interval, table
+from morphotex.cli.train import run_lines
+from morphotex.writing import whole
+
+
+def evaluate(
+    context: typer.Context,
+    model: arg.ModelReference,
+    data: Annotated[Path, typer.Option(metavar="PATH", help="Labelled data that the model has not seen.")],
+    overrides: arg.Overrides = None,
+    labels: arg.Labels = None,
+    label: arg.Label = None,
+    group: arg.Group = None,
+    group_pattern: arg.GroupPattern = None,
+    masks: arg.Masks = None,
+    regions: arg.Regions = None,
+    json: arg.Json = False,
+) -> Output:
+    """Test a saved model on other labelled data, as a run.
+
+    \b
+    Example:
+      morphotex evaluate waste --data other_site
+    """
+    from morphotex.cli.bars import Bars
+
+    run = morphotex.evaluate(model, data, *overrides or (), progress=Bars(), **arg.data_options(context))
+    return Output(run.to_dict(), run_lines(run))
+
+
+def runs(json: arg.Json = False) -> Output:
+    """List the runs, newest first.
+
+    \b
+    Example:
+      morphotex runs --json
+    """
+    listed = morphotex.runs()
+    rows = [
+        (
+            run["run_id"][:8],
+            run["started"][:16].replace("T", " "),
+            run["kind"],
+            run["status"],
+            "/".join(str(part) for part in run["model"].values() if part),
+            run["recipe"],
+            run["metric"],
+            interval(run),
+        )
+        for run in listed
+    ]
+    header = ["run", "started (UTC)", "kind", "status", "model", "recipe", "metric", "value (95% interval)"]
+    return Output(listed, table(header, rows) if rows else ["There are no runs here yet."])
+
+
+def compare(
+    references: Annotated[
+        list[str] | None, typer.Argument(metavar="[RUN]...", help="Run ids or NAME/VERSION; by default all.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw the scores, as .svg or .png.")
+    ] = None,
+    json: arg.Json = False,
+) -> Output:
+    """Rank runs, with paired differences, costs and the settings that differ.
+
+    \b
+    Example:
+      morphotex compare waste/1 waste/2 --plot scores.svg
+    """
+    comparison = morphotex.compare(*references or ())
+    if plot:
+        from morphotex.report import save_plot
+
+        save_plot(comparison.exhibit(), plot)
+    header = [
+        "model",
+        "run",
+        "split",
+        "recipe",
+        "score (95% interval)",
+        "difference",
+        "fit s",
+        "predict ms",
+        "kB",
+        "settings",
+    ]
+    return Output(
+        comparison.to_dict(), [*table(header, map(_leaderboard_row, comparison.rows)), *comparison.notes]
+    )
+
+
+def _leaderboard_row(row: dict[str, Any]) -> tuple[Any, ...]:
+    costs, alone = row["costs"], "best" if row["paired"] else "unpaired"
+    return (
+        row["label"],
+        row["run_id"][:8],
+        row["data"]["split"][:6],
+        row["recipe"],
+        interval(row["score"]),
+        interval(row["difference"]) if row["difference"] else alone,
+        costs.get("fit_seconds"),
+        costs.get("predict_ms"),
+        round(costs["model_bytes"] / 1000) if "model_bytes" in costs else None,
+        assignments({key: value for key, value in row["settings"].items() if "." in key or key == "seed"}),
+    )
+
+
+def report(
+    run: arg.RunReference,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Copy the report here.")] = None,
+    json: arg.Json = False,
+) -> Output:
+    """Say where a run's HTML report is, or copy it.
+
+    \b
+    Example:
+      morphotex report waste/3 --out report.html
+    """
+    from morphotex.workflows.listing import run_named
+    from morphotex.workflows.workspace import Workspace
+
+    found = run_named(Workspace(), run)
+    if out:
+        out = out / found.report.name if out.is_dir() else out
+        with whole(out) as draft:
+            shutil.copyfile(found.report, draft)
+    file = (out or found.report).resolve()
+    return Output({"run_id": found.run_id, "report": file}, [str(file)])
+
+
+def reproduce(run: arg.RunReference, data: arg.MovedData = None, json: arg.Json = False) -> Output:
+    """Repeat a run from its recorded recipe, data version and folds.
+
+    \b
+    Example:
+      morphotex reproduce waste/3
+    """
+    from morphotex.cli.bars import Bars
+
+    again = morphotex.reproduce(run, data=data, progress=Bars())
+    outcome = "the same as" if again.same else "NOT the same as"
+    lines = [
+        *run_lines(again.run),
+        f"The predictions are {outcome} those of run {again.original.run_id[:8]}.",
+    ]
+    lines += [f"  {name}: {change}" for name, change in again.changed_packages().items()]
+    return Output(again.to_dict(), lines, 0 if again.same else 3)

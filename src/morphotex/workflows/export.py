@@ -1,0 +1,35 @@
+"""Write a model as a folder that predicts with no workspace and no MLflow."""
+
+import shutil
+from pathlib import Path
+
+from morphotex.errors import InputError
+from morphotex.model.bundle import MARKS
+from morphotex.workflows.loading import ORIGIN, load_version
+from morphotex.workflows.workspace import Location, Workspace
+from morphotex.writing import to_json, whole
+
+
+def export(model: str, folder: Location, *, workspace: Location | None = None) -> dict[str, object]:
+    """Copy a registered model into a new or empty folder, and return what its ``origin.json`` says."""
+    place, target = Workspace(workspace), Path(folder).resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"'{folder}' already holds something. Export into a new or empty folder.")
+    version = place.registry.resolve(model)
+    saved, run = load_version(place, version), version.run
+    origin = {
+        "name": version.name,
+        "version": version.number,
+        "bundle": version.digest,
+        "run_id": run.run_id,
+        "data": run.record.data,
+        "metrics": run.metrics,
+        "verdict": run.record.verdict,
+    }
+    with whole(target) as draft:
+        shutil.copytree(version.bundle, draft)
+        shutil.copyfile(saved.file(MARKS), draft / MARKS)
+        (draft / ORIGIN).write_text(to_json(origin), encoding="utf-8")
+        if target.exists():
+            target.rmdir()
+    return origin

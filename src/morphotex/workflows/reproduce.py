@@ -1,0 +1,74 @@
+"""Repeat a run from its recorded recipe, data version and folds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from morphotex.config.settings import LOCAL
+from morphotex.errors import InputError
+from morphotex.progress import Progress
+from morphotex.tracking.runs import Run
+from morphotex.workflows.listing import run_named
+from morphotex.workflows.pinning import pinned
+from morphotex.workflows.restoring import original_folds
+from morphotex.workflows.train import logged_study
+from morphotex.workflows.workspace import Location, Workspace
+
+# Another processor's BLAS sums in another order.
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A run, its repetition, and whether their out-of-fold predictions are the same."""
+
+    original: Run
+    run: Run
+    same: bool
+
+    def changed_packages(self) -> dict[str, str]:
+        then, now = self.original.record.environment, self.run.record.environment
+        return {
+            name: f"{then[name]} then, {now[name]} now"
+            for name in then
+            if now.get(name, then[name]) != then[name]
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        outcome = {
+            "reproduced": self.same,
+            "original": self.original.run_id,
+            "changed": self.changed_packages(),
+        }
+        return self.run.to_dict() | outcome
+
+
+def reproduce(
+    run: str,
+    *,
+    data: Location | None = None,
+    workspace: Location | None = None,
+    progress: Progress | None = None,
+) -> Reproduction:
+    """Repeat a run as a new one, which registers nothing. ``data`` says where its files have moved."""
+    place = Workspace(workspace)
+    original = run_named(place, run)
+    record = original.record
+    if record.kind == "evaluate":
+        raise InputError(f"The run '{run}' only tested a saved model. Repeat it with `morphotex evaluate`.")
+    settings = record.settings.but(compute=LOCAL)
+    with original_folds(place, original, settings, progress, data) as (store, fold_of):
+        store, _ = pinned(place, store, settings.recipe)
+        again = logged_study(
+            place, store, settings, fold_of, name=record.name, kind="reproduce", of=original.version
+        )
+    return Reproduction(original, again, _same(original.outcomes, again.outcomes))
+
+
+def _same(then: pd.DataFrame, now: pd.DataFrame) -> bool:
+    try:
+        pd.testing.assert_frame_equal(then, now[then.columns], rtol=_TOLERANCE, atol=_TOLERANCE)
+    except (AssertionError, KeyError):
+        return False
+    return True
