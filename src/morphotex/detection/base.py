@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from morphotex.pixels import Region
-
 #: (n, 4) boxes of top, left, bottom and right, and their n scores from 0 to 1, best first.
 Detections = tuple[np.ndarray, np.ndarray]
 
@@ -35,13 +33,6 @@ class Detector(BaseEstimator):
         boxes, scores = self.candidates(image)
         found = scores >= self.threshold
         return boxes[found], scores[found]
-
-    def segment(self, image: np.ndarray) -> np.ndarray:
-        """Return a mask of the best candidate, so that a detector can stand in front of a classifier."""
-        mask = np.zeros(image.shape[:2], np.uint8)
-        for top, left, bottom, right in np.rint(self.candidates(image)[0][:1]).astype(int):
-            mask[top:bottom, left:right] = Region.OBJECT
-        return mask
 
     def summary(self) -> dict[str, float]:
         """Return the numbers that a run records of the fitted detector."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from morphotex.detection.boxes import overlaps
 
@@ -25,44 +26,61 @@ def hits(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """The boxes of many images in one list, best first. Images can be weighted, for resampling."""
+class Curve:
+    """What is found as the threshold falls from above every score, for each of several draws of weights."""
 
-    #: Of each box: its score, whether it found an object, and its image's number.
-    scores: np.ndarray
-    hit: np.ndarray
-    image: np.ndarray
-    #: Of each image: how many objects it shows.
+    #: (draws, thresholds) weights of the hits and of the false alarms.
+    found: np.ndarray
+    false: np.ndarray
+    #: (draws,) weights of all objects and of all images.
+    objects: np.ndarray
+    images: np.ndarray
+
+    def average_precision(self) -> np.ndarray:
+        """Return the area under the precision-recall curve, not interpolated; NaN with no object."""
+        precision = self.found / np.maximum(self.found + self.false, 1e-300)
+        return self._share((np.diff(self.found, axis=1, prepend=0) * precision).sum(axis=1))
+
+    def sensitivity_at(self, false_alarms: float) -> np.ndarray:
+        """Return the share of objects found within so many false alarms per image: a point of the FROC."""
+        return self._share((self.found * (self.false <= false_alarms * self.images[:, None])).max(axis=1))
+
+    def with_more(self, objects: np.ndarray, *, found: bool) -> "Curve":
+        """Add this weight of objects that are either found first, or missed while as many alarms come first."""
+        first = objects[:, None]
+        return Curve(
+            self.found + first * found, self.false + first * (not found), self.objects + objects, self.images
+        )
+
+    def _share(self, found: np.ndarray) -> np.ndarray:
+        return found / np.where(self.objects > 0, self.objects, np.nan)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Each image's hits and false alarms at each distinct score, highest first, and its count of objects."""
+
+    found: csr_array
+    false: csr_array
     objects: np.ndarray
 
     @classmethod
-    def of(cls, scores: Sequence[np.ndarray], hit: Sequence[np.ndarray], objects: Sequence[int]) -> Self:
-        """Pool the scores and `hits` of each image."""
-        pooled = np.concatenate(scores)
-        order = np.argsort(-pooled, kind="stable")
-        image = np.repeat(np.arange(len(scores)), [len(each) for each in scores])
-        return cls(pooled[order], np.concatenate(hit).astype(bool)[order], image[order], np.asarray(objects))
+    def of(
+        cls, boxes: Sequence[np.ndarray], scores: Sequence[np.ndarray], truths: Sequence[np.ndarray]
+    ) -> Self:
+        """Match each image's boxes, best first, with its true ones."""
+        hit = np.concatenate([hits(*pair) for pair in zip(boxes, truths, strict=True)])
+        levels, level = np.unique(-np.concatenate(scores), return_inverse=True)
+        image = np.repeat(np.arange(len(boxes)), [len(each) for each in boxes])
+        found, false = (
+            csr_array((np.ones(kind.sum()), (image[kind], level[kind] + 1)), (len(boxes), len(levels) + 1))
+            for kind in (hit, ~hit)
+        )
+        return cls(found, false, np.array([len(truth) for truth in truths]))
 
-    def counts(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each distinct score, with the weight of the hits and of the false alarms that reach it."""
-        last_of_tie = np.flatnonzero(np.diff(self.scores, append=-np.inf))
-        weight = weights[self.image]
-        found, false = (np.cumsum(weight * kind)[last_of_tie] for kind in (self.hit, ~self.hit))
-        return self.scores[last_of_tie], found, false
-
-    def average_precision(self, weights: np.ndarray) -> float:
-        """Return the area under the precision-recall curve, not interpolated; NaN with no object."""
-        _, found, false = self.counts(weights)
-        total = weights @ self.objects
-        precision = found / np.maximum(found + false, 1e-300)
-        return float(np.diff(found, prepend=0) @ precision / total) if total else np.nan
-
-    def free_response(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return false alarms per image and sensitivity, as the threshold falls (the FROC curve)."""
-        _, found, false = self.counts(weights)
-        return np.r_[0, false] / weights.sum(), np.r_[0, found] / (weights @ self.objects or np.nan)
-
-    def sensitivity_at(self, false_alarms: float, weights: np.ndarray) -> float:
-        """Return the share of objects found within so many false alarms per image."""
-        alarms, sensitivity = self.free_response(weights)
-        return float(sensitivity[alarms <= false_alarms][-1])
+    def curve(self, weights: np.ndarray | None = None) -> Curve:
+        """Pool the images, under (draws, images) weights or else equally."""
+        if weights is None:
+            weights = np.ones((1, len(self.objects)))
+        found, false = ((weights @ counts).cumsum(axis=1) for counts in (self.found, self.false))
+        return Curve(found, false, weights @ self.objects, weights.sum(axis=1))

@@ -16,7 +16,7 @@ from morphotex.detection.boxes import as_boxes, clipped, corrected, suppress
 from morphotex.detection.channels import Family
 from morphotex.detection.examples import ObjectWindows, background, mirrored, object_windows
 from morphotex.detection.pyramid import Lattice, Level, Pyramid, lattices, window_shapes
-from morphotex.errors import InputError
+from morphotex.errors import ImageError, InputError
 from morphotex.parameters import Count, Seed, Share, check_parameters
 from morphotex.pixels import as_image
 
@@ -103,13 +103,19 @@ class WindowDetector(Detector):
     def candidates(self, image: ArrayLike) -> Detections:
         check_is_fitted(self)
         pixels = as_image(image)
-        boxes, scores = [np.empty((0, 4))], [np.empty(0)]
+        boxes, scores = [], []
         for lattice, level in self._scan(pixels):
             shares = self._shares(level)
             windows = _best(shares, _CANDIDATE, _MOST_CANDIDATES)
             shifts = level.features(windows, self.edge_features_) @ self.edge_weights_ + self.edge_offsets_
             boxes.append(clipped(corrected(lattice.boxes(windows), shifts), pixels.shape))
             scores.append(shares[windows])
+        if not boxes:
+            height, width = self.shapes_[self.shapes_.prod(axis=1).argmin()]
+            raise ImageError(
+                f"The image is {pixels.shape[1]} x {pixels.shape[0]} pixels, but the smallest objects that this "
+                f"detector finds are {width:.0f} x {height:.0f}. Give images at the scale of those in training."
+            )
         return suppress(np.vstack(boxes), np.concatenate(scores), self.overlap, _MOST_BOXES)
 
     def summary(self) -> dict[str, float]:

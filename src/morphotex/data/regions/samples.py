@@ -1,5 +1,7 @@
 """Turn images with boxes into the samples of a task: a region to classify, or an image to search."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +11,9 @@ import numpy as np
 from morphotex.data.dataset import Box, Dataset, Finding, Sample
 from morphotex.data.images import image_size, read_file
 from morphotex.data.masks import Legend, decode_mask
+from morphotex.data.options import DataOptions
 from morphotex.data.regions.annotations import UNNAMED, cornered
+from morphotex.data.regions.attach import attach_regions
 from morphotex.data.tables.cells import value_key
 from morphotex.errors import ImageError, InputError, abridge, suggest
 from morphotex.parallel import thread_map
@@ -21,8 +25,6 @@ _ENLARGEMENT = 1.25
 _LEAST_REGION = 32
 #: A piece of a mask is a speck below this many pixels, or below this share of the largest piece.
 _LEAST_PIXELS, _LEAST_SHARE = 9, 0.02
-#: The labels of detection samples. Folds are stratified by them.
-WITH_OBJECTS, WITHOUT_OBJECTS = "with objects", "without objects"
 
 
 def as_region_samples(dataset: Dataset) -> Dataset:
@@ -43,6 +45,17 @@ def as_region_samples(dataset: Dataset) -> Dataset:
     return replace(dataset, samples=tuple(samples)).noting(
         *[Finding("no_region", message, bare)] * bool(bare)
     )
+
+
+def regions_of(images: Sequence[Path], annotations: Path) -> dict[Path, list[Box]]:
+    """Return the regions that an annotation file marks in these images, cut as for training."""
+    if not images:
+        return {}
+    root = Path(os.path.commonpath([image.absolute().parent for image in images]))
+    paths = {image.absolute().relative_to(root).as_posix(): image for image in images}
+    samples = tuple(Sample(name, "", name, "", path) for name, path in paths.items())
+    dataset = attach_regions(Dataset(root.name, root, "", {}, samples), DataOptions(regions=annotations))
+    return {paths[s.id]: [_surroundings(box, s) for _, box in s.boxes] for s in dataset.samples}
 
 
 def _surroundings(box: Box, sample: Sample) -> Box:
@@ -70,7 +83,7 @@ def as_detection_samples(dataset: Dataset, positive: str | None, workers: int | 
     for sample in dataset.samples:
         boxes = tuple(mark for mark in _named(sample) if mark[0] in wanted)
         if not any(positive is None or name in (*wanted, UNNAMED) for name in sample.unlocated):
-            samples.append(replace(sample, boxes=boxes, label=WITH_OBJECTS if boxes else WITHOUT_OBJECTS))
+            samples.append(replace(sample, boxes=boxes, label=""))
     if len(wanted) > 1:
         message = (
             f"The boxes of {abridge(wanted)} are all found as one kind. To find one, give --positive CLASS."
