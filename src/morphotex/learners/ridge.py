@@ -10,21 +10,29 @@ from morphotex.folds import inner_splits
 from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
 from morphotex.learners.kernels.distances import CHUNK_ROWS
 from morphotex.learners.kernels.geometry import Blocks, Geometry
-from morphotex.learners.kernels.least_squares import Labels, LeaveGroupOut
+from morphotex.learners.kernels.labels import Labels
+from morphotex.learners.kernels.least_squares import RidgeFit
 from morphotex.learners.kernels.low_rank import Nystroem
 from morphotex.learners.temperature import fit_temperature
 from morphotex.parameters import Positive, Seed
 
 _ALPHAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
-_FIRST_ALPHA = _ALPHAS.index(0.1)
+_FIRST_ALPHA = _ALPHAS.index(0.03)
 _LOW_RANK_FOLDS = 3
+_FEWEST_GROUPS_FOR_BIAS = 20
 
 
-def _descend(error: Callable[[float], float]) -> float:
-    """Walk along the penalties for as long as the error falls."""
+def _choose_alpha(errors: Callable[[float], np.ndarray]) -> float:
+    """Walk along the penalties while the groups' ``errors`` fall by more than two standard errors.
+
+    The least squared error lies at a larger penalty than the best accuracy, hence the reluctance.
+    """
     place = _FIRST_ALPHA
     for step in (-1, 1):
-        while 0 <= place + step < len(_ALPHAS) and error(_ALPHAS[place + step]) < error(_ALPHAS[place]):
+        while 0 <= place + step < len(_ALPHAS):
+            gains = errors(_ALPHAS[place]) - errors(_ALPHAS[place + step])
+            if gains.sum() <= 2 * np.sqrt(len(gains)) * gains.std():
+                break
             place += step
     return _ALPHAS[place]
 
@@ -33,16 +41,18 @@ class _Exact:
     """Every row is a centre, and each group is left out in turn."""
 
     def __init__(self, kernel: np.ndarray, labels: Labels) -> None:
-        judge = LeaveGroupOut(labels)
-        self.tested = np.flatnonzero(judge.testable)
-        self._fit = cache(lambda alpha: judge.fit(kernel, alpha))
+        self._kernel, self._labels = kernel, labels
+        self._duals: dict[float, np.ndarray] = {}
+        self.tested = np.flatnonzero(labels.testable)
 
-    def held_out(self, alpha: float) -> np.ndarray:
-        return self._fit(alpha)[1][self.tested]
+    def residuals(self, alpha: float) -> np.ndarray:
+        fit = RidgeFit(self._kernel, self._labels, alpha)
+        self._duals[alpha] = fit.dual
+        return fit.left_out_residuals()[self.tested]
 
     def weights(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        dual = self._fit(alpha)[0]
-        return dual, dual.sum(axis=0)
+        """Return the dual weights and the intercept at a penalty whose `residuals` have been asked for."""
+        return self._duals[alpha], self._duals[alpha].sum(axis=0)
 
 
 class _LowRank:
@@ -51,7 +61,7 @@ class _LowRank:
     def __init__(self, kernel: np.ndarray, geometry: Geometry) -> None:
         labels = self._labels = geometry.labels
         self._nystroem = Nystroem(kernel, geometry.centre_rows)
-        self._targets = labels.indicators()
+        self._targets = labels.targets
         self._folds = [
             test for _, test in inner_splits(labels.y, labels.groups, _LOW_RANK_FOLDS, geometry.seed)
         ]
@@ -79,14 +89,14 @@ class _LowRank:
         system.flat[:: size + 1] += max(alpha, 1e-8)
         return lapack.dposv(system.T, products[:size, size:], lower=True, overwrite_a=True)[1]
 
-    def held_out(self, alpha: float) -> np.ndarray:
+    def residuals(self, alpha: float) -> np.ndarray:
         scores = [self._targets[:0]]
         for rows, part in zip(self._folds, self._parts, strict=True):
             coefficients = self._coefficients(self._whole - part, alpha)
             scores.append(
                 (self._nystroem.features @ coefficients[:-1].astype(np.float32))[rows] + coefficients[-1]
             )
-        return np.concatenate(scores)
+        return self._targets[self.tested] - np.concatenate(scores)
 
     def weights(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         coefficients = self._coefficients(self._whole, alpha)
@@ -130,13 +140,26 @@ class KernelRidgeClassifier(KernelClassifier):
     def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
         labels = geometry.labels
         ridge = _LowRank(kernel, geometry) if geometry.low_rank else _Exact(kernel, labels)
-        held_out = cache(ridge.held_out)
-        targets, weights = labels.indicators()[ridge.tested], labels.weights[ridge.tested]
-        alpha = self.alpha or _descend(lambda alpha: weights @ ((held_out(alpha) - targets) ** 2).sum(axis=1))
+        residuals, tested = cache(ridge.residuals), ridge.tested
+        weights, groups = labels.weights[tested], np.unique(labels.group_of[tested], return_inverse=True)[1]
+
+        def errors(alpha: float) -> np.ndarray:
+            return np.bincount(groups, weights * (residuals(alpha) ** 2).sum(axis=1), minlength=1)
+
+        alpha = float(self.alpha or _choose_alpha(errors))
+        scores, bias = labels.targets[tested] - residuals(alpha), 0.0
+        if len(tested) == len(labels.y) and labels.count_groups(tested) >= _FEWEST_GROUPS_FOR_BIAS:
+            # Weights hardly move a fit that nearly interpolates, so new rows would lean to large classes.
+            bias = np.average(residuals(alpha), axis=0, weights=weights)
         dual, intercept = ridge.weights(alpha)
-        solution = {"support": np.arange(len(dual)), "dual": dual, "intercept": intercept, "alpha": alpha}
+        solution = {
+            "support": np.arange(len(dual)),
+            "dual": dual,
+            "intercept": intercept + bias,
+            "alpha": alpha,
+        }
         if calibrate:
-            solution["temperature"] = fit_temperature(held_out(alpha), labels.y[ridge.tested], weights)
+            solution["temperature"] = fit_temperature(scores + bias, labels.y[tested], weights)
         return solution
 
     def summary(self) -> dict[str, float]:

@@ -3,14 +3,16 @@
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotex.columns import Columns
 from morphotex.learners.balance import integer_seed, row_weights
 from morphotex.learners.base import Classifier, Holdout
 from morphotex.learners.kernels.distances import CHUNK_ROWS, Distances
 from morphotex.learners.kernels.geometry import Blocks, Geometry
-from morphotex.learners.kernels.least_squares import Labels
+from morphotex.learners.kernels.labels import Labels
 from morphotex.learners.temperature import tempered
 from morphotex.parameters import Seed
 
@@ -82,14 +84,20 @@ class KernelClassifier(Classifier):
         self.support_ = geometry.centre_rows[self.solution_["support"]]
         self.vectors_ = geometry.training.centres[self.solution_["support"]]
 
+    def _kernel(self, X: np.ndarray) -> np.ndarray:
+        # In float64, a row's answer does not depend on the rows that come with it.
+        distances = Distances(X, self.origin_, self.vectors_, self.block_columns_, np.float64, keep=False)
+        return distances.kernel(self.gammas_, self.weights_)
+
+    def similarities(self, X: ArrayLike) -> np.ndarray:
+        """Return the kernel, from 0 to 1, between each row of ``X`` and each training row in ``support_``."""
+        check_is_fitted(self)
+        return self._kernel(validate_data(self, X, reset=False, **self._input_rules()))
+
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        scores = []
-        for start in range(0, len(X), CHUNK_ROWS):
-            rows = X[start : start + CHUNK_ROWS]
-            # In float64, a row's answer does not depend on the rows that come with it.
-            distances = Distances(rows, self.origin_, self.vectors_, self.block_columns_, np.float64)
-            scores.append(self._scores(distances.kernel(self.gammas_, self.weights_), self.solution_))
-        return tempered(np.concatenate(scores), self.solution_.get("temperature", 1.0))
+        chunks = (X[start : start + CHUNK_ROWS] for start in range(0, len(X), CHUNK_ROWS))
+        scores = np.concatenate([self._scores(self._kernel(chunk), self.solution_) for chunk in chunks])
+        return tempered(scores, self.solution_.get("temperature", 1.0))
 
     def holdout_scores(self, holdout: Holdout) -> np.ndarray:
         """Return uncalibrated scores. Distances and block weights are found once for all trials."""

@@ -23,7 +23,8 @@ def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
 class Distances:
     """The distances from the rows of ``X`` to ``centres``, which are measured from ``origin``.
 
-    They are computed in float64, since the products cancel, and held as ``dtype``.
+    They are computed in float64, since the products cancel, and given as ``dtype``. With ``keep``, a small
+    set is computed only once.
     """
 
     def __init__(
@@ -33,9 +34,10 @@ class Distances:
         centres: np.ndarray,
         blocks: list[np.ndarray],
         dtype: Any = np.float32,
+        keep: bool = True,
     ) -> None:
         self.X, self.origin, self.centres, self.blocks, self.dtype = X, origin, centres, blocks, dtype
-        self._keep = len(blocks) * len(X) * len(centres) * np.dtype(dtype).itemsize <= KEPT_BYTES
+        self._keep = keep and len(blocks) * len(X) * len(centres) * np.dtype(dtype).itemsize <= KEPT_BYTES
         self._kept: dict[tuple[int, int], np.ndarray] = {}
 
     def squared(self, block: int, start: int = 0) -> np.ndarray:

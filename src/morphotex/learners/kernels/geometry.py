@@ -1,15 +1,14 @@
 """All that a kernel takes from the training rows, whatever its width: centres, scales and block weights."""
 
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from morphotex.columns import Columns, block_indices
 from morphotex.errors import InputError
-from morphotex.learners.balance import even_sample, row_weights
+from morphotex.learners.balance import even_sample
 from morphotex.learners.kernels.distances import CHUNK_ROWS, Distances
-from morphotex.learners.kernels.least_squares import Labels
+from morphotex.learners.kernels.labels import Labels
 from morphotex.learners.kernels.weighting import learn_weights
 
 Blocks = Literal["weighted", "equal", "joined"]
@@ -55,9 +54,8 @@ class Geometry:
         self.medians[~varies] = 1
         self.weights = varies / varies.sum() if varies.any() else np.eye(len(members))[0]
         if blocks == "weighted" and varies.sum() > 1:
-            y, groups = labels.y[rows], None if labels.groups is None else labels.groups[rows]
-            kernel = partial(probe.kernel, self.gammas(1))
-            self.weights = learn_weights(kernel, self.weights, Labels(y, groups, row_weights(y)))
+            kernels = np.stack([probe.kernel(self.gammas(1), only) for only in np.eye(len(members))[varies]])
+            self.weights[varies] = learn_weights(kernels, labels.balanced_subset(rows))
 
     def _distances(self, X: np.ndarray, centre_rows: np.ndarray) -> Distances:
         centres = np.empty((len(centre_rows), X.shape[1]), np.float32)

@@ -1,61 +1,55 @@
 """Kernel least squares on class indicators, with the scores that each group would get if left out."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.linalg import lapack
 
-from morphotex.folds import group_counts
+from morphotex.learners.kernels.labels import Labels
 
 
-@dataclass(frozen=True)
-class Labels:
-    """What is known of the training rows besides their features."""
+class RidgeFit:
+    """Weighted kernel ridge regression on a square ``kernel``, to which 1 is added for the intercept.
 
-    y: np.ndarray
-    groups: np.ndarray | None
-    weights: np.ndarray
-
-    def indicators(self) -> np.ndarray:
-        """Return (rows, classes) targets: 1 for the row's class, less the mean over classes."""
-        classes = self.y.max() + 1
-        return np.eye(classes)[self.y] - 1 / classes
-
-
-class LeaveGroupOut:
-    """Ridge fits on full kernel matrices of the same rows.
-
-    With ``G = (K + 1 + alpha / weights)⁻¹`` and dual weights ``a = G t``, the residuals of a group that is
-    left out are ``G[g, g]⁻¹ a[g]`` (An, Liu and Venkatesh 2007). The 1 stands for the intercept.
+    With ``G = (K + 1 + alpha / weights)⁻¹``, the dual weights are ``a = G t``, and the residuals of a group
+    that is left out are ``G[g, g]⁻¹ a[g]`` (An, Liu and Venkatesh 2007).
     """
 
-    def __init__(self, labels: Labels) -> None:
+    def __init__(self, kernel: np.ndarray, labels: Labels, alpha: float) -> None:
+        failed = True
+        while failed:  # A penalty can be smaller than the rounding of the kernel.
+            system = np.add(kernel, 1, dtype=np.float64)
+            system.flat[:: len(system) + 1] += alpha / labels.weights
+            factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
+            alpha = max(10 * alpha, 1e-9)
         self.labels = labels
-        self.targets = labels.indicators()
-        self.group_of, counts = group_counts(labels.y, labels.groups)
-        #: Rows whose class is still there to be learned when their group is left out.
-        self.testable = (np.count_nonzero(counts, axis=0) > 1)[labels.y]
-        by_group = np.argsort(self.group_of, kind="stable")
-        sizes = np.bincount(self.group_of)[self.group_of[by_group]]
-        self._groups_of_a_size = [by_group[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+        self.dual = lapack.dpotrs(factor, labels.targets, lower=True)[0]
+        self._root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T  # G = root @ root.T
 
-    def fit(self, kernel: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the dual weights and the left-out scores, both (rows, classes)."""
-        system = np.add(kernel, 1, dtype=np.float64)
-        system.flat[:: len(system) + 1] += alpha / self.labels.weights
-        factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
-        if failed:  # The penalty is smaller than the rounding of the kernel.
-            return self.fit(kernel, 10 * alpha)
-        dual, _ = lapack.dpotrs(factor, self.targets, lower=True)
-        root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T  # G = root @ root.T
-        residuals = np.empty_like(dual)
-        for rows in self._groups_of_a_size:
-            part = root[rows]
-            residuals[rows] = np.linalg.solve(part @ part.transpose(0, 2, 1), dual[rows])
-        return dual, self.targets - residuals
+    def inverse(self) -> np.ndarray:
+        """Return ``G``, in float32."""
+        root = self._root.astype(np.float32)
+        return root @ root.T
 
-    def errors(self, scores: np.ndarray) -> np.ndarray:
-        """Return each group's share of the mean squared error of left-out ``scores``."""
-        weights = self.labels.weights * self.testable
-        squared = ((scores - self.targets) ** 2).sum(axis=1)
-        return np.bincount(self.group_of, weights * squared) / weights.sum()
+    def _solve_by_group(self, right: np.ndarray) -> np.ndarray:
+        group_of = self.labels.group_of
+        by_group = np.argsort(group_of, kind="stable")
+        sizes = np.bincount(group_of)[group_of[by_group]]
+        solved = np.empty_like(right)
+        for size in np.unique(sizes):  # Groups of one size are solved together.
+            rows = by_group[sizes == size].reshape(-1, size)
+            part = self._root[rows]
+            solved[rows] = np.linalg.solve(part @ part.transpose(0, 2, 1), right[rows])
+        return solved
+
+    def left_out_residuals(self) -> np.ndarray:
+        """Return the (rows, classes) targets less the scores of fits without each row's group."""
+        return self._solve_by_group(self.dual)
+
+    def error_gradient(self) -> np.ndarray:
+        """Return the derivative, by each kernel entry, of the logarithm of the left-out squared error."""
+        labels, residuals, inverse = self.labels, self.left_out_residuals(), self.inverse()
+        weighted = residuals * (labels.weights * labels.testable)[:, None]
+        pull = self._solve_by_group(2 * weighted / np.vdot(weighted, residuals))
+        within_groups = (pull @ residuals.T) * (labels.group_of[:, None] == labels.group_of)
+        return inverse @ (
+            within_groups.astype(np.float32) @ inverse - (pull @ self.dual.T).astype(np.float32)
+        )
