@@ -5,10 +5,10 @@ defaults:
   - preprocess: none
   - segment: none
   - detector: combined
-  - descriptor: lbp
+  - descriptor: standard
   - clean: none
   - select: none
-  - classifier: svm
+  - classifier: kernel_ridge
   - search: tpe
   - evaluation: cv
   - compute: local

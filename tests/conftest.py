@@ -60,3 +60,9 @@ def cli(capsys):
         return json.loads(printed.out) if "--json" in arguments else printed
 
     return command
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_dvc_state(tmp_path_factory):
+    """DVC's state folder is machine-wide by default."""
+    os.environ["DVC_SITE_CACHE_DIR"] = str(tmp_path_factory.mktemp("dvc"))

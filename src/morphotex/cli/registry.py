@@ -89,7 +89,12 @@ def promote(
     name, slash, number = name.partition("/")
     overrides = [number, *(rest or ())] if slash else rest or []
     version = int(overrides.pop(0)) if overrides and overrides[0].isdecimal() else None
-    options = arg.data_options(context) | {"test": test, "force": force, "reason": reason, "dry_run": dry_run}
+    options: dict[str, Any] = arg.data_options(context) | {
+        "test": test,
+        "force": force,
+        "reason": reason,
+        "dry_run": dry_run,
+    }
     output = _outcome(name, morphotex.promote(name, version, *overrides, progress=Bars(), **options))
     return replace(output, status=0) if exit_zero else output
 

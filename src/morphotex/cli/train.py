@@ -74,10 +74,12 @@ tune = _command("tune", _TUNE)
 def _write_metrics(done: "Run | list[Run]", file: Path) -> None:
     def numbers(run: "Run") -> dict[str, Any]:
         score = run.record.score
-        return {name: metric["value"] for name, metric in run.metrics.items()} | {
+        found = {name: run.record.estimate(name).value for name in run.metrics} | {
             "low": score.low,
             "high": score.high,
         }
+        # DVC pins this file's hash, which must not hang on a processor's last digits.
+        return {name: round(value, 3) for name, value in found.items()}
 
     content = (
         {run.record.settings.title: numbers(run) for run in done} if isinstance(done, list) else numbers(done)

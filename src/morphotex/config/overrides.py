@@ -67,10 +67,10 @@ def parse_override(text: str, *, optional: bool = False) -> Override:
 def _dimension(parsed: types.Override, text: str) -> Dimension:
     sweep = parsed.value()
     if isinstance(sweep, types.IntervalSweep):
-        log = "log" in sweep.tags
-        if not sweep.start < sweep.end or (log and sweep.start <= 0):
+        low, high, log = sweep.start or 0, sweep.end or 0, "log" in sweep.tags
+        if not low < high or (log and low <= 0):
             raise ConfigError(f"'{text}' needs a lower end below its upper end, and above 0 for 'log'.")
-        return Dimension(low=sweep.start, high=sweep.end, log=log, integer=isinstance(sweep.start, int))
+        return Dimension(low=low, high=high, log=log, integer=isinstance(sweep.start, int))
     values = tuple(_unquoted(value) for value in islice(parsed.sweep_iterator(), MOST_VALUES + 1))
     if not 0 < len(values) <= MOST_VALUES:
         raise ConfigError(f"'{text}' must give 1 to {MOST_VALUES} values. For more, use interval(low, high).")

@@ -147,7 +147,7 @@ class _Resolver:
 
     def _settings(self, overrides: Sequence[Override]) -> Settings:
         config = self._config(overrides)
-        run = {group: self._chain(group, overrides)[0] for group in RUN_GROUPS}
+        run: dict[str, Any] = {group: self._chain(group, overrides)[0] for group in RUN_GROUPS}
         task = run.pop("task")
         del run["search"]
         used = self.catalog.stage_class("task", task.name).groups  # type: ignore[attr-defined]

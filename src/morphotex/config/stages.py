@@ -22,9 +22,17 @@ def read_chain(config: Mapping[str, Any], group: str, catalog: Catalog) -> Chain
         )
     if group in CHAINED_GROUPS:
         # An entry without a class is an experiment's setting for an option that the user replaced.
-        return tuple(_stage(group, name, entry) for name, entry in node.items() if "_target_" in entry)
-    name = config.get("choices", {}).get(group) or _option_with(node, group, catalog)
-    return () if name == "none" else (_stage(group, name, node),)
+        chain = tuple(_stage(group, name, entry) for name, entry in node.items() if "_target_" in entry)
+    else:
+        name = config.get("choices", {}).get(group) or _option_with(node, group, catalog)
+        chain = () if name == "none" else (_stage(group, name, node),)
+    return chain if "choices" in config else tuple(_with_changes_pinned(group, s, catalog) for s in chain)
+
+
+def _with_changes_pinned(group: str, stage: Stage, catalog: Catalog) -> Stage:
+    """In a config that was composed elsewhere, a value that differs from its file's came from an override."""
+    filed = catalog.entry(group, stage.name)
+    return stage.given(**{name: value for name, value in stage.params.items() if value != filed.get(name)})
 
 
 def _option_with(node: Mapping[str, Any], group: str, catalog: Catalog) -> str:

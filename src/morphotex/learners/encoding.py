@@ -35,12 +35,15 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.nominal_ = np.flatnonzero(kinds == "nominal")
         self.rooted_ = (kinds == "histogram")[kinds != "nominal"]
         self.scored_ = np.flatnonzero((kinds == "numeric")[kinds != "nominal"])
-        self.shares_ = [_shares(matrix[:, i], len(described[i].categories)) for i in self.nominal_]
+        nominal = {index: column for index, column in enumerate(described) if column.kind == "nominal"}
+        self.shares_ = [
+            _shares(matrix[:, index], len(column.categories)) for index, column in nominal.items()
+        ]
         self.mean_, self.deviation_ = _moments(self._continuous(matrix)[:, self.scored_])
         self.columns_ = [column for column in described if column.kind != "nominal"] + [
-            Column(f"{described[i].name}={category}", described[i].block, "vector")
-            for i in self.nominal_
-            for category in described[i].categories
+            Column(f"{column.name}={category}", column.block, "vector")
+            for column in nominal.values()
+            for category in column.categories
         ]
         return self
 

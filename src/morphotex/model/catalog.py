@@ -32,7 +32,7 @@ class Catalog:
     @cached_property
     def files(self) -> dict[str, Path]:
         """Each file by its Hydra path, such as ``classifier/rvm``."""
-        found = {}
+        found: dict[str, Path] = {}
         for root in filter(None, (BUILT_IN, self.workspace)):
             found |= {f"experiment/{file.stem}": file for file in root.glob("experiments/*.yaml")}
             found |= {file.stem: file for file in root.glob("conf/*.yaml")}

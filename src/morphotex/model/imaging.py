@@ -79,7 +79,8 @@ class Imaging:
         image, mask = source.open(self.decoding)
         if self.finder:
             mask = self.finder.find(image)
-        scene = Scene(image, mask, (0, 0, *image.shape[:2]), image.shape[:2])
+        rows, columns = image.shape[:2]
+        scene = Scene(image, mask, (0, 0, rows, columns), (rows, columns))
         for step in self.filters:
             frame, mask = scene.frame, scene.mask
             if step.geometric:
@@ -121,7 +122,7 @@ def _identity(stage: Any) -> Any:
         (name, value) for name, value in stage.get_params(deep=False).items() if name not in unread
     )
     fingerprint = stage.fingerprint() if hasattr(stage, "fingerprint") else ""
-    return type(stage).__qualname__, params, fingerprint, _own_code(type(stage))
+    return type(stage).__qualname__, params, fingerprint, _own_code(type(stage).__mro__)
 
 
 @cache
@@ -133,8 +134,8 @@ def _built_in_code() -> str:
 
 
 @cache
-def _own_code(stage_class: type) -> str:
-    bases = [base for base in stage_class.__mro__ if base.__module__.split(".")[0] not in _NOT_THE_USERS]
+def _own_code(lineage: tuple[type, ...]) -> str:
+    bases = [base for base in lineage if base.__module__.split(".")[0] not in _NOT_THE_USERS]
     return code_hash(*(Path(inspect.getfile(base)) for base in bases))
 
 

@@ -49,7 +49,7 @@ def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
         predictions = model.head.answer([[row] for row in inputs["rows"]])
     else:
         sources = [
-            (key, Source(image, inputs.get(key.replace("image", "mask")), (0, 0, *image.shape[:2])))
+            (key, Source(image, inputs.get(key.replace("image", "mask")), (0, 0, len(image), len(image[0]))))
             for key, image in inputs.items()
             if key.startswith("image")
         ]

@@ -5,7 +5,6 @@ that public name. Anything else that a user's own stage holds goes through skops
 """
 
 import pkgutil
-from dataclasses import fields, is_dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -90,10 +89,7 @@ class State:
         return {kind: key}
 
     def _pack_object(self, name: str, value: Any) -> dict[str, Any]:
-        if is_dataclass(value):
-            params = {field.name: getattr(value, field.name) for field in fields(value)}
-        else:
-            params = value.get_params(deep=False)
+        params = value.get_params(deep=False)
         # Private attributes are scratch, by scikit-learn's convention; only a user's class may rely on them.
         kept = [key for key in vars(value) if key not in params and ("/" in name or not key.startswith("_"))]
         return {
@@ -112,12 +108,13 @@ class State:
         return made
 
     def _public_name(self, owner: type) -> str | None:
+        if not issubclass(owner, BaseEstimator):
+            return None
         root, package, *_ = [*owner.__module__.split("."), ""]
         if root == "morphotex" and package in _PUBLIC_PACKAGES:
             public = owner.__name__ in import_module(f"morphotex.{package}").__all__
             return f"{package}.{owner.__name__}" if public else None
-        own = root != "sklearn" and issubclass(owner, BaseEstimator)
-        return self._own_classes.get(owner) if own else None
+        return None if root == "sklearn" else self._own_classes.get(owner)
 
     def _class(self, name: str) -> type:
         group, slash, option = name.partition("/")
@@ -126,7 +123,7 @@ class State:
         package, _, public = name.partition(".")
         if package in _PUBLIC_PACKAGES and public in import_module(f"morphotex.{package}").__all__:
             found = pkgutil.resolve_name(f"morphotex.{package}:{public}")
-            if isinstance(found, type) and (issubclass(found, BaseEstimator) or is_dataclass(found)):
+            if isinstance(found, type) and issubclass(found, BaseEstimator):
                 return found
         raise VerificationError(f"The model names '{name}', which is not a class that a model may hold.")
 

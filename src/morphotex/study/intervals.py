@@ -37,8 +37,9 @@ class Estimate:
 
 
 def _chunks(samples: int) -> Iterator[int]:
-    size = max(1, _CHUNK_CELLS // samples)
-    return (min(size, DRAWS - start) for start in range(0, DRAWS, size))
+    # On few samples the tails are long and draws are cheap, so there are more.
+    draws, size = min(max(DRAWS, 100 * DRAWS // samples), 10 * DRAWS), max(1, _CHUNK_CELLS // samples)
+    return (min(size, draws - start) for start in range(0, draws, size))
 
 
 def estimates(

@@ -97,6 +97,9 @@ def suited(settings: Settings, dataset: Dataset) -> Settings:
     recipe = settings.recipe
     if positive := dataset.options.get("positive"):
         recipe = recipe.but(task=recipe.task.given(positive=positive))
+    own_masks = any(sample.mask for sample in dataset.samples)
+    if own_masks and recipe.task.params.get("prefer_masks") and "segment" not in settings.stated:
+        recipe = recipe.with_chain("segment", ())
     if dataset.table:
         if idle := [
             group for group in settings.stated if group in recipe.stages and group not in _TABLE_GROUPS

@@ -13,7 +13,7 @@ from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
 from morphotex.model.recipe import MODEL_GROUPS
 from morphotex.progress import Progress
-from morphotex.study.audit import seen_before
+from morphotex.study.audit import review, seen_before
 from morphotex.study.loop import tested
 from morphotex.study.result import Result
 from morphotex.tracking.runs import Run, open_run
@@ -42,6 +42,7 @@ def evaluate(
         (result,) = score_models([saved.model], store)
         with open_run(place.store, saved.name, "evaluate", f"{saved} on {store.dataset.name}") as run_id:
             store = _store_for(saved.model, store.on(result.dataset))
+            result = review(store, result)
             return record_run(
                 place, run_id, result, settings, store, kind="evaluate", name=saved.name, of=saved.number
             )

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -97,12 +97,19 @@ def _save_tables(result: Result, artifacts: Path) -> None:
     write_table(result.outcomes, artifacts / OUTCOMES)
     write_table(result.outcomes, artifacts / PREDICTIONS)
     searches = {"final": result.trials} | {str(n): fold.trials for n, fold in enumerate(result.folds)}
-    trials = [{"search": name} | asdict(trial) for name, tried in searches.items() for trial in tried]
+    trials = [
+        {
+            "search": name,
+            "trial": trial.number,
+            "state": trial.state,
+            "score": trial.score,
+            "cause": trial.cause,
+        }
+        | trial.params
+        for name, tried in searches.items()
+        for trial in tried
+    ]
     if trials:
-        flat = [
-            {key: value for key, value in trial.items() if key != "params"} | trial["params"]
-            for trial in trials
-        ]
-        write_table(pd.DataFrame(flat), artifacts / "trials.csv")
+        write_table(pd.DataFrame(trials), artifacts / "trials.csv")
     for exhibit in result.exhibits:
         write_table(exhibit.table, artifacts / f"{exhibit.name}.csv")

@@ -31,6 +31,8 @@ class Classification(Task):
     """Scored by balanced accuracy. ``sensitivity`` sets the operating point for the ``positive`` class."""
 
     sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
+    #: Where the data has masks, use them instead of an experiment's segmenter.
+    prefer_masks: bool = False
 
     groups = ("preprocess", "segment", "descriptor", "clean", "select", "classifier")
     labelled = True

@@ -1,0 +1,95 @@
+import pytest
+
+from morphotex.config.options import describe_options
+from morphotex.config.settings import resolve
+from morphotex.errors import ConfigError
+from morphotex.model.catalog import Catalog
+from morphotex.model.recipe import Dimension, Recipe
+
+CATALOG = Catalog()
+TASK_OF = {"detector": ["task=detect"]}
+
+
+def one(*overrides, catalog=CATALOG, **options):
+    (settings,) = resolve(overrides, catalog, **options)
+    return settings
+
+
+@pytest.mark.parametrize(
+    ("overrides", "advice"),
+    [
+        (["clasifier=svm"], "Did you mean 'classifier'"),
+        (["classifier=smv"], "Did you mean 'svm'"),
+        (["classifier=rvm", "classifier.widht=2"], "Did you mean 'width'"),
+        (["+sede=3"], "Did you mean 'seed'"),
+        (["search.trails=3"], "Did you mean 'trials'"),
+        (["search.sampler=tep"], "Did you mean 'tpe'"),
+        (["experiment=wsate"], "Did you mean 'waste'"),
+        (["classifier=rvm", "classifier.width=-1"], "cannot be -1. Input should be greater"),
+        (["clean.k=3"], "because clean=none"),
+        (["seed=one"], "whole number"),
+        (["classifier=[rvm,svm]"], "classifier=rvm,svm"),
+        (["classifier._target_=os.system"], "no parameter '_target_'"),
+        (["classifier=svm", "classifier.C=interval(1,10)"], "only `tune`"),
+        (["descriptor=lbp(", "seed=1"], "Cannot read the override"),
+        (["photos"], "after --data"),
+        (["seed=range(0,600)"], "limit is 500"),
+        (["detector=hog"], "has no 'detector' stage"),
+    ],
+)
+def test_a_mistake_gets_advice(overrides, advice):
+    with pytest.raises(ConfigError, match=advice):
+        resolve(overrides, CATALOG)
+
+
+@pytest.mark.parametrize("group", describe_options(CATALOG))
+def test_every_option_composes_and_is_described(group):
+    for name, headline in describe_options(CATALOG, group)[group].items():
+        assert headline, name
+        for settings in resolve(
+            [*TASK_OF.get(group, ()), f"{group}={name}"], CATALOG, tune=group != "experiment"
+        ):
+            assert Recipe.model_validate_json(settings.recipe.model_dump_json()) == settings.recipe
+
+
+def test_a_sweep_is_the_product_without_repeats():
+    sweep = resolve(["classifier=rvm,svm", "classifier.C=1,10"], CATALOG)
+    chosen = [
+        (s.recipe.stage("classifier").name, s.recipe.stage("classifier").params.get("C")) for s in sweep
+    ]
+    assert chosen == [("rvm", None), ("svm", 1), ("svm", 10)]
+
+
+def test_in_tune_a_sweep_is_searched_and_a_plain_value_is_pinned():
+    recipe = one(
+        "classifier=svm", "classifier.C=tag(log,interval(1,50))", "classifier.width=2", tune=True
+    ).recipe
+    stage = recipe.stage("classifier")
+    assert stage.space == {"C": Dimension(low=1, high=50, log=True)}
+    assert stage.params["width"] == 2
+
+
+def test_joined_descriptors_keep_their_order_and_their_own_settings():
+    recipe = one("descriptor=[ltp,lbp]", "descriptor.points=16", "descriptor.lbp.radius=2").recipe
+    found = [
+        (stage.name, stage.params["points"], stage.params["radius"]) for stage in recipe.chain("descriptor")
+    ]
+    assert found == [("ltp", 16, 1), ("lbp", 16, 2)]
+
+
+def test_a_user_can_replace_any_part_of_an_experiment():
+    recipe = one("experiment=waste", "preprocess=none", "classifier=logistic").recipe
+    assert str(recipe) == "mltrp > logistic"
+
+
+def test_a_workspace_file_wins_over_ours(tmp_path):
+    (tmp_path / "conf" / "classifier").mkdir(parents=True)
+    (tmp_path / "conf" / "classifier" / "svm.yaml").write_text(
+        "_target_: morphotex.learners.SVMClassifier\nC: 77\n"
+    )
+    assert one("classifier=svm", catalog=Catalog(tmp_path)).recipe.stage("classifier").params == {"C": 77}
+
+
+def test_own_data_is_not_read_with_a_sample_s_presets():
+    assert one(own_data=True).data.name == "folder"
+    assert one("data=busi", own_data=True).data.name == "busi"

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from morphotex.errors import ConfigError
+from morphotex.study.gate import Difference, Gate
+from morphotex.study.intervals import Estimate
+from morphotex.study.tasks.classify import Classification
+from tests.study.test_metrics import outcomes
+
+LABELS = np.tile(["a", "b"], 50)
+
+
+def wrong_on(rows):
+    predicted = LABELS.copy()
+    predicted[rows] = np.where(LABELS[rows] == "a", "b", "a")
+    return outcomes(LABELS, predicted)
+
+
+@pytest.mark.parametrize(
+    ("challenger", "champion", "passed", "words"),
+    [
+        (np.s_[:10], np.s_[:24], True, "better than"),
+        (np.s_[:24], np.s_[:10], False, "worse than"),
+        (np.s_[:10], np.s_[:10], False, "not enough evidence"),
+        (np.s_[:10], np.s_[20:31], False, "not enough evidence"),
+    ],
+)
+def test_a_refusal_tells_worse_from_unproven(challenger, champion, passed, words):
+    check = Gate().better(Difference.between(Classification(), wrong_on(challenger), wrong_on(champion)))
+    assert check.passed == passed
+    assert words in check.reason
+
+
+def test_outcomes_are_paired_by_sample_not_by_order():
+    gap = Difference.between(Classification(), wrong_on(np.s_[:10]), wrong_on(np.s_[:10]).iloc[::-1])
+    assert not gap.draws.any()
+
+
+def test_the_same_recipe_on_other_data_passes_unless_it_is_wholly_below():
+    champion = Estimate(0.9, 0.85, 0.94, 100, 0.5)
+    assert Gate().holds_up(Estimate(0.86, 0.8, 0.91, 200, 0.5), champion).passed
+    assert not Gate().holds_up(Estimate(0.8, 0.75, 0.89, 200, 0.5), champion).passed
+
+
+def test_floors():
+    metrics = Classification().metrics(wrong_on(np.s_[:20:2]))
+    checks = Gate(floors={"sensitivity.a": 0.9, "sensitivity.b": 0.9}).floors_met(metrics)
+    assert [check.passed for check in checks] == [False, True]
+    with pytest.raises(ConfigError, match=r"Did you mean 'sensitivity\.a'"):
+        Gate(floors={"sensitivty.a": 0.9}).floors_met(metrics)

@@ -1,0 +1,77 @@
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from morphotex.data.dataset import Dataset, Sample
+from morphotex.errors import InputError
+from morphotex.model.features import FeatureStore
+from morphotex.model.recipe import Dimension, Recipe, Stage
+from morphotex.study.search import Search
+from morphotex.study.tasks.base import Task
+
+SAMPLES = tuple(Sample(str(n), "ab"[n % 2], str(n // 4), "") for n in range(60))
+STORE = FeatureStore(Dataset("rows", Path(), "", {}, SAMPLES))
+
+
+@dataclass
+class Hill(Task):
+    """Scores highest at x = 3, and misbehaves at the chosen points of the search."""
+
+    raises: tuple = ()
+    undefined: tuple = ()
+    tried: list = field(default_factory=list)
+    splits: list = field(default_factory=list)
+
+    def rehearsal(self, store, train, test):
+        self.splits.append((train, test))
+
+        def score(recipe):
+            x = recipe.stage("classifier").params["x"]
+            self.tried += [x] * (x not in self.tried)
+            if self.tried.index(x) in self.raises:
+                raise np.linalg.LinAlgError("singular")
+            return np.nan if self.tried.index(x) in self.undefined else -((x - 3) ** 2)
+
+        return score
+
+
+def search(task, dimension=None, rows=range(60), **settings):
+    stage = Stage(name="hill", params={"x": 1.0}, space={"x": dimension or Dimension(low=0, high=10)})
+    recipe = Recipe(task=Stage(name="classify"), stages={"classifier": (stage,)})
+    best, trials = Search(**settings).run(task, STORE, recipe, np.array(rows))
+    return best.stage("classifier").params["x"], trials
+
+
+def test_it_starts_from_the_recipe_climbs_prunes_and_repeats():
+    best, trials = search(Hill(), trials=30)
+    assert trials[0].params == {"classifier.x": 1.0}
+    assert best == pytest.approx(3, abs=0.3)
+    assert "pruned" in {trial.state for trial in trials}
+    assert search(Hill(), trials=30) == (best, trials)
+
+
+def test_a_small_grid_is_tried_once_and_ties_go_to_the_default():
+    best, trials = search(Hill(), Dimension(choices=(5.0, 1.0, 9.0)))
+    assert ([trial.params["classifier.x"] for trial in trials], best) == ([1, 5, 9], 1)
+
+
+def test_failed_trials_keep_their_cause_and_the_rest_finish():
+    _, trials = search(Hill(raises=(3,), undefined=(5,)), trials=8)
+    causes = {trial.number: trial.cause for trial in trials if trial.state == "failed"}
+    assert (len(trials), causes) == (8, {3: "LinAlgError: singular", 5: "The score was nan."})
+
+
+def test_when_every_trial_fails_the_cause_is_given():
+    with pytest.raises(InputError, match=r"All 4 trials failed.*singular"):
+        search(Hill(raises=range(9)), trials=4)
+
+
+def test_inner_splits_stay_inside_the_training_rows_and_keep_groups_whole():
+    task, groups = Hill(), STORE.dataset.groups
+    search(task, rows=range(20, 60), trials=1)
+    assert len(task.splits) == 3
+    for train, test in task.splits:
+        assert sorted([*train, *test]) == list(range(20, 60))
+        assert not set(groups[train]) & set(groups[test])
