@@ -58,7 +58,7 @@ def _lbp(image: np.ndarray, grey: np.ndarray) -> np.ndarray:
 
 
 def _haar_kernels() -> list[tuple[np.ndarray, np.ndarray]]:
-    """Viola and Jones's two-, three- and four-rectangle features, as (row, column) filters on cells."""
+    """Viola and Jones's two-, three- and four-rectangle features, as (across, down) filters on cells."""
     kernels = []
     for side in (1, 2, 3):
         flat, edge, line = (np.repeat(np.float32(part), side) for part in ([1], [-1, 1], [-1, 2, -1]))

@@ -1,7 +1,7 @@
 """Score detections against the true boxes: matching, average precision and the free-response curve."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -45,12 +45,9 @@ class Curve:
         """Return the share of objects found within so many false alarms per image: a point of the FROC."""
         return self._share((self.found * (self.false <= false_alarms * self.images[:, None])).max(axis=1))
 
-    def with_more(self, objects: np.ndarray, *, found: bool) -> "Curve":
-        """Add this weight of objects that are either found first, or missed while as many alarms come first."""
-        first = objects[:, None]
-        return Curve(
-            self.found + first * found, self.false + first * (not found), self.objects + objects, self.images
-        )
+    def with_more(self, objects: np.ndarray, *, found: bool) -> Self:
+        """Add this weight of objects, either all found first or all missed."""
+        return replace(self, found=self.found + objects[:, None] * found, objects=self.objects + objects)
 
     def _share(self, found: np.ndarray) -> np.ndarray:
         return found / np.where(self.objects > 0, self.objects, np.nan)

@@ -113,8 +113,8 @@ class WindowDetector(Detector):
         if not boxes:
             height, width = self.shapes_[self.shapes_.prod(axis=1).argmin()]
             raise ImageError(
-                f"The image is {pixels.shape[1]} x {pixels.shape[0]} pixels, but the smallest objects that this "
-                f"detector finds are {width:.0f} x {height:.0f}. Give images at the scale of those in training."
+                f"The image is {pixels.shape[1]} x {pixels.shape[0]} pixels, but the smallest objects that "
+                f"this detector finds are {width:.0f} x {height:.0f}. Give images at the scale of training."
             )
         return suppress(np.vstack(boxes), np.concatenate(scores), self.overlap, _MOST_BOXES)
 
