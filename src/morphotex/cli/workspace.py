@@ -10,14 +10,22 @@ from typer import Argument, Option
 from morphotex.cli.arguments import Json
 from morphotex.cli.output import Output, table
 
-data = typer.Typer(help="Copy data into the workspace and version it with DVC.", rich_markup_mode=None)
+data = typer.Typer(
+    help="Copy data into the workspace and version it with DVC.\n\n\b\nExample:\n  morphotex data add photos.zip",
+    rich_markup_mode=None,
+)
 
 
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, or one to complete.")] = Path(),
     json: Json = False,
 ) -> Output:
-    """Make a workspace with git, DVC and a conf/ of its own."""
+    """Make a workspace with git, DVC and a conf/ of its own.
+
+    \b
+    Example:
+      morphotex init study
+    """
     from morphotex.workflows.init import init_workspace
 
     created = init_workspace(folder)
@@ -35,7 +43,13 @@ def add(
     replace: Annotated[bool, Option("--replace", help="Make it the next version of that name.")] = False,
     json: Json = False,
 ) -> Output:
-    """Copy SOURCE into data/ and version it. Given data/NAME, record that as it is now."""
+    """Copy SOURCE into data/ and version it. Given data/NAME, record that as it is now.
+
+    \b
+    Examples:
+      morphotex data add ~/Downloads/photos.zip --name waste
+      morphotex data add ../shared.git --rev v2 --subfolder scans
+    """
     from morphotex.workflows.data_sets import add_data
 
     added = add_data(source, name=name, revision=rev, subfolder=subfolder, replace=replace)

@@ -13,7 +13,7 @@ from morphotex.errors import InputError, abridge
 
 
 def name_classes(dataset: Dataset, options: DataOptions) -> Dataset:
-    """Merge the classes that differ only in case or spaces, and apply ``data.classes``."""
+    """Merge the classes that differ only in case or spaces, and apply ``data.classes`` and ``data.omit``."""
     spelling = merge_spellings(sample.label for sample in dataset.samples)
     variants = defaultdict(list)
     for written, kept in sorted(spelling.items()):
@@ -24,9 +24,17 @@ def name_classes(dataset: Dataset, options: DataOptions) -> Dataset:
             dataset = dataset.noting(Finding("class_spelling", message))
     renames = {value_key(old): new for old, new in (options.classes or {}).items()}
     names = {written: renames.get(value_key(kept), kept) for written, kept in spelling.items()}
-    if all(written == name for written, name in names.items()):
-        return dataset
-    return replace(dataset, samples=tuple(replace(s, label=names[s.label]) for s in dataset.samples))
+    if any(written != name for written, name in names.items()):
+        dataset = replace(dataset, samples=tuple(replace(s, label=names[s.label]) for s in dataset.samples))
+    unwanted = set(map(value_key, options.omit))
+    for label in [label for label in dataset.classes if value_key(label) in unwanted]:
+        dataset = _without_class(dataset, label, "omitted_class", "as data.omit asks")
+    return dataset
+
+
+def _without_class(dataset: Dataset, label: str, kind: str, why: str) -> Dataset:
+    members = [sample.id for sample in dataset.samples if sample.label == label]
+    return leave_out(dataset, members, kind, f"of class '{label}', {why}")
 
 
 def require_classes(dataset: Dataset, options: DataOptions) -> Dataset:
@@ -38,9 +46,8 @@ def require_classes(dataset: Dataset, options: DataOptions) -> Dataset:
     dataset = leave_out(dataset, [s.id for s in dataset.samples if not s.label], "unlabelled", where)
     for label, size in classes.items():
         if size < options.smallest_class:
-            members = [sample.id for sample in dataset.samples if sample.label == label]
-            why = f"of class '{label}', which has fewer than data.smallest_class={options.smallest_class}"
-            dataset = leave_out(dataset, members, "small_class", why)
+            why = f"which has fewer than data.smallest_class={options.smallest_class}"
+            dataset = _without_class(dataset, label, "small_class", why)
     return dataset
 
 

@@ -1,5 +1,6 @@
-"""Recognise the masks that lie among images when nobody has said where they are."""
+"""Find the masks that lie among images, above all when nobody has said where they are."""
 
+import os
 import posixpath
 import re
 from collections import defaultdict
@@ -10,6 +11,7 @@ import numpy as np
 
 from morphotex.data.folders import split_name
 from morphotex.data.images import decode_raw, read_file
+from morphotex.data.templates import MaskTemplate
 from morphotex.errors import ImageError
 
 _WORDS = r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?|annotations?|annot?|rois?"
@@ -20,6 +22,23 @@ _BOUNDARY = re.compile(r"[\W_]|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
 _PROBES = 5
 
 Pairs = list[tuple[str, str]]
+
+
+def masks_of(images: Sequence[Path], template: str) -> dict[Path, Path]:
+    """Return the mask of each image that has one. The data folder may be up to three levels above it."""
+    templates: dict[Path, MaskTemplate] = {}
+    masks = {}
+    for image in images:
+        for root in (whole := image.absolute()).parents[:4]:
+            if root not in templates:
+                templates[root] = MaskTemplate(template, root)
+            if mask := templates[root].find(whole.relative_to(root).as_posix(), {}):
+                # Spelled as the image is, so that a caller can tell the masks among its own paths.
+                masks[image] = Path(
+                    os.path.normpath(image.parent / os.path.relpath(root / mask, whole.parent))
+                )
+                break
+    return masks
 
 
 def recognise_masks(root: Path, images: Sequence[str]) -> dict[str, str]:

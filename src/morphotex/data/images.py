@@ -12,6 +12,7 @@ from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, PpmImage
 from morphotex.data import dicom, tiff
 from morphotex.data.limits import require_one_plane
 from morphotex.errors import ImageError
+from morphotex.parallel import thread_map
 from morphotex.pixels import on_white
 
 Scaling = tuple[float, float]
@@ -27,6 +28,7 @@ _HEADERS: dict[bytes | tuple[bytes, ...], type] = {
     (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"): PpmImagePlugin.PpmImageFile,
 }
 _ORIENTATION_TAG = 0x0112
+_PNG_DEPTH = 24
 _TURNED = (5, 6, 7, 8)
 #: The brightest value of unit floats and of 8-, 10-, 12-, 14- and 16-bit sensors.
 _FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
@@ -55,6 +57,9 @@ def decode_raw(data: bytes) -> np.ndarray:
         pixels, orientation = tiff.read_pixels(data)
     else:
         pixels, orientation = _read_common(data)
+    shaped = pixels.ndim == 2 or pixels.shape[2:] in ((2,), (3,), (4,))
+    if not shaped or not pixels.size or pixels.dtype.kind not in "uif":
+        raise ImageError(_DAMAGED)
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise ImageError("The image holds NaN or infinite values. Replace them with numbers.")
     return np.require(_upright(_opaque(pixels), orientation), requirements=["C", "W"])
@@ -155,6 +160,23 @@ def choose_scaling(ranges: Iterable[Scaling | None]) -> Scaling | None:
     if low == high:
         return full or (low, low + 1)
     return full if full and 2 * (high - low) >= full[1] else (low, high)
+
+
+def scaling_of(paths: Iterable[Path], workers: int | None = None) -> Scaling | None:
+    """Return `choose_scaling` for some files, decoding only those that can be deep and skipping bad ones."""
+    return choose_scaling(thread_map(_range_if_deep, paths, workers))
+
+
+def _range_if_deep(path: Path) -> Scaling | None:
+    try:
+        with path.open("rb", buffering=0) as file:
+            start = file.read(dicom.PREAMBLE)
+        shallow_png = start.startswith(b"\x89PNG") and start[_PNG_DEPTH : _PNG_DEPTH + 1] != b"\x10"
+        if not dicom.is_dicom(start) and (shallow_png or start.startswith((b"\xff\xd8", b"BM", b"RIFF"))):
+            return None
+        return value_range(decode_raw(read_file(path)))
+    except (ImageError, OSError):
+        return None
 
 
 def scaled(raw: np.ndarray, scaling: Scaling | None) -> np.ndarray:

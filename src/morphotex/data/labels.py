@@ -1,38 +1,26 @@
 """Join a label table to the images: classes, patients, parts and further columns."""
 
-import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.data.groups import infer_groups, join_groups
+from morphotex.data.keys import Rows, join_rows
 from morphotex.data.layout import has_telling_folders, part_name
-from morphotex.data.matching import FileIndex
 from morphotex.data.omissions import count, leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
 from morphotex.data.tables import Sheet, merge_spellings, read_sheet, roles
-from morphotex.data.tables.cells import is_missing, is_missing_number, name_key, value_key
+from morphotex.data.tables.cells import is_missing, is_missing_number, value_key
 from morphotex.data.tables.numbers import is_number
 from morphotex.errors import InputError, abridge
-
-#: For each image, the rows of the table that speak of it.
-Rows = dict[str, list[int]]
-
-_KEY_NAMES = (
-    re.compile(r".*(file|image|img|path|photo|picture|scan|bild|datei).*"),
-    re.compile(r".*(id|name|key|code)"),
-    re.compile(r"(?!(column\d+|unnamed\d*|index|idx|row|no|nr|#|)$).*"),
-)
-_PROBES = 200
 
 
 def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labelled: bool) -> Dataset:
     """Give each image what its row says. Images with no row, and rows with no image, become findings."""
     sheet = read_sheet(table)
     dataset = dataset.noting(*(Finding("table_layout", note) for note in sheet.notes))
-    key, rows = _join(dataset, sheet, options)
+    key, rows = join_rows(dataset, sheet, options)
     dataset = _note_leftovers(dataset, sheet, key, rows)
 
     stated = [sheet.find(options.group)] if options.group else []
@@ -65,64 +53,6 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
     for column in [*stated, *inferred]:
         dataset = _group_by(dataset, sheet, column, rows, stated=column in stated)
     return dataset
-
-
-def _join(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str, Rows]:
-    """Find the column that names the images or, failing that, their folders."""
-    stated_label = options.label and sheet.find(options.label)
-    columns = [sheet.find(options.key)] if options.key else [c for c in sheet.cells if c != stated_label]
-    members: dict[str, list[str]] = defaultdict(list)
-    for image in dataset.ids:
-        for slash in re.finditer("/", image):
-            members[image[: slash.start()]].append(image)
-    for owners, index in (
-        ({image: [image] for image in dataset.ids}, FileIndex(dataset.ids)),
-        (members, FileIndex(members, suffixes=False)),
-    ):
-        if found := _best_column(sheet, columns, index):
-            rows: Rows = defaultdict(list)
-            for row, owner in sorted(found[1].items()):
-                for image in owners[owner]:
-                    rows[image].append(row)
-            return found[0], dict(rows)
-    first_row = abridge((f"{name} = '{sheet.cells[name][0]}'" for name in columns), 12)
-    raise InputError(
-        f"No column of '{sheet.name}' names the images in '{dataset.root}', such as "
-        f"{abridge(dataset.ids, 2)}. Its first row has: {first_row}. "
-        "Give each image's file name, or its path if names repeat."
-    )
-
-
-def _best_column(sheet: Sheet, columns: Sequence[str], index: FileIndex) -> tuple[str, dict[int, str]] | None:
-    likely = [
-        name for name in columns if any(map(index.knows, sheet.cells[name][:: len(sheet) // _PROBES + 1]))
-    ]
-    matches = {
-        name: index.match(sheet.cells[name], {c: cells for c, cells in sheet.cells.items() if c != name})
-        for name in likely or columns
-    }
-    reach = {name: len(set(matched.values())) for name, matched in matches.items()}
-    # A column of classes or ages also finds `1.png` and `45.png`, but the same few again and again.
-    able = [name for name in matches if 2 * reach[name] > len(matches[name]) or len(columns) == 1]
-    able = able or [name for name in matches if _rank(sheet, name)[1] < 2]
-    able = [name for name in able if reach[name] and 2 * reach[name] >= max(map(reach.__getitem__, able))]
-    if not able:
-        return None
-    best, *rest = sorted(able, key=lambda name: (_rank(sheet, name), -reach[name]))
-    for rival in rest:
-        differs = any(matches[best].get(row, path) != path for row, path in matches[rival].items())
-        if differs and _rank(sheet, rival) == _rank(sheet, best):
-            raise InputError(
-                f"Both '{best}' and '{rival}' in '{sheet.name}' could name the images, and they disagree. "
-                "Say which does with data.key=COLUMN."
-            )
-    return best, matches[best]
-
-
-def _rank(sheet: Sheet, column: str) -> tuple[bool, int]:
-    """Prefer words to numbers, which match by accident, and then a heading that says "file"."""
-    heading = next((rank for rank, names in enumerate(_KEY_NAMES) if names.fullmatch(name_key(column))), 3)
-    return all(is_number(cell) for cell in sheet.cells[column][:_PROBES] if cell), heading
 
 
 def _note_leftovers(dataset: Dataset, sheet: Sheet, key: str, rows: Rows) -> Dataset:
@@ -179,9 +109,7 @@ def _patient_columns(sheet: Sheet, among: list[str], labels: Sequence[str]) -> l
     return [column] if column else []
 
 
-def _group_by(
-    dataset: Dataset, sheet: Sheet, column: str, rows: Mapping[str, list[int]], stated: bool
-) -> Dataset:
+def _group_by(dataset: Dataset, sheet: Sheet, column: str, rows: Rows, stated: bool) -> Dataset:
     cells = sheet.cells[column]
     spelling = merge_spellings(cells)
     keys = {

@@ -90,9 +90,8 @@ def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Da
 def _trail(folder: str) -> list[str]:
     """Drop folders that only hold: `images`, and the repeat that unpacking `cats.zip` into `cats` makes."""
     names = [tidy(name) for name in folder.split("/") if name and not _CONTAINER.fullmatch(name)]
-    return [
-        name for name, before in zip(names, ["", *names], strict=False) if name != before or name.isdigit()
-    ]
+    steps = zip(names, ["", *names], strict=False)
+    return [name for name, before in steps if name != before or name.isdigit() or part_name(name)]
 
 
 def _take_parts(trails: Trails) -> dict[str, str]:

@@ -85,14 +85,14 @@ def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None
             + (", or take groups from the file names with --group-pattern." if options.group else ".")
         )
     dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)
+    if not dataset.samples:
+        raise InputError(f"No image of '{dataset.root}' is left. {dataset.findings[-1].message}")
     if labelled:
         dataset = classes.note_empty_folders(classes.require_classes(dataset, options))
     if options.group_pattern is not None:
         dataset = groups.join_groups(dataset, groups.pattern_keys(dataset, options.group_pattern))
     if options.infer_groups:
         dataset = groups.join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
-    if not dataset.samples:
-        raise InputError(f"No image of '{dataset.root}' is left. {dataset.findings[-1].message}")
     if options.masks:
         dataset = attach_masks(dataset, MaskTemplate(options.masks, dataset.root), options, labelled=labelled)
     return dataset if options.regions is None else attach_regions(dataset, options)

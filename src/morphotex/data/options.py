@@ -35,6 +35,8 @@ class DataOptions(BaseModel):
     subfolder: str | None = None
     #: New names for classes; those given the same name become one.
     classes: dict[str, str] | None = None
+    #: Classes to leave out, where the data has them.
+    omit: tuple[str, ...] = ()
     #: Classes with fewer images are left out.
     smallest_class: Count = 1
     #: The region that each colour of the masks stands for; by default it is worked out from the masks.

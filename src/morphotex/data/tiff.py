@@ -25,7 +25,9 @@ def read_pixels(data: bytes) -> tuple[np.ndarray, int]:
             page = file.pages.first
             # Thumbnails and the levels of a pyramid are further pages of the same picture.
             pages = 1 + sum(not other.aspage().is_reduced for other in file.pages[1:])
-            pages = max(pages, page.imagedepth, (file.imagej_metadata or {}).get("images", 1))
+            # Some programs put a whole stack behind one page. An OME series also counts other files' planes.
+            planes = 1 if file.is_ome else file.series[0].size // page.size
+            pages = max(pages, planes, page.imagedepth)
             require_one_plane(page.imagewidth, page.imagelength, pages)
             return _decode(page, data)
     except ImageError:

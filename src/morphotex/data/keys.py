@@ -1,0 +1,94 @@
+"""Choose the column of a label table that names the images. Numbers can find numbered files by accident."""
+
+import re
+from collections import defaultdict
+
+from morphotex.data.dataset import Dataset
+from morphotex.data.matching import FileIndex
+from morphotex.data.options import DataOptions
+from morphotex.data.tables import Sheet, roles
+from morphotex.data.tables.cells import name_key
+from morphotex.data.tables.numbers import is_number
+from morphotex.errors import InputError, abridge
+
+#: For each image, the rows of the table that speak of it.
+Rows = dict[str, list[int]]
+
+_FILE = re.compile(r"file|image|img|path|photo|picture|scan|bild|datei")
+_IDENTIFIER = re.compile(r"(id|name|key|code)$")
+_COUNTER = re.compile(r"column\d+|unnamed\d*|index|idx|row|s?no|nr|#|")
+_MASK = re.compile(r"mask|^roi|^seg")
+_PROBES = 200
+#: A column is in the running if it finds this share of what the best one finds.
+_CLOSE = 0.9
+
+
+def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str, Rows]:
+    """Return the column that names the images or, failing that, their folders, and each image's rows."""
+    columns = [sheet.find(options.key)] if options.key else _candidates(sheet, options)
+    folders: dict[str, list[str]] = defaultdict(list)
+    for image in dataset.ids:
+        for slash in re.finditer("/", image):
+            folders[image[: slash.start()]].append(image)
+    files = {image: [image] for image in dataset.ids}
+    for owners in (files, folders):
+        if found := _best_column(sheet, columns, FileIndex(owners, suffixes=owners is files)):
+            rows: Rows = defaultdict(list)
+            for row, owner in sorted(found[1].items()):
+                for image in owners[owner]:
+                    rows[image].append(row)
+            return found[0], dict(rows)
+    first_row = abridge((f"{name} = '{cells[0]}'" for name, cells in sheet.cells.items()), 12)
+    raise InputError(
+        f"No column of '{sheet.name}' names the images in '{dataset.root}', such as "
+        f"{abridge(dataset.ids, 2)}. Its first row has: {first_row}. Give each image's file name, "
+        "or its path if names repeat; data.key=COLUMN chooses the column."
+    )
+
+
+def _candidates(sheet: Sheet, options: DataOptions) -> list[str]:
+    label = options.label and sheet.find(options.label)
+    columns = [name for name in sheet.cells if name != label and f"{{{name}}}" not in (options.masks or "")]
+    # Beside a column of file names, a row number never names the images, even if those names find nothing.
+    if any(_rank(sheet, name)[1] == 0 for name in columns):
+        return [name for name in columns if not _COUNTER.fullmatch(name_key(name))]
+    return columns
+
+
+def _rank(sheet: Sheet, column: str) -> tuple[bool, int]:
+    """Prefer words to numbers, and then a heading that says "file" to one that says "id" or nothing."""
+    heading = name_key(column)
+    numeric = all(is_number(cell) for cell in sheet.cells[column][:_PROBES] if cell)
+    if _COUNTER.fullmatch(heading) or _MASK.search(heading) or roles.patient_column(sheet, [column]):
+        return numeric, 3
+    return numeric, 0 if _FILE.search(heading) else 1 if _IDENTIFIER.search(heading) else 2
+
+
+def _best_column(sheet: Sheet, columns: list[str], index: FileIndex) -> tuple[str, dict[int, str]] | None:
+    step = len(sheet) // _PROBES + 1
+    likely = [name for name in columns if any(map(index.knows, sheet.cells[name][::step]))] or columns
+    matches = {
+        name: index.match(sheet.cells[name], {c: cells for c, cells in sheet.cells.items() if c != name})
+        for name in likely
+    }
+    rank = {name: _rank(sheet, name) for name in likely}
+    reach = {name: len(set(matches[name].values())) for name in likely}
+    # A column of classes or ages also finds `1.png` and `45.png`, but the same few again and again.
+    able = [
+        name
+        for name in likely
+        if reach[name] and (2 * reach[name] > len(matches[name]) or rank[name][1] < 2 or len(columns) == 1)
+    ]
+    if not able:
+        return None
+    most = max(reach[name] for name in able)
+    best, *rest = sorted((name for name in able if reach[name] >= _CLOSE * most), key=rank.__getitem__)
+    # A better heading with far fewer matches is as doubtful as an equal one with as many.
+    rivals = [name for name in able if rank[name] < rank[best]] + [n for n in rest if rank[n] == rank[best]]
+    for rival in rivals:
+        if 2 * reach[rival] >= most and any(matches[best].get(r, p) != p for r, p in matches[rival].items()):
+            raise InputError(
+                f"Both '{best}' and '{rival}' in '{sheet.name}' could name the images, and they disagree. "
+                "Say which does with data.key=COLUMN."
+            )
+    return best, matches[best]

@@ -1,0 +1,124 @@
+import pandas as pd
+import pytest
+
+from morphotex.errors import InputError
+from tests.data.files import by_id, finding, partition, read, write
+
+FILES = "001.bmp 002.bmp 010.bmp 011.bmp"
+LABELS = {"001.bmp": "cat", "002.bmp": "dog", "010.bmp": "dog", "011.bmp": "cat"}
+
+
+def labelled(root, table, files=FILES, **options):
+    (root / "labels.csv").write_bytes(table.encode())
+    return read(write(root / "images", files), labels=root / "labels.csv", **options)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "image,label\n010,dog\n001,cat\n011,cat\n002,dog\n",
+        "\ufeffLabel;Image ID\r\ncat;1\r\ndog;2\r\ndog;10\r\ncat;11\r\n",
+        "Study of 3 May\n\nfile\tanimal\n001.bmp\tcat\n002.bmp\tdog \n010.bmp\tdog\n011.bmp\tcat\n",
+        "001.bmp,cat\n002.bmp,dog\n010.bmp,dog\n011.bmp,cat\n",
+        ",id,class\n0,11.0,cat\n1,10.0,dog\n2,1.0,cat\n3,2.0,dog\n",
+        "No.,image,age,class\n1,2,11,dog\n2,1,10,cat\n10,11,2,cat\n11,10,1,dog\n",
+        "patient_id,sample,class\n2,1,cat\n1,2,dog\n11,10,dog\n10,11,cat\n",
+        "filename, cat, dog\n001.bmp, 1, 0\n002.bmp, 0, 1\n010.bmp, 0, 1\n011.bmp, 1, 0\n",
+        "image,label\n1,cat\n1,cat\n2,dog\n10,dog\n11,Cat\n",
+    ],
+)
+def test_a_table_gives_the_same_labels_however_it_is_saved(tmp_path, table):
+    assert by_id(labelled(tmp_path, table), "label") == LABELS
+
+
+@pytest.mark.parametrize(("suffix", "save"), [("xlsx", "to_excel"), ("parquet", "to_parquet")])
+def test_typed_tables_lose_no_id_with_their_zeros(tmp_path, suffix, save):
+    frame = pd.DataFrame({"image": [1.0, 2.0, 10.0, 11.0], "label": list(LABELS.values())})
+    getattr(frame, save)(write(tmp_path, FILES) / f"labels.{suffix}", index=False)
+    assert by_id(read(tmp_path, labels=f"labels.{suffix}"), "label") == LABELS
+
+
+def test_leftovers_are_listed_on_both_sides(tmp_path):
+    dataset = labelled(tmp_path, "image,label\n10,dog\n7,cat\n1,cat\n2,n/a\n")
+    assert by_id(dataset, "label") == {"001.bmp": "cat", "010.bmp": "dog"}
+    assert finding(dataset, "unlisted").files == ("011.bmp",)
+    assert finding(dataset, "unlabelled").files == ("002.bmp",)
+    assert "'7' (line 3)" in finding(dataset, "unmatched_row").message
+
+
+def test_an_image_with_two_labels_is_left_out(tmp_path):
+    dataset = labelled(tmp_path, "image,label\n1,cat\n2,dog\n10,dog\n11,cat\n1,dog\n")
+    assert finding(dataset, "label_conflict").files == ("001.bmp",)
+    assert "001.bmp" not in dataset.ids
+
+
+def test_patients_parts_and_sites_are_read_unasked(tmp_path):
+    table = (
+        "file,Patient ID,site,split,label\n"
+        "1,P1,north,train,cat\n2,p1,north,Train,dog\n10,P2,south,val,dog\n11,P3,south,test,cat\n"
+    )
+    dataset = labelled(tmp_path, table)
+    assert partition(dataset) == {"001.bmp 002.bmp"}
+    assert [sample.part for sample in dataset.samples] == ["train", "train", "valid", "test"]
+    assert dataset.samples[2].extras == {"site": "south"}
+    assert partition(labelled(tmp_path, table, group="Site")) == {"001.bmp 002.bmp", "010.bmp 011.bmp"}
+    assert not partition(labelled(tmp_path, table, infer_groups=False))
+
+
+def test_a_patient_written_only_on_the_first_of_their_rows_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"no value, or two, in column 'patient'.*002\.bmp"):
+        labelled(tmp_path, "file,patient,label\n1,P1,cat\n2,,dog\n10,P2,dog\n11,P3,cat\n")
+
+
+def test_a_table_may_label_patients_folders(tmp_path):
+    dataset = labelled(
+        tmp_path, "patient,diagnosis\np1,ill\np2,well\np3,ill\n", "p1/a.png p1/b.png p2/a.png p3/a.png"
+    )
+    assert by_id(dataset, "label") == {
+        "p1/a.png": "ill",
+        "p1/b.png": "ill",
+        "p2/a.png": "well",
+        "p3/a.png": "ill",
+    }
+    assert partition(dataset) == {"p1/a.png p1/b.png"}
+
+
+@pytest.mark.parametrize(("folder", "groups"), [("case{}", 3), ("images_part_{}", 0)])
+def test_folders_are_groups_when_they_look_like_patients(tmp_path, folder, groups):
+    files = [f"{folder.format(n // 2)}/{n}.png" for n in range(6)]
+    table = "file,label\n" + "".join(f"{n}.png,{'ab'[n % 2]}\n" for n in range(6))
+    assert len(partition(labelled(tmp_path, table, files))) == groups
+
+
+def test_a_table_may_add_only_patients_to_class_folders(tmp_path):
+    dataset = labelled(tmp_path, "file,who\nx,1\ny,1\nz,2\n", "a/x.png b/y.png b/z.png", group="who")
+    assert (dataset.classes, partition(dataset)) == ({"a": 1, "b": 2}, {"a/x.png b/y.png"})
+
+
+def test_a_table_that_contradicts_the_folders_is_followed_with_a_note(tmp_path):
+    dataset = labelled(tmp_path, "file,label\nx,a\ny,a\nz,b\n", "a/x.png b/y.png b/z.png")
+    assert dataset.classes == {"a": 2, "b": 1}
+    assert finding(dataset, "label_mismatch").files == ("b/y.png",)
+
+
+def test_two_columns_that_could_name_the_images_are_not_guessed_between(tmp_path):
+    table = "left,right,label\n1,2,cat\n2,1,dog\n10,11,dog\n11,10,cat\n"
+    with pytest.raises(InputError, match=r"data\.key=COLUMN"):
+        labelled(tmp_path, table)
+    assert by_id(labelled(tmp_path, table, key="left"), "label") == LABELS
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("name,label\nx,cat\ny,dog\n", {}, "No column .* 001.bmp.* name = 'x'"),
+        ("name,class\nx,1\ny,2\nz,1\nw,2\n", {}, "No column"),
+        ("row,image,class\n1,x.jpg,a\n2,y.jpg,b\n10,z.jpg,a\n11,w.jpg,b\n", {}, "No column"),
+        ("file,a,b\n1,x,y\n2,y,z\n", {}, "--label COLUMN.*file, a, b"),
+        ("file,grade\n1,x\n2,y\n", {"label": "grad"}, "Did you mean 'grade'"),
+        ("file,grade\n1,x\n2,y\n", {"group": "patient"}, "no column 'patient'"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_explained(tmp_path, table, options, message):
+    with pytest.raises(InputError, match=message):
+        labelled(tmp_path, table, **options)
