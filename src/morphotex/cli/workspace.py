@@ -10,10 +10,14 @@ from typer import Argument, Option
 from morphotex.cli.arguments import Json
 from morphotex.cli.output import Output, table
 
-data = typer.Typer(
-    help="Copy data into the workspace and version it with DVC.\n\n\b\nExample:\n  morphotex data add photos.zip",
-    rich_markup_mode=None,
-)
+_DATA = """Copy data into the workspace and version it with DVC.
+
+\b
+Examples:
+  morphotex data add photos.zip
+  morphotex data list --json
+"""
+data = typer.Typer(help=_DATA, rich_markup_mode=None)
 
 
 def init(

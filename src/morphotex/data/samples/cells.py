@@ -1,7 +1,7 @@
 """Drawn, stained cells with masks and patients.
 
 The classes differ in the size, outline and grain of the nucleus and in the granules of the cytoplasm, and
-they overlap in each. Stain, focus and noise belong to the patient, and say nothing of the class.
+they overlap in each. Stain and noise belong to the patient, and say nothing of the class.
 """
 
 from collections.abc import Iterator
@@ -33,9 +33,9 @@ class _Kind:
 
 
 _KINDS = {
-    "normal": _Kind(nucleus_radius=(9, 13), lobes=(0, 0), chromatin=(2, 7), granules=(0, 3)),
-    "reactive": _Kind(nucleus_radius=(11, 15), lobes=(0, 1), chromatin=(4, 10), granules=(6, 14)),
-    "abnormal": _Kind(nucleus_radius=(15, 20), lobes=(1, 3), chromatin=(11, 20), granules=(0, 5)),
+    "normal": _Kind(nucleus_radius=(9, 14), lobes=(0, 0), chromatin=(2, 9), granules=(0, 5)),
+    "reactive": _Kind(nucleus_radius=(11, 17), lobes=(0, 1), chromatin=(4, 14), granules=(3, 14)),
+    "abnormal": _Kind(nucleus_radius=(14, 20), lobes=(0, 3), chromatin=(8, 20), granules=(0, 6)),
 }
 
 
@@ -44,7 +44,7 @@ def files() -> Iterator[tuple[str, bytes]]:
     random = np.random.RandomState(0)
     labels = list(_KINDS) * _PATIENTS_A_CLASS
     for patient, label in enumerate(labels, start=1):
-        stain, noise = random.randint(-10, 11, 3) + _draw(random, -12, 8), _draw(random, 2, 4)
+        stain, noise = random.randint(-10, 11, 3) + _draw(random, -12, 8), _draw(random, 2, 3)
         for cell in range(1, _CELLS_A_PATIENT + 1):
             image, mask = _cell(random, _KINDS[label])
             image += stain + grain(random, _SHAPE, 1, noise)[..., None]
@@ -80,7 +80,7 @@ def _cell(random: np.random.RandomState, kind: _Kind) -> tuple[np.ndarray, np.nd
         image[_blob(random, _near(random, centre, 44), _draw(random, 9, 12))] = _RED_CELL
     image[body] = _CYTOPLASM
     image[nucleus] = np.add(_NUCLEUS, _draw(random, -12, 22))
-    image = box_sum(image, 3) // 9
+    image = box_sum(np.pad(image, ((1, 1), (1, 1), (0, 0)), mode="edge"), 3)[1:-1, 1:-1] // 9
 
     granules = grain(random, _SHAPE, 2, _draw(random, *kind.granules))
     chromatin = grain(random, _SHAPE, _draw(random, 3, 4), _draw(random, *kind.chromatin))
