@@ -31,12 +31,12 @@ def test_noisy_scores_are_those_of_models_trained_on_clean_images(folder):
         "classifier=knn",
         "seed=3",
     )
-    result = cross_validated(folder, *recipe, *SALT_ALONE, "evaluation.salt_pepper=[0.6,0.1]")
+    result = cross_validated(folder, *recipe, *SALT_ALONE, "evaluation.salt_pepper=[0.6,0.2]")
     table, labels = result.exhibits[-1].table, result.dataset.labels
 
     small = Resize(32).transform(decode(sample.path.read_bytes()) for sample in result.dataset.samples)
     clean, expected = LBP().transform(Median().transform(small)), []
-    for level in (0, 0.1, 0.6):
+    for level in (0, 0.2, 0.6):
         noisy = LBP().transform(
             Median().transform(add_noise(each, "salt_pepper", level, 3) for each in small)
         )
@@ -47,7 +47,7 @@ def test_noisy_scores_are_those_of_models_trained_on_clean_images(folder):
         expected.append(balanced_accuracy_score(labels, predicted))
 
     assert expected[0] > expected[2]
-    assert table["level"].tolist() == [0, 0.1, 0.6]
+    assert table["level"].tolist() == [0, 0.2, 0.6]
     assert table["balanced_accuracy"].tolist() == pytest.approx(expected)
     assert table["loss"].tolist() == pytest.approx(expected[0] - np.array(expected))
     assert result.score.value == pytest.approx(expected[0])
