@@ -4,3 +4,5 @@ _target_: morphotex.study.tasks.classify.Classification
 sensitivity: null
 # Where the data has masks, use them instead of an experiment's segmenter.
 prefer_masks: false
+# What is shuffled on held-out folds, to show what matters: none, blocks, or features (named ones too).
+importance: blocks

@@ -1,7 +1,7 @@
 """The ``predict`` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,13 @@ def predict(
     ] = None,
     masks: arg.Masks = None,
     regions: arg.Regions = None,
+    explain: Annotated[
+        bool,
+        typer.Option(
+            "--explain",
+            help="Name the nearest training samples, and draw the regions of each image that mattered.",
+        ),
+    ] = False,
     json: arg.Json = False,
 ) -> Output:
     """Answer for each image or table row with a saved model.
@@ -30,18 +37,20 @@ def predict(
     """
     from morphotex.workflows.predict import predict_files
 
-    predictions = predict_files(model, paths, out=out, masks=masks, regions=regions)
+    predictions = predict_files(model, paths, out=out, masks=masks, regions=regions, explain=explain)
     failed = [prediction for prediction in predictions if prediction.status == "error"]
     if failed:
         first = f"'{failed[0].sample}': {failed[0].message}"
         note(f"Error: {len(failed)} of {len(predictions)} inputs got no answer. {first}")
+    if pictures := [p.details["picture"] for p in predictions if "picture" in p.details]:
+        note(f"The pictures of the regions that mattered are in {Path(pictures[0]).parent}")
     rows = (
         (
             p.sample,
             p.predicted,
             p.probabilities.get(p.predicted or ""),
             p.status,
-            p.message or p.details.get("rule", ""),
+            "; ".join(filter(None, [p.message, _reason(p.details)])),
         )
         for p in predictions
     )
@@ -51,3 +60,8 @@ def predict(
         else table(["sample", "predicted", "probability", "status", ""], rows)
     )
     return Output([prediction.to_dict() for prediction in predictions], lines, 2 if failed else 0)
+
+
+def _reason(details: dict[str, Any]) -> str:
+    nearest = ", ".join(f"{each['sample']} ({each['label']})" for each in details.get("nearest", ()))
+    return f"nearest: {nearest}" if nearest else details.get("rule", "")

@@ -83,7 +83,10 @@ class Front(BaseEstimator):
 
     def transform(self, described: Sequence[Described]) -> np.ndarray:
         """Return the classifier's input."""
-        X = self.features(described)
+        return self.encoded(self.features(described))
+
+    def encoded(self, X: np.ndarray) -> np.ndarray:
+        """Select and scale what `features` gave."""
         X = X if self.support_ is None else X[:, self.support_]
         return self.encoder_.transform(X) if self.encoder_ else X
 

@@ -8,18 +8,28 @@ from morphotex.errors import InputError, abridge
 from morphotex.model.inputs import image_sources
 from morphotex.model.prediction import Prediction
 from morphotex.workflows.loading import load_model
+from morphotex.workflows.picture_names import PictureNames
 from morphotex.writing import TABLE_SUFFIXES, check_table_path, whole, write_table
 
 
 def predict_files(
-    reference: str, paths: Sequence[Path], *, out: Path | None, masks: str | None, regions: Path | None
+    reference: str,
+    paths: Sequence[Path],
+    *,
+    out: Path | None,
+    masks: str | None,
+    regions: Path | None,
+    explain: bool = False,
 ) -> list[Prediction]:
     """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
     if out and out.resolve() in {path.resolve() for path in paths}:
         raise InputError(f"--out '{out}' would overwrite an input. Choose another name.")
-    table, folder = _destinations(out)
-    model = load_model(reference)
-    if model.columns:
+    table, folder = _destinations(out, "explanations" if explain else "masks")
+    if explain:
+        from morphotex.workflows.explain import explain_files
+
+        predictions = explain_files(reference, paths, masks, regions, folder or Path("explanations"))
+    elif (model := load_model(reference)).columns:
         predictions = [prediction for path in paths for prediction in model.predict(path)]
     else:
         predictions = _without_masks(model.predict_sources(image_sources(paths, masks, regions)), folder)
@@ -32,25 +42,23 @@ def predict_files(
     return predictions
 
 
-def _destinations(out: Path | None) -> tuple[Path | None, Path | None]:
-    """Return where the rows and the masks go. A name with no suffix is a folder for both."""
+def _destinations(out: Path | None, pictures: str) -> tuple[Path | None, Path | None]:
+    """Return where the rows and the ``pictures`` go. A name with no suffix is a folder for both."""
     if out is None:
         return None, None
     if out.suffix.lower() not in TABLE_SUFFIXES and (out.is_dir() or not out.suffix):
         return out / "predictions.csv", out
     check_table_path(out)
-    return out, out.with_name(f"{out.stem}_masks")
+    return out, out.with_name(f"{out.stem}_{pictures}")
 
 
 def _without_masks(predictions: Iterable[Prediction], folder: Path | None) -> list[Prediction]:
-    kept, names = [], set()
+    kept, names = [], PictureNames("mask")
     for prediction in predictions:
         if prediction.mask is not None and folder:
             from morphotex.data.masks import encode_mask
 
-            name = f"{Path(prediction.sample).stem}_mask.png"
-            name = f"{len(kept)}_{name}" if name.casefold() in names else name
-            names.add(name.casefold())
+            name = names.new(prediction.sample)
             with whole(folder / name) as draft:
                 draft.write_bytes(encode_mask(prediction.mask))
             prediction = replace(prediction, details=prediction.details | {"mask": str(folder / name)})

@@ -17,6 +17,7 @@ from morphotex.model.features import FeatureStore
 from morphotex.model.front import Front, build_classifier
 from morphotex.model.model import Model
 from morphotex.model.recipe import Recipe
+from morphotex.study.importance import Detail, importance_exhibits, shuffle_losses
 from morphotex.study.intervals import Estimate, estimates
 from morphotex.study.metrics import ClassScores
 from morphotex.study.result import Exhibit, Result
@@ -31,6 +32,7 @@ class Classification(Task):
     """Scored by balanced accuracy. ``sensitivity`` sets the operating point for the ``positive`` class."""
 
     sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
+    importance: Detail = "blocks"
     #: Where the data has masks, use them instead of an experiment's segmenter.
     prefer_masks: bool = False
 
@@ -126,7 +128,10 @@ class Classification(Task):
     def inspect(
         self, store: FeatureStore, model: Model, train: np.ndarray, test: np.ndarray
     ) -> dict[str, Any]:
-        return {"selected": cast(ClassifierHead, model.head).front_.selected_}
+        return {
+            "selected": cast(ClassifierHead, model.head).front_.selected_,
+            "importance": shuffle_losses(store, model, test, self.importance),
+        }
 
     def worst(self, result: Result) -> list[int]:
         scores = class_scores(result.outcomes)
@@ -135,7 +140,8 @@ class Classification(Task):
 
     def review(self, store: FeatureStore, result: Result) -> Result:
         head = cast(ClassifierHead, result.model.head)
-        return result.adding(_selection(result, head), _rules(head), _outliers(result, head))
+        importance = importance_exhibits(result, [fold.notes["importance"] for fold in result.folds])
+        return result.adding(*importance, _selection(result, head), _rules(head), _outliers(result, head))
 
 
 def class_scores(outcomes: pd.DataFrame) -> ClassScores:
