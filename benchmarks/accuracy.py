@@ -1,0 +1,129 @@
+"""Score the default beside a typical script and frozen DINOv2, on the same folds of real image tasks.
+
+Each figure is balanced accuracy over the pooled folds of stratified, grouped 5-fold cross-validation,
+averaged over the repeats. Everything is scaled and tuned on training folds alone.
+"""
+
+import argparse
+import hashlib
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+from skimage import data as photographs
+from sklearn.metrics import balanced_accuracy_score
+from threadpoolctl import threadpool_limits
+
+from benchmarks import rivals
+from benchmarks.image_tasks import FURTHER, MAIN
+from benchmarks.timing import Row, cpu_seconds, print_rows
+from morphotex.data.dataset import Dataset, Decoding, Sample
+from morphotex.descriptors import DeepEmbedding, Standard
+from morphotex.folds import splits
+from morphotex.model.features import FeatureStore
+from morphotex.parallel import Threads
+from morphotex.pixels import Region
+from morphotex.study.evaluation import CrossValidation
+from morphotex.study.loop import study
+from morphotex.workflows.datasets import settings_for
+from morphotex.workflows.workspace import Workspace
+
+RECIPES = {"default": [], "joined": ["descriptor=[standard,dinov2]"], "auto": ["experiment=auto"]}
+METHODS = ("script", "dinov2", *RECIPES)
+NEED_TORCH = ("dinov2", "joined")
+_MASK_GREYS = np.array([0, 128, 255], np.uint8)
+_LEGEND = ((0, Region.BACKGROUND), (0x808080, Region.CYTOPLASM), (0xFFFFFF, Region.NUCLEUS))
+
+
+def _written(folder, image):
+    """Return a PNG of ``image``, and its hash."""
+    path = folder / f"{hashlib.sha256(repr(image.shape).encode() + image.tobytes()).hexdigest()}.png"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(path, compress_level=1)
+    return path, hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+
+
+def feature_store(workspace, workers, task, images, masks=None):
+    """Hand the images to Morphotex as files, with the task's own groups."""
+    folder, samples = workspace.root / "images", []
+    for row, image in enumerate(images):
+        path, digest = _written(folder, image)
+        mask = (None, "") if masks is None else _written(folder, _MASK_GREYS[masks[row]])
+        samples.append(Sample(f"{row:05}", str(task.labels[row]), str(task.groups[row]), digest, path, *mask))
+    dataset = Dataset(task.source, folder, "", {}, tuple(samples), decoding=Decoding(None, _LEGEND))
+    return FeatureStore(dataset, workspace.catalog, workspace.cache, Threads(workers))
+
+
+def _recipe(workspace, *overrides, tune=False):
+    return settings_for(workspace, None, [*overrides, "task.importance=none"], tune=tune)[0].recipe
+
+
+def _rival(predictions, X, task, fold_of):
+    tested = [(task.labels[test], predictions(X, task, train, test)) for train, test in splits(fold_of)]
+    return balanced_accuracy_score(*map(np.concatenate, zip(*tested, strict=True)))
+
+
+def scorer(method, task, workspace, workers):
+    """Return the function from each sample's fold to the method's score."""
+    store = partial(feature_store, workspace, workers, task)
+    if method == "script":
+        X = np.array(list(map(rivals.script_features, task.images, task.masks or [None] * len(task.images))))
+        return partial(_rival, rivals.svm_predictions, X, task)
+    if method == "dinov2":
+        # The network cannot take a mask, so it is shown the mask as a second picture.
+        drawn = [[mask * np.uint8(255 // mask.max()) for mask in task.masks]] if task.masks else []
+        recipe = _recipe(workspace, "descriptor=dinov2")
+        X = np.hstack([store(pictures).described(recipe)[0] for pictures in [task.images, *drawn]])
+        return partial(_rival, rivals.logistic_predictions, X, task)
+    recipe, own = _recipe(workspace, *RECIPES[method], tune=method == "auto"), store(task.images, task.masks)
+    return lambda fold_of: study(own, recipe, CrossValidation(), fold_of).score.value
+
+
+def print_scores(methods, names, repeats, workspace, workers):
+    print("| Task | n | " + " | ".join(methods) + " |\n" + "|---" * (len(methods) + 2) + "|")
+    main = []
+    for name in names:
+        task = (MAIN | FURTHER)[name]()
+        scorers = (scorer(method, task, workspace, workers) for method in methods)
+        means = [100 * np.mean([score(fold_of) for fold_of in task.repeats(repeats)]) for score in scorers]
+        print(f"| {name} | {len(task.images)} | " + " | ".join(f"{m:.1f}" for m in means) + " |", flush=True)
+        if name in MAIN:
+            main.append(means)
+            if len(main) == len(MAIN):
+                print("| **Mean** | | " + " | ".join(f"**{m:.1f}**" for m in np.mean(main, axis=0)) + " |")
+
+
+def rows():
+    image = np.ascontiguousarray(photographs.astronaut()[::2, ::2])
+    ours = cpu_seconds(lambda: Standard().describe(image), repeats=20)
+    job = "Default features, 256 x 256 colour"
+    yield Row(job, "a typical script", cpu_seconds(lambda: rivals.script_features(image)), ours, target=1)
+    if find_spec("torch"):
+        network = DeepEmbedding(device="cpu")
+        yield Row(job, "DINOv2-small", cpu_seconds(lambda: network.describe(image)), ours, target=6)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    usable = [method for method in METHODS if find_spec("torch") or method not in NEED_TORCH]
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=usable)
+    parser.add_argument("--tasks", nargs="+", default=[""], help="Only tasks whose names hold one of these.")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--keep", type=Path, help="A folder in which features are kept between runs.")
+    given = parser.parse_args()
+    if not find_spec("torch"):
+        print(f"{' and '.join(NEED_TORCH)} need the 'deep' extra, which is not installed.\n")
+    names = [name for name in MAIN | FURTHER if any(part in name for part in given.tasks)]
+    with TemporaryDirectory() as scratch, threadpool_limits(1):
+        print_scores(given.methods, names, given.repeats, Workspace(given.keep or scratch), given.workers)
+    print()
+    print_rows(rows())
+
+
+if __name__ == "__main__":
+    main()
