@@ -69,6 +69,17 @@ def decode_mask(data: bytes, legend: Legend = ()) -> np.ndarray:
     return regions.astype(np.uint8)[nearest]
 
 
+def encode_mask(mask: np.ndarray, nuclear: bool = False) -> bytes:
+    """Return a grey PNG: 255 for the nucleus or the one object, 128 for cytoplasm and 64 for debris.
+
+    A mask with no nucleus is one kind of object, so its cytoplasm is 255 unless ``nuclear`` says otherwise.
+    """
+    levels = np.array([0, 128 if nuclear or (mask == Region.NUCLEUS).any() else 255, 255, 64], np.uint8)
+    buffer = io.BytesIO()
+    Image.fromarray(levels[mask]).save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
 def describe_legend(legend: Legend) -> str:
     """Put a legend into words."""
     if not legend:

@@ -2,17 +2,14 @@
 
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
 from morphotex.errors import ConfigError, ImageError
-from morphotex.pixels import Region, foreground, to_rgb
-from morphotex.segmentation.morphology import as_bytes
-from morphotex.segmentation.outline import MEASURES, measure, objects
+from morphotex.pixels import Region, foreground
+from morphotex.segmentation.outline import COLOURS, MEASURES, colour_shares, measure, objects
 
-COLOURS = ("red_share", "green_share", "blue_share")
 NUCLEUS = (
     "nucleus_area",
     "nucleus_to_cell",
@@ -69,13 +66,6 @@ class Shape(Descriptor):
         if self.features == "all":
             values |= _nucleus_measures(cell, cell & (mask[box] == Region.NUCLEUS))
         return np.array([values.get(name, np.nan) for name in FEATURES[self.features]])
-
-
-def colour_shares(image: np.ndarray, where: np.ndarray) -> dict[str, float]:
-    """Return the percentages of red, green and blue in part of an image; a third each if it is black."""
-    means = np.array(cv2.mean(to_rgb(image), as_bytes(where))[:3])
-    shares = 100 * means / means.sum() if means.sum() else np.full(3, 100 / 3)
-    return dict(zip(COLOURS, shares.tolist(), strict=True))
 
 
 def _nucleus_measures(cell: np.ndarray, nucleus: np.ndarray) -> dict[str, float]:

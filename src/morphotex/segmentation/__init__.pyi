@@ -1,2 +1,11 @@
 from .base import Segmenter as Segmenter
+from .bayes import BayesSegmenter as BayesSegmenter
+from .clusters import ClusterSegmenter as ClusterSegmenter
+from .clusters import FuzzySegmenter as FuzzySegmenter
+from .clusters import HopfieldSegmenter as HopfieldSegmenter
+from .clusters import KMeansSegmenter as KMeansSegmenter
+from .clusters import MeanShiftSegmenter as MeanShiftSegmenter
+from .dye import DyeThreshold as DyeThreshold
 from .otsu import Otsu as Otsu
+from .refined import RefinedKMeans as RefinedKMeans
+from .trained import TrainedSegmenter as TrainedSegmenter

@@ -48,3 +48,64 @@ def centrality(shape: tuple[int, ...]) -> np.ndarray:
 def border_of(array: np.ndarray) -> np.ndarray:
     """Return the values along the four edges of an image."""
     return np.concatenate([array[0], array[-1], array[:, 0], array[:, -1]])
+
+
+def side_of(array: np.ndarray) -> float:
+    """Return the side of a square of an image's area. Lengths are set as shares of it."""
+    return float(np.sqrt(array.shape[0] * array.shape[1]))
+
+
+def shrunk(image: np.ndarray, side: float) -> np.ndarray:
+    """Shrink an image whose `side_of` is over ``side``."""
+    scale = side / side_of(image)
+    if scale > 0.99:  # An image that was shrunk already stays as it is.
+        return image
+    size = [max(1, round(length * scale)) for length in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def resized_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Bring a mask to the rows and columns of ``shape``."""
+    if mask.shape == shape[:2]:
+        return mask
+    return cv2.resize(mask, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def opened(binary: np.ndarray, radius: float) -> np.ndarray:
+    """Remove whatever a disc of this radius, in pixels, does not fit into."""
+    width = 2 * round(radius) + 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
+    return cv2.morphologyEx(as_bytes(binary), cv2.MORPH_OPEN, disc).view(bool)
+
+
+def touching(binary: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """Keep the objects that hold a mark."""
+    numbers, statistics = components(binary)
+    kept = np.zeros(len(statistics) + 1, bool)
+    kept[numbers[marks & binary]] = True
+    return kept.take(numbers)
+
+
+def split_objects(binary: np.ndarray, neck: float = 0.85) -> np.ndarray:
+    """Cut touching objects apart along the watershed of the distance from their outline.
+
+    A cut is made where an object narrows to under ``neck`` times the width of its parts on both sides.
+    """
+    from skimage.morphology import h_maxima
+    from skimage.segmentation import watershed
+
+    if binary.all() or not binary.any():
+        return binary
+    square = np.ones((3, 3), np.uint8)
+    depth = cv2.distanceTransform(as_bytes(binary), cv2.DIST_L2, cv2.DIST_MASK_PRECISE).astype(np.float64)
+    # On a log scale a ratio of widths is a difference, whatever the objects' size.
+    peaks = h_maxima(np.log(np.maximum(depth, 0.5)), -np.log(neck)).astype(np.uint8)
+    # Equal peaks a few pixels apart are one ridge.
+    seeds = components(cv2.dilate(peaks, square, iterations=2).view(bool) & binary)[0]
+    shares = watershed(-depth, seeds, mask=binary, connectivity=2).astype(np.float32)
+    return binary & (cv2.dilate(shares, square) == shares)
+
+
+def ring_around(binary: np.ndarray, width: int) -> np.ndarray:
+    """Return the pixels outside the objects but within ``width`` of them."""
+    return cv2.dilate(as_bytes(binary), np.ones((2 * width + 1,) * 2, np.uint8)).view(bool) & ~binary

@@ -1,12 +1,16 @@
-"""Measure the outline of one object. Lengths and areas are in pixels."""
+"""Measure objects. Lengths and areas are in pixels."""
 
 from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
+from morphotex.pixels import to_rgb
 from morphotex.segmentation.morphology import as_bytes, components
 
+Box = tuple[slice, slice]
+
+COLOURS = ("red_share", "green_share", "blue_share")
 MEASURES = (
     "area",
     "perimeter",
@@ -24,13 +28,25 @@ MEASURES = (
 )
 
 
-def objects(binary: np.ndarray) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:
+def objects(binary: np.ndarray) -> Iterator[tuple[Box, np.ndarray]]:
     """Yield each 8-connected object, largest first, as its bounding box and its pixels in that box."""
     numbers, statistics = components(binary)
     for index in np.argsort(-statistics[:, cv2.CC_STAT_AREA], kind="stable"):
         left, top, width, height, _ = statistics[index].tolist()
         box = slice(top, top + height), slice(left, left + width)
         yield box, numbers[box] == index + 1
+
+
+def on_border(box: Box, shape: tuple[int, ...]) -> bool:
+    """Say whether a bounding box reaches the edge of its image."""
+    return any(span.start == 0 or span.stop == size for span, size in zip(box, shape, strict=False))
+
+
+def colour_shares(image: np.ndarray, where: np.ndarray) -> dict[str, float]:
+    """Return the percentages of red, green and blue in part of an image; a third each if it is black."""
+    means = np.array(cv2.mean(to_rgb(image), as_bytes(where))[:3])
+    shares = 100 * means / means.sum() if means.sum() else np.full(3, 100 / 3)
+    return dict(zip(COLOURS, shares.tolist(), strict=True))
 
 
 def measure(shape: np.ndarray) -> dict[str, float]:
@@ -69,7 +85,7 @@ def measure(shape: np.ndarray) -> dict[str, float]:
         cv2.arcLength(hull, closed=True) / perimeter if perimeter else np.nan,
         radii.mean(),
         radii.std(),
-        -(shares * np.log2(shares)).sum(),
+        (shares * np.log2(1 / shares)).sum(),
         *hu_logs,
     )
     return dict(zip(MEASURES, map(float, values), strict=True))

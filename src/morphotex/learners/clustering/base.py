@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from morphotex.errors import InputError
+from morphotex.errors import ConfigError, InputError
 from morphotex.jit import kernel
 from morphotex.parameters import check_parameters
 
@@ -19,10 +19,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
     """A scikit-learn clusterer whose clusters are centres.
 
     Kernels see *planes*: a float32 (columns, rows) array, in which a loop over rows is vectorised. A subclass
-    writes `find_centres`; callers that already hold planes may use it directly.
+    writes `_find_centres`.
     """
 
-    def find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the centres of ``planes`` and each row's cluster. ``origin`` was taken off every row."""
         raise NotImplementedError
 
@@ -35,13 +35,22 @@ class Clusterer(ClusterMixin, BaseEstimator):
                 f"n_samples={len(rows)} is too few for n_clusters={self.n_clusters}. Ask for fewer."
             )
         origin = self._origin(rows)
-        centres, self.labels_ = self.find_centres(self._planes(rows, origin), origin)
+        centres, self.labels_ = self._find_centres(self._planes(rows, origin), origin)
         self.cluster_centers_ = centres + origin
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the number of each row's nearest centre."""
         return nearest_centres(*self._against_centres(X), self._cityblock())[0]
+
+    def _start(self, planes: np.ndarray, origin: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """Return the centres in ``init``, or else draw some."""
+        if self.init is None:
+            return _spread_centres(planes, self.n_clusters, self._cityblock(), random)
+        start = np.asarray(self.init, np.float64)
+        if start.shape != (self.n_clusters, len(planes)) or not np.isfinite(start).all():
+            raise ConfigError(f"init must be {self.n_clusters} rows of {len(planes)} finite numbers.")
+        return np.ascontiguousarray(self._planes(start, origin).T, np.float64)
 
     def _against_centres(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
@@ -51,7 +60,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def _origin(self, rows: np.ndarray) -> np.ndarray:
         # Single precision is enough for differences from a typical row, though not for the values.
-        return np.median(rows[:: max(1, len(rows) // 64)].astype(np.float64), axis=0)
+        some = np.sort(rows[:: max(1, len(rows) // 64)], axis=0)
+        return some[len(some) // 2].astype(np.float64)
 
     def _planes(self, rows: np.ndarray, origin: np.ndarray) -> np.ndarray:
         planes = np.empty(rows.shape[::-1], np.float32)
@@ -77,6 +87,15 @@ def block_distances(
         else:
             for i in range(len(out)):
                 out[i] += (values[i] - at) * (values[i] - at)
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def block_dot(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the dot product over the length of ``first``."""
+    total = np.float32(0)
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
 
 
 @kernel
@@ -107,7 +126,7 @@ def nearest_centres(
     return labels, distances
 
 
-def spread_centres(
+def _spread_centres(
     planes: np.ndarray, count: int, cityblock: bool, random: np.random.RandomState
 ) -> np.ndarray:
     """Draw starting centres by k-means++ (Arthur and Vassilvitskii 2007)."""

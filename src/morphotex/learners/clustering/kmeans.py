@@ -5,9 +5,8 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils import check_random_state
 
-from morphotex.errors import ConfigError
 from morphotex.jit import kernel
-from morphotex.learners.clustering.base import Clusterer, assign, spread_centres
+from morphotex.learners.clustering.base import Clusterer, assign
 from morphotex.parameters import Count, Seed
 
 Distance = Literal["euclidean", "cityblock", "cosine"]
@@ -54,23 +53,12 @@ class KMeans(Clusterer):
         self.init = init
         self.random_state = random_state
 
-    def find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the centres and labels of the best start."""
+    def _find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ranked = _ranked(planes) if self._cityblock() else None
-        runs = (self._run(planes, start, ranked) for start in self._starts(planes, origin))
+        random, starts = check_random_state(self.random_state), self.n_init if self.init is None else 1
+        runs = (self._run(planes, self._start(planes, origin, random), ranked) for _ in range(starts))
         self.inertia_, self.n_iter_, centres, labels = min(runs, key=lambda run: run[0])
         return centres, labels
-
-    def _starts(self, planes: np.ndarray, origin: np.ndarray) -> list[np.ndarray]:
-        if self.init is None:
-            random = check_random_state(self.random_state)
-            return [
-                spread_centres(planes, self.n_clusters, self._cityblock(), random) for _ in range(self.n_init)
-            ]
-        start = np.asarray(self.init, np.float64)
-        if start.shape != (self.n_clusters, len(planes)) or not np.isfinite(start).all():
-            raise ConfigError(f"KMeans.init must be {self.n_clusters} rows of {len(planes)} finite numbers.")
-        return [np.ascontiguousarray(self._planes(start, origin).T, np.float64)]
 
     def _run(
         self, planes: np.ndarray, centres: np.ndarray, ranked: tuple[np.ndarray, ...] | None

@@ -1,0 +1,21 @@
+# Fuzzy c-means on the pixels' colours, which finds nuclei and cytoplasm.
+_target_: morphotex.segmentation.FuzzySegmenter
+k: 6
+fuzziness: 2.0
+colour_space: lab
+smoothing: 0.005
+polarity: auto
+dye: none
+theta: null
+max_side: null
+naming: edges
+darkness: 1.0
+keep: all
+opening: 0.005
+min_area: 0.00005
+split: false
+space:
+  k: choice(3, 4, 5, 6, 8)
+  colour_space: choice(lab, rgb, grey)
+  darkness: choice(0.5, 1.0, 2.0, 4.0)
+  keep: choice(all, cell, central)

@@ -1,0 +1,24 @@
+# k-means, corrected by small networks that learn from reference masks; for task=segment.
+_target_: morphotex.segmentation.RefinedKMeans
+k: 6
+distance: euclidean
+side: null
+colour_space: lab
+smoothing: 0.005
+polarity: auto
+dye: none
+theta: null
+max_side: null
+naming: edges
+darkness: 1.0
+keep: all
+opening: 0.005
+min_area: 0.00005
+split: false
+space:
+  k: choice(3, 4, 5, 6, 8)
+  distance: choice(euclidean, cityblock, cosine)
+  smoothing: choice(0.002, 0.005, 0.012)
+  colour_space: choice(lab, rgb, grey)
+  darkness: choice(0.5, 1.0, 2.0, 4.0)
+  keep: choice(all, cell, central)

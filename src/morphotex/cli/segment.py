@@ -1,0 +1,50 @@
+"""The ``segment`` command."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import morphotex
+from morphotex.cli import arguments as arg
+from morphotex.cli.output import Output, finding_lines, note
+
+
+def segment(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="An image, or a folder of images.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where masks, overlays and tables go.")],
+    overrides: arg.Overrides = None,
+    masks: Annotated[
+        str | None, typer.Option(metavar="TEMPLATE", help="Mask files among the images, to pass over.")
+    ] = None,
+    json: arg.Json = False,
+) -> Output:
+    """Find cells and nuclei with no labels; write masks, overlays and measurements.
+
+    An image that cannot be read is named and left out, and the exit status is then 2.
+
+    \b
+    Examples:
+      morphotex segment smears --out found segment.k=4
+      morphotex segment sputum --out found classifier=nucleus_rules
+    """
+    from morphotex.cli.bars import Bars
+    from morphotex.study.record import finding_summary
+
+    done = morphotex.segment(path, *overrides or (), out=out, masks=masks, progress=Bars())
+    images, findings = done.images.to_dict("records"), [finding_summary(found) for found in done.findings]
+    failed = [image for image in images if image["status"] == "error"]
+    document = {"out": out, "images": images, "objects": len(done.objects), "findings": findings}
+    for line in finding_lines(findings):
+        note(line)
+    if failed:
+        first = f"'{failed[0]['sample']}': {failed[0]['message']}"
+        message = f"{len(failed)} of {len(images)} images could not be segmented. {first}"
+        document["error"] = {"kind": "image", "message": message}
+        note(f"Error: {message}")
+    lines = [f"Wrote {len(images) - len(failed)} masks and overlays, images.csv and objects.csv to {out}"]
+    if verdicts := Counter(image["verdict"] for image in images if image.get("verdict")):
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+        lines.append(f"By uncalibrated rules, which are no diagnosis: {counts}")
+    return Output(document, lines, 2 if failed else 0)
