@@ -12,8 +12,8 @@ _MOST_CREATININE = 40
 def egfr(creatinine: ArrayLike, age: ArrayLike, *, female: ArrayLike) -> np.ndarray:
     """Estimate an adult's filtration rate in mL/min/1.73 m² by the CKD-EPI 2021 creatinine equation.
 
-    Serum ``creatinine`` is in mg/dL, ``age`` in years, and ``female`` true or false. The result is NaN where an
-    input is missing, and under the age of 18, where the equation does not hold.
+    Serum ``creatinine`` is in mg/dL, ``age`` in years, and ``female`` true or false. The result is NaN
+    where an input is missing, and under the age of 18, where the equation does not hold.
 
     >>> round(float(egfr(1.0, 50, female=False)), 2)
     91.69
@@ -25,7 +25,7 @@ def egfr(creatinine: ArrayLike, age: ArrayLike, *, female: ArrayLike) -> np.ndar
     )
     if (wrong := level[(level <= 0) | (level > _MOST_CREATININE)]).size:
         raise InputError(
-            f"A creatinine of {wrong[0]:g} is not between 0 and {_MOST_CREATININE} mg/dL. Divide µmol/L by 88.4."
+            f"Creatinine {wrong[0]:g} is not between 0 and {_MOST_CREATININE} mg/dL. Divide µmol/L by 88.4."
         )
     ratio = level / np.where(sex, 0.7, 0.9)
     power = np.where(ratio > 1, -1.2, np.where(sex, -0.241, -0.302))

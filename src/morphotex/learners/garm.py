@@ -160,7 +160,7 @@ def _merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
 
 
 def pack_items(codes: np.ndarray, spans: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Quarry:
-    """Lay out the rows that meet each (feature, first bin, last bin) of ``spans``, with class 0 as the aim."""
+    """Lay out the rows that meet each (feature, first bin, last bin) of ``spans``; aim at class 0."""
     sizes = np.bincount(y)
     first_word = np.concatenate([[0], np.cumsum(-(-sizes // 64))])
     rows = np.full(64 * first_word[-1], -1)

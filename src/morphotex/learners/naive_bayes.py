@@ -82,7 +82,7 @@ class NaiveBayesClassifier(Classifier):
         cuts = mdl_cuts(X, y) if self.numeric == "mdl" else [np.empty(0)] * X.shape[1]
         self.cuts_ = [edges.tolist() for edges in cuts]
         codes, bins = bin_codes(X, self.cuts_, categories)
-        # Each feature has a run of rows in the table, one a bin. The last row, of zeros, is for missing values.
+        # Each feature has a run of rows in the table, one a bin. The last row, of zeros, is for missing.
         self.offsets_ = np.cumsum(bins) - bins
         classes = len(self.log_prior_)
         cells = ((codes + self.offsets_[:, None]) * classes + y)[codes != MISSING]

@@ -44,7 +44,7 @@ class RoughSetClassifier(RuleClassifier):
         cuts, categories = find_cuts(X, y, self.discretiser, self.bins), category_counts(columns)
         codes, _ = bin_codes(X, cuts, categories)
         weights = self.class_weights_
-        self.reduct_ = find_reduct(codes, y, weights)
+        self.reduct_ = find_reduct(codes, y)
         self.dependency_ = dependency(codes[self.reduct_], y)
         if not len(self.reduct_):
             return
@@ -108,51 +108,54 @@ def dependency(codes: np.ndarray, y: np.ndarray) -> float:
     return float(counts[(counts > 0).sum(axis=1) == 1].sum() / len(y))
 
 
-def find_reduct(codes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Add the feature that settles most rows until none is left to settle, then drop the needless ones.
+def _purity(counts: np.ndarray) -> float:
+    """Return the Gini purity of blocks. A split raises it, unless every part keeps the class shares."""
+    return float((np.square(counts).sum(axis=1) / counts.sum(axis=1)).sum())
 
-    Ties, which are the rule while blocks are large, go to the feature that leaves the purest blocks.
+
+def find_reduct(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Add the feature that settles most rows until nothing is left to gain, then drop the needless ones.
+
+    Ties, which are the rule while blocks are large, go to the feature that leaves the purest blocks. The aim
+    is the purity of all features, which implies their dependency. Dependency alone is 0 on a table so noisy
+    that no block holds one class, and no feature at all would reach it.
     """
-    target = dependency(codes, y)
+    target = _purity(_blocks(codes, y)[1]) - 1e-7
     chosen: list[int] = []
-    blocks = np.zeros(len(y), dtype=np.intp)
-    while True:
-        unsettled = np.flatnonzero(((_tally(blocks, y) > 0).sum(axis=1) > 1)[blocks])
-        if (len(y) - len(unsettled)) / len(y) >= target:
-            break
+    blocks, values = np.zeros(len(y), dtype=np.intp), int(codes.max()) + 2
+    while _purity(counts := _tally(blocks, y)) < target:
+        unsettled = np.flatnonzero(((counts > 0).sum(axis=1) > 1)[blocks])
         rows = unsettled[np.argsort(blocks[unsettled], kind="stable")]
         bounds = np.flatnonzero(np.diff(blocks[rows], prepend=-1, append=-1))
-        settled, purity = _split_blocks(codes, int(codes.max()) + 2, rows, bounds, y, weights)
+        settled, purity = _split_blocks(codes, values, rows, bounds, y, counts.shape[1])
         settled[chosen] = -1
         chosen.append(int(np.lexsort((-purity.round(9), -settled))[0]))
         blocks = _refine(blocks, codes[chosen[-1]])
     for feature in chosen[::-1]:
         rest = [other for other in chosen if other != feature]
-        if dependency(codes[rest], y) >= target:
+        if _purity(_blocks(codes[rest], y)[1]) >= target:
             chosen = rest
     return np.array(sorted(chosen), dtype=np.intp)
 
 
 @kernel
 def _split_blocks(
-    codes: np.ndarray, values: int, rows: np.ndarray, bounds: np.ndarray, y: np.ndarray, weights: np.ndarray
+    codes: np.ndarray, values: int, rows: np.ndarray, bounds: np.ndarray, y: np.ndarray, classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return, for each feature, the rows that it would settle and the Gini purity that it would leave."""
     settled, purity = np.zeros(len(codes), np.int64), np.zeros(len(codes))
-    counts = np.zeros((values, len(weights)), np.int64)
+    counts = np.zeros((values, classes), np.int64)
     for feature in range(len(codes)):
         for block in range(len(bounds) - 1):
             for place in range(bounds[block], bounds[block + 1]):
                 counts[codes[feature, rows[place]] + 1, y[rows[place]]] += 1
             for value in range(values):
-                size, classes, total, squares = 0, 0, 0.0, 0.0
-                for label in range(len(weights)):
+                size, squares = 0, 0
+                for label in range(classes):
                     size += counts[value, label]
-                    classes += counts[value, label] > 0
-                    total += counts[value, label] * weights[label]
-                    squares += (counts[value, label] * weights[label]) ** 2
+                    squares += counts[value, label] ** 2
                     counts[value, label] = 0
                 if size:
-                    settled[feature] += size * (classes == 1)
-                    purity[feature] += squares / total
+                    settled[feature] += size * (squares == size**2)
+                    purity[feature] += squares / size
     return settled, purity

@@ -34,6 +34,7 @@ class RuleClassifier(Classifier):
 
     A rule's *support* is the share of its class that it matches, and its *confidence* the share of the rows
     that it matches that are of its class. Each rule votes with the smoothed class shares of those rows.
+    A row that no rule matches gets the class shares of the training rows like it, or else the prior.
 
     Attributes
     ----------
@@ -75,7 +76,8 @@ class RuleClassifier(Classifier):
         self.labels_ = np.array([rule.label for rule in rules], dtype=np.int32)
         order = self._order(rules)
         self.counts_, self.labels_ = self.counts_[order], self.labels_[order]
-        self.unmatched_share_ = 1 - reduce(or_, (matched[index] for index in order), 0).bit_count() / len(y)
+        covered = reduce(or_, (matched[index] for index in order), 0)
+        self.unmatched_ = np.array([(members & ~covered).bit_count() for members in classes])
         numbers = {condition: number for number, condition in enumerate(conditions)}
         longest = max((len(rule.conditions) for rule in rules), default=1)
         self.members_ = np.full((len(order), longest), -1, dtype=np.int32)
@@ -93,7 +95,7 @@ class RuleClassifier(Classifier):
         """Rank by confidence, then support, then brevity, as in CBA (Liu, Hsu and Ma, 1998)."""
         confidences = self._confidences().round(12)
         supports = self.counts_[np.arange(len(rules)), self.labels_] / self.class_sizes_[self.labels_]
-        order = np.lexsort(([len(rule.conditions) for rule in rules], -supports, -confidences))
+        order = np.lexsort((np.array([len(rule.conditions) for rule in rules]), -supports, -confidences))
         redundant = self._redundant(rules, confidences)
         return [index for index in order.tolist() if index not in redundant]
 
@@ -106,19 +108,20 @@ class RuleClassifier(Classifier):
         return applicable @ votes
 
     def _verdicts(self, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield the share of each rule's conditions that is met, and the probabilities, some rows at a time."""
+        """Yield the share of each rule's conditions that is met, and the probabilities, in batches."""
         uses = np.zeros((len(self.conditions_) + 1, len(self.members_)), dtype=np.float32)
         uses[self.members_, np.arange(len(self.members_))[:, None]] = 1
         lengths = uses[:-1].sum(axis=0)
         votes = self._weighted_counts() + 1
         votes /= votes.sum(axis=1, keepdims=True)
-        prior = (self.class_sizes_ * self.class_weights_).round(6)
+        prior = self.class_sizes_ * self.class_weights_
+        default = (self.unmatched_ * self.class_weights_ + prior / prior.mean()).round(9)
         step = max(1, _CELLS_AT_ONCE // max(uses.shape))
         for start in range(0, len(X), step):
             met = conditions_met(X[start : start + step], self.conditions_, closed_below=self.closed_below)
             shares_met = met.astype(np.float32) @ uses[:-1] / lengths
             scores = self._vote(self._applicable(shares_met), votes)
-            scores[~scores.any(axis=1)] = prior
+            scores[~scores.any(axis=1)] = default
             yield shares_met, scores / scores.sum(axis=1, keepdims=True)
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
@@ -149,7 +152,7 @@ class RuleClassifier(Classifier):
             agreeing = applicable & (self.labels_ == probabilities.argmax(axis=1)[:, None])
             for shares, applies, agrees in zip(shares_met, applicable, agreeing, strict=True):
                 if not applies.any():
-                    deciding.append("No rule matches, so the prior decides.")
+                    deciding.append("No rule matches, so it gets the default class.")
                     continue
                 rule = (agrees if agrees.any() else applies).argmax()
                 deciding.append(
@@ -158,4 +161,7 @@ class RuleClassifier(Classifier):
         return deciding
 
     def summary(self) -> dict[str, float]:
-        return {"rules": len(self.labels_), "unmatched_share": self.unmatched_share_}
+        return {
+            "rules": len(self.labels_),
+            "unmatched_share": float(self.unmatched_.sum() / self.class_sizes_.sum()),
+        }

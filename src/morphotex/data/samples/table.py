@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 NOTICE = (
-    "Wisconsin Diagnostic Breast Cancer (Wolberg, Street and Mangasarian), from scikit-learn's copy: 30 measures "
-    "of cell nuclei in 569 aspirates. It is real, but an easy set, on which most classifiers pass 0.9."
+    "Wisconsin Diagnostic Breast Cancer (Wolberg, Street and Mangasarian), from scikit-learn's copy: 30 "
+    "measures of cell nuclei in 569 aspirates. It is real, but easy: most classifiers pass 0.9."
 )
 ENTRY = "table.csv"
 

@@ -14,7 +14,7 @@ _MISSING |= {"#ref!", "#name?", "#num!", "#null!"}
 # Among numbers these mean "not measured". Among words they are answers: a rash may be "none", a test "-".
 _NO_NUMBER = {"-", "--", "–", "—", ".", "none", "missing", "unknown", "nd", "n.d.", "not done", "#####"}
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\ufeff]")
-_DECIMAL = re.compile(r"[+-]?\d+(\.\d+|,0*|\.\d+e[+-]\d\d)?")
+_DECIMAL = re.compile(r"[+-]?\d+([.,]\d+(e[+-]\d\d)?)?")
 
 #: A number whose point could also be a separator of thousands.
 POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")

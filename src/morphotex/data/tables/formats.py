@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,8 +21,8 @@ _PARQUET = frozenset({".parquet", ".pq"})
 TABLE_SUFFIXES = _WORKBOOKS | _PARQUET | {".csv", ".tsv", ".tab", ".txt", ".data", ".arff"}
 MAX_BYTES = 500_000_000
 
-# Left to choose among every code page, the library reads a lone Western accent as Baltic or Arabic.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+# Left to choose among every code page, the library reads a lone Western accent as Cyrillic or Chinese.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 
 
 def read_grid(path: Path) -> Grid:
@@ -32,8 +33,8 @@ def read_grid(path: Path) -> Grid:
             raise InputError(f"'{path.name}' is empty. Export the table again.")
         if size > MAX_BYTES:
             raise InputError(
-                f"'{path.name}' holds {size / 1e6:,.0f} MB; the limit for a table is {MAX_BYTES / 1e6:.0f} MB. "
-                "Keep fewer rows or columns."
+                f"'{path.name}' holds {size / 1e6:,.0f} MB; the limit for a table is "
+                f"{MAX_BYTES / 1e6:.0f} MB. Keep fewer rows or columns."
             )
         data = path.read_bytes()
     except OSError as error:
@@ -43,20 +44,24 @@ def read_grid(path: Path) -> Grid:
         return _read_workbook(data, path.name)
     if suffix in _PARQUET:
         return _read_parquet(data, path.name)
-    text = _decode(data, path.name)
-    return read_arff(text, path.name) if suffix == ".arff" else _read_delimited(text, path.name)
+    return _read_text(data, path.name, read_arff if suffix == ".arff" else _read_delimited)
 
 
-def _decode(data: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+def _read_text(data: bytes, name: str, parse: Callable[[str, str], Grid]) -> Grid:
+    import chardet
 
-    text = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if text is None:
+    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    try:
+        text = data.decode(encoding or "undefined")
+    except UnicodeError:
         raise InputError(
             f"'{name}' is not text in a known encoding. Save it as CSV UTF-8; if it is a workbook or a "
             "Parquet file, give it its own suffix."
-        )
-    return str(text)
+        ) from None
+    grid = parse(text, name)
+    if str(encoding).endswith("1252"):
+        grid.notes.append("Read as Western Windows text. If letters look wrong, save the file as CSV UTF-8.")
+    return grid
 
 
 def _reader(text: str, separator: str, *, strict: bool) -> Any:
@@ -70,7 +75,7 @@ def _find_separator(text: str) -> tuple[str, int]:
 
     `csv.Sniffer` is misled by titles and by decimal commas.
     """
-    found = []
+    found: list[tuple[int, str, int]] = []
     for separator in "\t;|, ":
         rows = islice(_reader(text[:1_000_000], separator, strict=False), 200)
         try:
@@ -108,7 +113,7 @@ def _read_workbook(data: bytes, name: str) -> Grid:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
-            book.get_sheet_by_name(entry.name)
+            book.get_sheet_by_name(entry.name, load_merged_cells=not name.lower().endswith(".ods"))
             for entry in book.sheets_metadata
             if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible
         ]
@@ -123,8 +128,9 @@ def _read_workbook(data: bytes, name: str) -> Grid:
     largest, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
     check_size(name, largest.height, largest.width)
     if rivals := [sheet for sheet in others if sheet.width >= largest.width > 2 and sheet.height > 5]:
+        names = abridge(sheet.name for sheet in [largest, *rivals])
         raise InputError(
-            f"'{name}' has several sheets that could be the table: {abridge(s.name for s in [largest, *rivals])}. "
+            f"'{name}' has several sheets that could be the table: {names}. "
             "Put all the rows on one sheet, or hide the other sheets."
         )
     if others:

@@ -11,7 +11,8 @@ from morphotex.errors import InputError, abridge
 
 _SAMPLE_ROWS = 200
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|sd|std|stdev|min|max|count|итого|合计|合計)\W*",
+    r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|sd|std|stdev|min|max|count"
+    r"|итого|合计|合計)\W*",
     re.IGNORECASE,
 )
 
@@ -80,8 +81,10 @@ def _find_header(body: _Body) -> tuple[int, bool]:
         # Names all differ, unlike the units below them and the headings of groups of columns above.
         return max(worded, key=lambda index: len(set(rows[index]) - {""})), True
     first = rows[wide[0]]
-    if len(body.numeric) == _filled(first):
-        return wide[0], False
+    if all(is_number(cell) or is_missing(cell) for cell in first):
+        # Numbers are names only as pandas writes them: 0, 1, 2, after the unnamed index if there is one.
+        names = first if first[0] else first[1:]
+        return wide[0], len(names) > 2 and names == list(map(str, range(len(names))))
     return wide[0], not body.shares_a_value(first)
 
 
@@ -129,8 +132,9 @@ def _fit_header(header: list[str], table: Grid, name: str) -> list[str]:
             return ["", *header]
     if long:
         raise InputError(
-            f"'{name}', line {table.lines[long[0]]}, has {len(table.rows[long[0]])} cells, but the header has "
-            f"{len(header)}. Put quotation marks round any value that holds {table.separator!r}, or name every column."
+            f"'{name}', line {table.lines[long[0]]}, has {len(table.rows[long[0]])} cells, but the header "
+            f"has {len(header)}. Put quotation marks round any value that holds {table.separator!r}, or name "
+            "every column."
         )
     width = max((index + 1 for index, cell in enumerate(header) if cell), default=len(header))
     if short := [line for line, row in zip(table.lines, table.rows, strict=True) if len(row) < width]:

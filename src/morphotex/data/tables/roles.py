@@ -25,7 +25,8 @@ _ROW = re.compile(
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d{{1,2}}[- ]{_MONTH}([- ]\d{{2,4}})?|{_MONTH}[- ](\d{{1,2}},? )?\d{{2,4}})"
+    rf"(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d{{1,2}}[- ]{_MONTH}([- ]\d{{2,4}})?"
+    rf"|{_MONTH}[- ](\d{{1,2}},? )?\d{{2,4}})"
     r"([ T]\d{1,2}:.*)?",
     re.IGNORECASE,
 )
@@ -38,6 +39,12 @@ MOST_CATEGORIES = 20
 
 def _filled(sheet: Sheet, column: str) -> list[str]:
     return [cell for cell in sheet.cells[column] if not is_missing(cell)]
+
+
+def _holds_names(sheet: Sheet, column: str) -> bool:
+    """Say whether a column has words or whole numbers: "NO" with decimals is nitric oxide."""
+    cells = _filled(sheet, column)[:100]
+    return all(map(_WHOLE.fullmatch, cells)) or sum(map(is_number, cells)) < len(cells) / 2
 
 
 def label_column(sheet: Sheet, stated: str | None) -> str:
@@ -64,7 +71,7 @@ def patient_column(sheet: Sheet, among: Iterable[str] | None = None) -> str | No
 def repeated_id_column(sheet: Sheet, among: Iterable[str], labels: Sequence[str]) -> str | None:
     """Return a column of identifiers that recur, as the samples of one patient or slide do."""
     for name in among:
-        named = _ROW.fullmatch(name_key(name))
+        named = _ROW.fullmatch(name_key(name)) and _holds_names(sheet, name)
         codes = (_CODE.fullmatch(cell) for cell in sheet.cells[name] if not is_missing(cell))
         if not (named or name_words(name)[-1:] == ["id"] or all(codes)):
             continue
@@ -83,14 +90,13 @@ def repeated_id_column(sheet: Sheet, among: Iterable[str], labels: Sequence[str]
 def is_identifier(sheet: Sheet, column: str) -> bool:
     """Say whether a column names or numbers the rows instead of describing them."""
     key = name_key(column)
-    whole = all(_WHOLE.fullmatch(cell) or is_missing(cell) for cell in sheet.cells[column])
-    if name_words(column)[-1:] == ["id"] or _ROW.fullmatch(key) or _PATIENT.fullmatch(key):
-        cells = _filled(sheet, column)
-        # "NO" and "ID" are also nitric oxide and an inner diameter, which have decimals.
-        worded = sum(not is_number(cell) for cell in cells[:50]) > len(cells[:50]) / 2
-        if (whole or worded) and len(set(cells)) > min(MOST_CATEGORIES, len(cells) / 2):
+    named = name_words(column)[-1:] == ["id"] or _ROW.fullmatch(key) or _PATIENT.fullmatch(key)
+    if named and _holds_names(sheet, column):
+        filled = _filled(sheet, column)
+        if len(set(filled)) > min(MOST_CATEGORIES, len(filled) / 2):
             return True
-    if not whole or len(set(sheet.cells[column])) < max(len(sheet), 10):
+    cells = sheet.cells[column]
+    if not all(map(_WHOLE.fullmatch, cells)) or len(set(cells)) < max(len(sheet), 10):
         return False
     numbers, _ = sheet.numbers(column)
     is_counter = np.ptp(numbers) < 1.1 * len(numbers)

@@ -20,7 +20,7 @@ from morphotex.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-_WITH_UNIT = re.compile(r"([<>]?-?[\d.,]+) ?([^\W\d_].*|°.*)")
+_WITH_UNIT = re.compile(r"([<>]?-?[\d.,]*\d) ?([^\W\d_].*|°.*)")
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,8 @@ class Sheet:
         marks = in_column or self._marks
         if len(marks) != 1:
             raise InputError(
-                f"{self.place(column, row)}, which may have decimals or thousands, and the other numbers do not "
-                "settle which. Save numbers with no separator of thousands, and with two or four decimals."
+                f"{self.place(column, row)}, which may have decimals or thousands, and the other numbers do "
+                "not settle which. Save numbers with no separator of thousands, and two or four decimals."
             )
         return next(iter(marks))
 

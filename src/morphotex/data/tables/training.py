@@ -43,7 +43,7 @@ def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> 
     table = _features(sheet, [name for name in others if name not in (*grouping, split)], findings)
     groups = [keys[0].get(name, f"({name})") for name in ids] if keys else ids
     rows = zip(ids, labels, groups, map(_digest, table.values), parts, strict=True)
-    samples = tuple(Sample(*fields, part=part) for *fields, part in rows)
+    samples = tuple(Sample(*row[:4], part=row[4]) for row in rows)
     name = options.name or options.path.stem
     dataset = Dataset(name, options.path, version, files, samples, tuple(findings), table)
     return join_groups(dataset, keys[1]) if len(keys) > 1 else dataset

@@ -21,7 +21,7 @@ Folds = Annotated[int, Field(ge=2)]
 
 
 class Selector(SelectorMixin, BaseEstimator):
-    """A scikit-learn selector that can also be told about groups and columns. It keeps at least one feature."""
+    """A scikit-learn selector that can be told about groups and columns. It keeps at least one feature."""
 
     def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
         """Return the features to keep; ``y`` numbers the classes from 0."""

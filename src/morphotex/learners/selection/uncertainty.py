@@ -45,7 +45,7 @@ def _n_log_n(count: float) -> float:
 def symmetric_uncertainty(
     codes: np.ndarray, bins: np.ndarray, other: np.ndarray, other_bins: int
 ) -> np.ndarray:
-    """Return 2 I(X; Y) / (H(X) + H(Y)) between each row of ``codes`` and ``other``. The code -1 is missing."""
+    """Return 2 I(X; Y) / (H(X) + H(Y)) between each row of ``codes`` and ``other``. -1 is missing."""
     most = 0
     for count in bins:
         most = max(most, count)

@@ -65,11 +65,7 @@ class WrapperSelector(Selector):
         truth = np.concatenate([y[test] for _, test in splits])
         weights = row_weights(truth, self.balanced) / len(truth)
         is_bayes = self.estimator is None or type(self.estimator) is NaiveBayesClassifier
-        bayes = (
-            self.estimator
-            if is_bayes and self.estimator is not None
-            else NaiveBayesClassifier(balanced=self.balanced)
-        )
+        bayes = (is_bayes and self.estimator) or NaiveBayesClassifier(balanced=self.balanced)
         terms = _BayesTerms(bayes, X, y, columns, splits)
 
         @cache
@@ -115,7 +111,7 @@ class WrapperSelector(Selector):
 
 
 class _BayesTerms:
-    """Each feature's out-of-fold log-likelihoods. Those of a subset are their sum, so one fit a fold is enough."""
+    """Each feature's out-of-fold log-likelihoods. A subset's are their sum, so one fit a fold is enough."""
 
     def __init__(
         self, bayes: NaiveBayesClassifier, X: np.ndarray, y: np.ndarray, columns: Columns, splits: list[Split]
