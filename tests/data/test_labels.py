@@ -38,6 +38,11 @@ def test_typed_tables_lose_no_id_with_their_zeros(tmp_path, suffix, save):
     assert by_id(read(tmp_path, labels=f"labels.{suffix}"), "label") == LABELS
 
 
+@pytest.mark.parametrize("two", ["2", "2.0", '"2,00"', "2.0e+00"])
+def test_a_numbered_class_has_one_name(tmp_path, two):
+    assert labelled(tmp_path, f"image,label\n1,{two}\n2,{two}\n10,3\n11,3\n").classes == {"2": 2, "3": 2}
+
+
 def test_leftovers_are_listed_on_both_sides(tmp_path):
     dataset = labelled(tmp_path, "image,label\n10,dog\n7,cat\n1,cat\n2,n/a\n")
     assert by_id(dataset, "label") == {"001.bmp": "cat", "010.bmp": "dog"}
@@ -114,6 +119,7 @@ def test_two_columns_that_could_name_the_images_are_not_guessed_between(tmp_path
         ("name,label\nx,cat\ny,dog\n", {}, "No column .* 001.bmp.* name = 'x'"),
         ("name,class\nx,1\ny,2\nz,1\nw,2\n", {}, "No column"),
         ("row,image,class\n1,x.jpg,a\n2,y.jpg,b\n10,z.jpg,a\n11,w.jpg,b\n", {}, "No column"),
+        ("file,label\n1,\n2,\n", {}, "'label' .* is empty"),
         ("file,a,b\n1,x,y\n2,y,z\n", {}, "--label COLUMN.*file, a, b"),
         ("file,grade\n1,x\n2,y\n", {"label": "grad"}, "Did you mean 'grade'"),
         ("file,grade\n1,x\n2,y\n", {"group": "patient"}, "no column 'patient'"),

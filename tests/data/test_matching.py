@@ -44,6 +44,11 @@ def test_the_rest_of_the_row_chooses_among_folders():
     assert found == ["p2/1.png", "p1/1.png", None]
 
 
+def test_a_numbered_class_is_not_taken_for_a_numbered_folder():
+    files = "1/x.png 2/x.png 3/x.png"
+    assert matched(files, ["x"] * 3, label=["1", "1", "2"], patient=["3", "2", "1"]) == files.split()[::-1]
+
+
 @given(st.lists(st.text("01", min_size=1, max_size=4), min_size=1, unique=True))
 def test_exact_ids_always_find_their_own_files(stems):
     files = [f"{stem}.png" for stem in stems]

@@ -44,6 +44,7 @@ def test_masks_are_set_aside_and_the_suggested_template_finds_them(tmp_path, ima
         ("{0}/image_{1}.png", "{0}/mask_{1}.png"),
         ("{0}/{1}_img.png", "{0}/{1}_label.png"),
         ("{0}/{1}.png", "{0}/{1}m.png"),
+        ("{0}/scan {1}.png", "ground truth/{0} {1}.png"),
     ],
 )
 def test_masks_are_set_aside_under_other_names_too(tmp_path, image, mask):
@@ -54,6 +55,11 @@ def test_masks_are_set_aside_under_other_names_too(tmp_path, image, mask):
 def test_photographs_named_like_masks_are_images(tmp_path):
     names = ["gloves/1.png", "gloves/1_2.png", "gloves/1.bmp", "masks/1.png", "masks/mask_7.png"]
     assert read(write(tmp_path, names)).ids == sorted(names)
+
+
+def test_flat_images_can_be_kept(tmp_path):
+    laid_out(tmp_path, "{0}/{1}.png", "{0}/{1}_dapi.png")
+    assert (len(read(tmp_path)), len(read(tmp_path, infer_masks=False))) == (6, 12)
 
 
 def test_second_masks_and_masks_without_an_image_are_not_images(tmp_path):

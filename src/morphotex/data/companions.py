@@ -5,7 +5,9 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,12 +18,15 @@ from morphotex.errors import ImageError
 
 _WORDS = r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?|annotations?|annot?|rois?"
 _MASK_WORD = re.compile(rf"(?<![a-z])(?:{_WORDS})(?![a-z])|masks?$|segmentation", re.IGNORECASE)
+_IMAGE_WORD = re.compile(r"images?|imgs?|inputs?|originals?", re.IGNORECASE)
 _PLAIN_MASK_AFFIX = re.compile(r"[\W_]*(?:mask|seg|segmentation|gt)[\W_\d]*", re.IGNORECASE)
 _BOUNDARY = re.compile(r"[\W_]|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
-#: How many pairs of files are looked at to judge one naming pattern.
+#: How many files are looked at to judge one naming pattern.
 _PROBES = 5
+#: The most `_detail` of a mask beside a rougher image, and of one that has no image to compare with.
+_OUTLINES, _FLAT = 0.3, 0.15
 
-Pairs = list[tuple[str, str]]
+Item = TypeVar("Item")
 
 
 def masks_of(images: Sequence[Path], template: str) -> dict[Path, Path]:
@@ -47,38 +52,64 @@ def recognise_masks(root: Path, images: Sequence[str]) -> dict[str, str]:
     Names propose pairs of a mask and its image, and pixels decide: `a_2.png` beside `a.png` may be a second
     photograph, and a folder called `masks` may be a class of medical waste.
     """
+    detail = cache(partial(_detail, root))
     masks: dict[str, str] = {}
     for template, pairs in _proposals(images).items():
-        if _are_masks(root, template, pairs):
+        plain = _PLAIN_MASK_AFFIX.fullmatch(split_name(template)[1].replace("{stem}", ""))
+        if plain or _mostly(
+            [detail(mask) < min(_OUTLINES, detail(image) / 2) for mask, image in _few(pairs)]
+        ):
             masks.update((mask, template) for mask, _ in pairs if mask not in masks)
-    return _strays(root, images, masks) | masks
+    for suspects in _unpaired(images, masks):
+        if any(detail(suspect) < _FLAT for suspect in _few(suspects)):
+            masks.update((suspect, "") for suspect in suspects if detail(suspect) < _FLAT)
+    return masks
 
 
-def _proposals(images: Sequence[str]) -> dict[str, Pairs]:
+def _few(items: list[Item]) -> list[Item]:
+    return items[:: -(-len(items) // _PROBES)]
+
+
+def _mostly(votes: list[bool]) -> bool:
+    return 2 * sum(votes) > len(votes)
+
+
+def _detail(root: Path, image: str) -> float:
+    """Return the share of pixels that differ from their neighbour: only the outlines, in a mask."""
+    try:
+        pixels = decode_raw(read_file(root / image))
+    except ImageError:
+        return 1.0
+    return float(np.mean(pixels[:, 1:] != pixels[:, :-1])) if pixels.shape[1] > 1 else 1.0
+
+
+def _proposals(images: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
     """Pair each file with those whose mask it could be, by the template that would lead to it."""
     by_folder: dict[tuple[str, str], list[str]] = defaultdict(list)
-    by_stem: dict[str, list[str]] = defaultdict(list)
+    by_place: dict[tuple[str | None, str], str] = {}
+    place = cache(_place)
     for image in images:
         folder, stem, _ = split_name(image)
         by_folder[folder, stem].append(image)
         if not _MASK_WORD.search(folder):
-            by_stem[stem].append(image)
-    proposals: dict[str, Pairs] = defaultdict(list)
+            by_place[place(folder), stem] = by_place[None, stem] = image
+    proposals = defaultdict(list)
     for mask in images:
         folder, stem, suffix = split_name(mask)
-        apart = bool(_MASK_WORD.search(folder))
+        apart = _MASK_WORD.search(folder)
         for before, core, after in _cores(stem):
-            name = f"{before}{{stem}}{after}{suffix}"
-            beside = [image for image in by_folder.get((folder, core), ()) if image != mask]
-            for image in beside:
-                proposals[name].append((mask, image))
-            if apart and not beside and core in by_stem:
-                image = _nearest(folder, by_stem[core])
-                proposals[_route(split_name(image)[0], folder) + name].append((mask, image))
-        for word in ("image", "img") if _MASK_WORD.search(stem) else ():
-            for image in by_folder.get((folder, _MASK_WORD.sub(word, stem)), ()):
-                proposals[""].append((mask, image))
+            owners = [image for image in by_folder.get((folder, core), ()) if image != mask]
+            if apart and not owners and (None, core) in by_place:
+                owners = [by_place.get((place(folder), core), by_place[None, core])]
+            for image in owners:
+                route = _route(split_name(image)[0], folder)
+                proposals[f"{route}{before}{{stem}}{after}{suffix}"].append((mask, image))
     return proposals
+
+
+def _place(folder: str) -> str:
+    """Return what the folders of images and of their masks share: `train` of `train_images`."""
+    return " ".join(re.findall(r"[^\W_]+", _IMAGE_WORD.sub("", _MASK_WORD.sub("", folder))))
 
 
 def _cores(stem: str) -> Iterator[tuple[str, str, str]]:
@@ -91,54 +122,24 @@ def _cores(stem: str) -> Iterator[tuple[str, str, str]]:
             yield stem[: match.end()], stem[match.end() :], ""
 
 
-def _nearest(folder: str, images: list[str]) -> str:
-    parts = set(folder.split("/"))
-    return max(images[:1000], key=lambda image: len(parts.intersection(image.split("/"))))
-
-
 def _route(image_folder: str, mask_folder: str) -> str:
     """Return the way from an image's folder to its mask's, with the class or patient left as a field."""
-    route = posixpath.relpath("/" + mask_folder, "/" + image_folder).split("/")
+    if image_folder == mask_folder:
+        return ""
     own = posixpath.basename(image_folder)
-    return "".join(("{folder}" if part == own else part) + "/" for part in route if part != ".")
+    steps = posixpath.relpath("/" + mask_folder, "/" + image_folder).split("/")
+    return "".join(("{folder}" if step == own else step) + "/" for step in steps)
 
 
-def _are_masks(root: Path, template: str, pairs: Pairs) -> bool:
-    affix = split_name(template)[1].replace("{stem}", "")
-    if _PLAIN_MASK_AFFIX.fullmatch(affix):
-        return True
-    votes = []
-    for mask, image in pairs[:: -(-len(pairs) // _PROBES)]:
-        mask_detail, image_detail = _detail(root / mask), _detail(root / image)
-        if mask_detail is not None and image_detail is not None:
-            votes.append(mask_detail < min(0.3, image_detail / 2))
-    return 2 * sum(votes) > len(votes)
-
-
-def _detail(path: Path) -> float | None:
-    """Return the share of pixels that differ from their neighbour: only the outlines, in a mask."""
-    try:
-        pixels = decode_raw(read_file(path))
-    except ImageError:
-        return None
-    return float(np.mean(pixels[:, 1:] != pixels[:, :-1])) if pixels.shape[1] > 1 else None
-
-
-def _strays(root: Path, images: Sequence[str], masks: dict[str, str]) -> dict[str, str]:
-    """Find the masks whose image is missing: named like the others, and as flat as a mask."""
-    folders = {split_name(mask)[0] for mask, template in masks.items() if "/" in template}
-    endings = tuple(
-        {
-            template.rpartition("{stem}")[2]
-            for template in set(masks.values())
-            if template.startswith("{stem}")
-        }
-    )
-    suspects = [
-        image
-        for image in images
-        if image not in masks and (split_name(image)[0] in folders or image.endswith(endings))
-    ]
-    return {
-        image: "" for image in suspects if (detail := _detail(root / image)) is not None and detail < 0.15
+def _unpaired(images: Sequence[str], masks: dict[str, str]) -> list[list[str]]:
+    """Return sets of files that are named as masks are, though no image has a name to match."""
+    endings = {
+        template.rpartition("{stem}")[2] for template in masks.values() if template.startswith("{stem}")
     }
+    suspects = defaultdict(list)
+    for image in images:
+        if image not in masks:
+            words = _MASK_WORD.findall(image.rpartition(".")[0])
+            if marks := (*words, *filter(image.endswith, endings)):
+                suspects[marks].append(image)
+    return list(suspects.values())

@@ -89,8 +89,17 @@ def _labels(sheet: Sheet, among: list[str], stated: str | None, guess: bool) -> 
     cells = sheet.cells[column]
     numeric = all(is_number(cell) or is_missing_number(cell) for cell in set(cells))
     blank = is_missing_number if numeric else is_missing
-    spelling = merge_spellings(cells)
-    return ["" if blank(cell) else spelling[cell] for cell in cells], [column]
+    names = {cell: "" if blank(cell) else _plain(name) for cell, name in merge_spellings(cells).items()}
+    if not any(names.values()):
+        raise InputError(
+            f"Column '{column}' of '{sheet.name}' is empty. Fill it in, or name another with --label."
+        )
+    return [names[cell] for cell in cells], [column]
+
+
+def _plain(label: str) -> str:
+    """Spell 2.0 as 2, so that a class keeps its name when a program saves the table again."""
+    return value_key(label) if is_number(label) and not label.isdigit() else label
 
 
 def _one_hot_labels(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[str]]:

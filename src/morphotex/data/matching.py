@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from morphotex.data.folders import IMAGE_SUFFIXES, split_name
 from morphotex.data.tables.cells import tidy
@@ -48,6 +48,10 @@ def _endings(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
+def _depth(path: str) -> int:
+    return path.count("/")
+
+
 class FileIndex:
     """The names by which a table may know each of some files, or folders, given as relative POSIX paths."""
 
@@ -70,7 +74,7 @@ class FileIndex:
             index = defaultdict(list)
             for name, paths in self._names.items():
                 index[reading(name)] += paths
-            self._indexes[reading] = {name: sorted(set(paths)) for name, paths in index.items()}
+            self._indexes[reading] = {name: sorted(set(paths), key=_depth) for name, paths in index.items()}
         return self._indexes[reading]
 
     def _candidates(self, cell: str, reading: Callable[[str], str]) -> list[str]:
@@ -79,7 +83,7 @@ class FileIndex:
             paths = index.get(reading(ending), [])
             if dropped:
                 # The table's path may start above the data folder, but `a/1.png` is never `b/1.png`.
-                paths = [path for path in paths[:100] if path.count("/") == ending.count("/")]
+                paths = [path for path in paths[:2] if _depth(path) == _depth(ending)]
             if paths:
                 return paths
         return []
@@ -95,19 +99,20 @@ class FileIndex:
         """
         matched: dict[int, str] = {}
         pending = [row for row, cell in enumerate(cells) if cell]
+        places = cache(partial(self._folder_columns, context))
         for reading in _READINGS:
             taken = set(matched.values())
             claims: dict[str, list[int]] = defaultdict(list)
+            namesakes = cache(partial(self._by_folder, reading))
             unknown = []
             for row in pending:
-                paths = self._candidates(cells[row], reading)
+                paths: Collection[str] = self._candidates(cells[row], reading)
                 if not paths:
                     unknown.append(row)
                 elif len(paths) > 1:
-                    others = {_any_zeros(column[row]) for column in context.values()}
-                    paths = self._in_named_folder(cells[row], others, reading)
-                if len(paths) == 1 and paths[0] not in taken:
-                    claims[paths[0]].append(row)
+                    paths = _narrowed(namesakes(cells[row]), [column[row] for column in places()])
+                if len(paths) == 1 and (path := min(paths)) not in taken:
+                    claims[path].append(row)
             for path, rows in claims.items():
                 # `1` and `01` cannot both be `001.png`, and nothing says which is.
                 if reading is not _any_zeros or len({cells[row] for row in rows}) == 1:
@@ -115,15 +120,28 @@ class FileIndex:
             pending = unknown
         return matched
 
-    def _in_named_folder(self, cell: str, others: set[str], reading: Callable[[str], str]) -> list[str]:
-        paths = self._candidates(cell, reading)
-        if whole := [path for path in paths if self._paths[path] == cell]:
-            return whole
-        votes = [sum(self._folder_keys[name] in others for name in path.split("/")[:-1]) for path in paths]
-        most = max(votes)
-        return [path for path, vote in zip(paths, votes, strict=True) if vote == most]
+    def _folder_columns(self, context: Mapping[str, Sequence[str]]) -> list[list[str]]:
+        """Return the columns that name folders, the most specific first."""
+        folders = set(
+            map(_any_zeros, {name for path in self._paths.values() for name in path.split("/")[:-1]})
+        )
+        columns = [list(map(cache(_any_zeros), column)) for column in context.values()]
+        naming = [column for column in columns if 2 * sum(map(folders.__contains__, column)) > len(column)]
+        return sorted(naming, key=lambda column: -len(folders.intersection(column)))
 
-    @cached_property
-    def _folder_keys(self) -> dict[str, str]:
-        names = {name for path in self._paths for name in path.split("/")[:-1]}
-        return {name: _any_zeros(tidy(name)) for name in names}
+    def _by_folder(self, reading: Callable[[str], str], cell: str) -> dict[str | None, set[str]]:
+        """Sort the files of one name by each folder on their way; None holds one whose whole path it is."""
+        files: dict[str | None, set[str]] = defaultdict(set)
+        for path in self._candidates(cell, reading):
+            clean = self._paths[path]
+            for folder in [None] if clean == cell else map(_any_zeros, clean.split("/")[:-1]):
+                files[folder].add(path)
+        return files
+
+
+def _narrowed(by_folder: Mapping[str | None, set[str]], folders: list[str]) -> set[str]:
+    paths = by_folder.get(folders[0] if folders else None, set())
+    for folder in folders[1:]:
+        if len(paths) > 1:
+            paths = paths & by_folder.get(folder, set())
+    return paths or by_folder.get(None, set())

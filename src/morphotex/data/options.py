@@ -31,6 +31,8 @@ class DataOptions(BaseModel):
     layout: Literal["auto", "class/group", "group/class"] = "auto"
     #: Whether patient folders, patient columns, DICOM patients and Roboflow copies make groups unasked.
     infer_groups: bool = True
+    #: Whether files that look like masks are set aside unasked.
+    infer_masks: bool = True
     #: The folder under ``path`` to read instead, where ``path`` has one of that name.
     subfolder: str | None = None
     #: New names for classes; those given the same name become one.

@@ -21,8 +21,8 @@ def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
         stated = {image: mask for image in dataset.ids if (mask := template.find(image, {}))}
     claimed = set(stated.values())
     settled = claimed.union(stated)
-    everything_settled = settled.issuperset(dataset.ids)
-    recognised = {} if everything_settled else recognise_masks(dataset.root, dataset.ids)
+    in_doubt = options.infer_masks and not settled.issuperset(dataset.ids)
+    recognised = recognise_masks(dataset.root, dataset.ids) if in_doubt else {}
     spare = sorted(recognised.keys() - settled)
     routes = Counter(recognised[mask] for mask in spare if recognised[mask])
     route = min(routes, key=lambda route: (-routes[route], route), default="")
@@ -45,9 +45,14 @@ def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
             "The template leads to none of them; merge an image's masks into one file.",
         )
     else:
-        kind, advice = "masks", f"To use them, add --masks '{route}'." if route else ""
+        kind, advice = (
+            "masks",
+            f"To use them, add --masks '{route}'."
+            if route
+            else "If they are images, set data.infer_masks=false.",
+        )
     message = f"Set aside as masks, not images: {count(len(spare), 'file')} ({abridge(spare, 3)}). {advice}"
-    return dataset.noting(Finding(kind, message.strip(), tuple(spare)))
+    return dataset.noting(Finding(kind, message, tuple(spare)))
 
 
 def attach_masks(
