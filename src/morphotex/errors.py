@@ -1,5 +1,6 @@
 """The failures that Morphotex explains to its user. Any other exception is our bug."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -60,3 +61,9 @@ def abridge(names: Iterable[object], most: int = 5) -> str:
     texts = [str(name) for name in names]
     shown = ", ".join(texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most} more"
+
+
+def without_secrets(text: str) -> str:
+    """Blank the user, password and query of every address in ``text``."""
+    text = re.sub(r"(?<=://)[^\s/]*@", "***@", text)
+    return re.sub(r"(?i)\b(password|token|secret|key|signature)=[^\s&'\"]+", r"\1=***", text)

@@ -6,8 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
+import cv2
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
@@ -43,16 +44,31 @@ def thread_map(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Hold BLAS and OpenCV to one thread: ours already fill the cores, and sums then come out the same."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
 @dataclass
 class Threads:
     """Where side-effect-free work runs: on this machine's cores."""
 
     workers: Count | None = None
 
+    #: Whether the work runs in other processes, which may not see this machine's files.
+    remote: ClassVar[bool] = False
+
     @contextmanager
     def running(self) -> Iterator[Self]:
-        """Hold BLAS to one thread: ours already fill the cores, and sums then come out the same."""
-        with threadpool_limits(1):
+        """Be ready for `map` inside the block."""
+        with one_thread_each():
             yield self
 
     def map(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:

@@ -1,5 +1,8 @@
 """The command line: parse, call a workflow, print. Heavy imports wait until a command runs."""
 
+import gc
+import os
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -11,8 +14,9 @@ from typing import Annotated
 import typer
 
 from morphotex.cli.output import RESULTS, Output, announce, note
-from morphotex.errors import MorphotexError
+from morphotex.errors import MorphotexError, without_secrets
 
+_INTERRUPTED = 130
 _COMMANDS = {
     "train": ("train", "tune"),
     "check": ("check",),
@@ -68,9 +72,15 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(error.kind, str(error), error.exit_status, as_json)
     except typer.TyperException as error:
         return _fail("usage", f"{error.format_message()} See --help.", 2, as_json)
+    except OSError as error:
+        advice = "Check the disk's free space and your rights, then run the same command again."
+        return _fail("workspace", without_secrets(f"{error}. {advice}"), 2, as_json)
     except Exception as error:
-        traceback.print_exc()
-        return _fail("internal", f"{type(error).__name__}: {error}. This is a bug in Morphotex.", 1, as_json)
+        note(without_secrets(traceback.format_exc()))
+        message = without_secrets(f"{type(error).__name__}: {error}. This is a bug in Morphotex.")
+        return _fail("internal", message, 1, as_json)
+    if output == _INTERRUPTED:
+        return _fail("interrupted", "Interrupted. The same command carries on from here.", output, as_json)
     if not isinstance(output, Output):
         return output or 0
     announce(output, as_json)
@@ -87,4 +97,14 @@ def main() -> None:
     """The ``morphotex`` program."""
     # A file name that the terminal cannot spell must not end a finished job.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Importing the scientific stack makes a million lasting objects, which the collector would keep visiting.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        status = run(sys.argv[1:])
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os._exit(0)
+    if status == _INTERRUPTED:
+        os._exit(status)  # An ordinary exit would wait for the threads that are still fitting.
+    gc.freeze()
+    sys.exit(status)

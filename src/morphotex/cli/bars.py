@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from rich import progress as rich
 from rich.console import Console
 
+from morphotex.cli.output import note
 from morphotex.progress import Advance, Progress, unwatched
 
 
@@ -14,6 +15,9 @@ class Bars(Progress):
 
     def __init__(self) -> None:
         self._drawing = False
+
+    def note(self, text: str) -> None:
+        note(text)
 
     @contextmanager
     def step(self, label: str, total: int) -> Iterator[Advance]:

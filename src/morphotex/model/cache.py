@@ -11,11 +11,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 FORMAT = 1
-DEFAULT_LIMIT = 5 * 2**30
+DEFAULT_LIMIT = 5 * 10**9
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA page_size = 16384;
@@ -110,6 +111,17 @@ class Cache:
         if not isinstance(error, sqlite3.OperationalError | OSError):
             with suppress(OSError):
                 self.clear()
+
+
+class ScratchCache(Cache):
+    """A cache in a temporary folder. Each process that unpickles one gets its own."""
+
+    def __init__(self) -> None:
+        self._folder = TemporaryDirectory(prefix="morphotex-", ignore_cleanup_errors=True)
+        super().__init__(Path(self._folder.name))
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return ScratchCache, ()
 
 
 def _opened(file: Path | str) -> sqlite3.Connection:

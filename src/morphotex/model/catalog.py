@@ -29,6 +29,10 @@ class Catalog:
         self.workspace = workspace
         self._classes: dict[tuple[str, str], type] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Another machine has none of these files, so it gets the classes already resolved.
+        return {"workspace": None, "_classes": self._classes}
+
     @cached_property
     def files(self) -> dict[str, Path]:
         """Each file by its Hydra path, such as ``classifier/rvm``."""
@@ -54,6 +58,8 @@ class Catalog:
         """Return what an option's file says of it."""
         file = self.file(group, name)
         content = read_yaml(file)
+        if isinstance(content.get(group), dict) and "defaults" in content:
+            return dict(content[group])  # A file that also changes other groups' defaults.
         if group not in CHAINED_GROUPS or not content:
             return content
         if not isinstance(content.get(name), dict):
@@ -87,7 +93,7 @@ class Catalog:
     def own_options(self) -> list[tuple[str, str]]:
         """Return the (group, name) of each option that the workspace defines."""
         files = self.workspace.glob("conf/*/*.yaml") if self.workspace else ()
-        return [(file.parent.name, file.stem) for file in files]
+        return sorted((file.parent.name, file.stem) for file in files)
 
     def built_classes(self) -> dict[tuple[str, str], type]:
         """Return the classes resolved so far, by (group, name)."""

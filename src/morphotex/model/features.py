@@ -1,9 +1,11 @@
 """Run per-image work over a data set: in parallel, streamed, and never twice."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from morphotex.data.dataset import Dataset
 from morphotex.descriptors.base import Descriptor, LearnedDescriptor
 from morphotex.errors import ImageError
-from morphotex.model.cache import Cache
+from morphotex.model.cache import Cache, ScratchCache
 from morphotex.model.catalog import Catalog
 from morphotex.model.imaging import Imaging, describe
 from morphotex.model.recipe import Recipe
@@ -56,10 +58,27 @@ class FeatureStore:
     compute: Threads = field(default_factory=Threads)
     progress: Progress = field(default_factory=Progress)
     finder: "Model | None" = None
+    #: The files' bytes, for a process that cannot read them.
+    contents: Mapping[Path, bytes] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self._held: dict[str, Described] = {}
         self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
+    def for_workers(self, *, with_images: bool) -> Self:
+        """Return the store for other machines: the features computed so far, and no way to this disk."""
+        contents = _read(path for s in self.dataset.samples if with_images for path in (s.path, s.mask))
+        store = replace(
+            self, cache=ScratchCache(), compute=Threads(1), progress=Progress(), contents=contents
+        )
+        store._held = self._held
+        return store
 
     def on(self, dataset: Dataset) -> Self:
         """Return a store with the same means for another data set."""
@@ -77,7 +96,7 @@ class FeatureStore:
         return Imaging(recipe, self.catalog, decoding, given_masks=self.given_masks, finder=self.finder)
 
     def source(self, row: int) -> Source:
-        return Source.of(self.dataset.samples[row])
+        return _carried(Source.of(self.dataset.samples[row]), self.contents)
 
     def described(self, recipe: Recipe) -> list[Described]:
         """Return each descriptor's output for every sample; for a table, its values."""
@@ -117,7 +136,10 @@ class FeatureStore:
     def _compute(
         self, label: str, settings: Sequence[str], work: Work, wanted: dict[int, list[int]]
     ) -> Iterator[tuple[int, int, np.ndarray]]:
-        jobs = batches(((self.source(row), positions) for row, positions in wanted.items()), _BATCH)
+        sources: Iterator[Source] = map(self.source, wanted)
+        if self.compute.remote:
+            sources = (_carried(source, _read((source.image, source.mask))) for source in sources)
+        jobs = batches(zip(sources, wanted.values(), strict=True), _BATCH)
         answers = (answer for batch in self.compute.map(partial(_run_batch, work), jobs) for answer in batch)
         causes, unsaved, unsaved_bytes = {}, [], 0
         try:
@@ -152,6 +174,22 @@ def blank_output(descriptor: Descriptor, count: int) -> Described:
     if isinstance(descriptor, LearnedDescriptor):
         return np.empty(count, dtype=object)
     return np.empty((count, len(descriptor.columns())), dtype=np.float32)
+
+
+def _read(pictures: Iterable[object]) -> dict[Path, bytes]:
+    contents = {}
+    for path in {picture for picture in pictures if isinstance(picture, Path)}:
+        with suppress(OSError):  # Whoever opens it reports that.
+            contents[path] = path.read_bytes()
+    return contents
+
+
+def _carried(source: Source, contents: Mapping[Any, bytes]) -> Source:
+    if not contents:
+        return source
+    return replace(
+        source, image=contents.get(source.image, source.image), mask=contents.get(source.mask, source.mask)
+    )
 
 
 def _size(described: Described) -> int:

@@ -1,15 +1,13 @@
 """The per-image stages of a recipe: decode, filter, segment, describe. They see one image and no label."""
 
 import hashlib
-import inspect
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
+from morphotex.code import code_hash, own_code_hash, package_hash  # noqa: F401
 from morphotex.columns import Column
 from morphotex.data.dataset import Decoding
 from morphotex.descriptors.base import Descriptor, LearnedDescriptor
@@ -22,7 +20,10 @@ from morphotex.model.source import Source
 if TYPE_CHECKING:
     from morphotex.model.model import Model
 
-_PACKAGE = Path(__file__).parents[1]
+_PER_IMAGE_CODE = (
+    *("data", "filters", "learners/clustering", "segmentation", "descriptors", "detection"),
+    *("pixels.py", "model/imaging.py", "model/source.py", "model/scene.py"),
+)
 
 
 @dataclass
@@ -99,7 +100,12 @@ class Imaging:
     def setting(self, *stages: Any) -> str:
         """Return the cache key of what ``stages`` compute from a scene: every setting, and the code."""
         chain = [*self.filters, self.segmenter, *stages]
-        parts = (self.decoding, _built_in_code(), cv2.__version__, [_identity(stage) for stage in chain])
+        parts = (
+            self.decoding,
+            package_hash(*_PER_IMAGE_CODE),
+            cv2.__version__,
+            [_identity(stage) for stage in chain],
+        )
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
@@ -122,26 +128,4 @@ def _identity(stage: Any) -> Any:
         (name, value) for name, value in stage.get_params(deep=False).items() if name not in unread
     )
     fingerprint = stage.fingerprint() if hasattr(stage, "fingerprint") else ""
-    return type(stage).__qualname__, params, fingerprint, _own_code(type(stage).__mro__)
-
-
-@cache
-def _built_in_code() -> str:
-    folders = ("data", "filters", "learners/clustering", "segmentation", "descriptors", "detection")
-    modules = ("pixels.py", "model/imaging.py", "model/source.py", "model/scene.py")
-    files = [file for folder in folders for file in sorted((_PACKAGE / folder).rglob("*.py"))]
-    return code_hash(*files, *(_PACKAGE / module for module in modules))
-
-
-@cache
-def _own_code(lineage: tuple[type, ...]) -> str:
-    bases = [base for base in lineage if base.__module__.split(".")[0] not in _NOT_THE_USERS]
-    return code_hash(*(Path(inspect.getfile(base)) for base in bases))
-
-
-_NOT_THE_USERS = ("builtins", "morphotex", "sklearn")
-
-
-def code_hash(*files: Path) -> str:
-    """Hash source files, so that a cached result does not outlive the code that made it."""
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return type(stage).__qualname__, params, fingerprint, own_code_hash(type(stage))

@@ -1,7 +1,7 @@
 """Which samples are held out, and what else is measured on them."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,9 @@ from morphotex.study.tasks.base import Task
 
 class Evaluation:
     """A way to hold samples out."""
+
+    #: Whether `inspect` needs pixels, and not only the features that were computed for the recipe.
+    reads_images: ClassVar[bool] = False
 
     def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
         """Return the data, with any finding, and each sample's fold; -1 for one that is only trained on."""

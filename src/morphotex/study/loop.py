@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,9 @@ from morphotex.model.catalog import Catalog
 from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
 from morphotex.model.recipe import Recipe
-from morphotex.progress import Advance, unwatched
+from morphotex.progress import Advance, stopping, unwatched
 from morphotex.study.evaluation import Evaluation
+from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.result import Fold, Result, Trial
 from morphotex.study.search import Search
 from morphotex.study.tasks.base import Task
@@ -38,7 +39,7 @@ class _Fitted:
 
 @dataclass(frozen=True)
 class _Job:
-    """The work of one fold, free of side effects. With no test rows it is the final fit."""
+    """The work of one fold. With no test rows it is the final fit."""
 
     task: Task
     evaluation: Evaluation
@@ -46,18 +47,24 @@ class _Job:
     store: FeatureStore
     recipe: Recipe
     advance: Advance = unwatched
+    journal: Journal = UNKEPT
 
-    def __call__(self, split: Split) -> Fold | _Fitted:
-        train, test = split
-        fitted = self._fit(train)
+    @property
+    def steps(self) -> int:
+        return self.search.trials + 1 if self.search else 1
+
+    def __call__(self, numbered: tuple[int, Split]) -> Fold | _Fitted:
+        number, (train, test) = numbered
+        fitted = self._fit(train, self.journal.within(number))
         done = self._test(fitted, train, test) if len(test) else fitted
+        self.journal.put(number, done)
         self.advance(1)
         return done
 
-    def _fit(self, rows: np.ndarray) -> _Fitted:
+    def _fit(self, rows: np.ndarray, journal: Journal) -> _Fitted:
         chosen, trials = self.recipe.fixed(), tuple[Trial, ...]()
         if self.search:
-            chosen, trials = self.search.run(self.task, self.store, self.recipe, rows, self.advance)
+            chosen, trials = self.search.run(self.task, self.store, self.recipe, rows, self.advance, journal)
         start = time.thread_time()
         model = self.task.fit(self.store, chosen, rows)
         return _Fitted(model, trials, time.thread_time() - start)
@@ -73,16 +80,42 @@ class _Job:
         )
 
 
-def study(store: FeatureStore, recipe: Recipe, evaluation: Evaluation, fold_of: np.ndarray) -> Result:
+def _run_all(job: _Job, jobs: list[Split]) -> list[Fold | _Fitted]:
+    """Return each job's result, from the journal if it has finished before."""
+    store, done = job.store, [job.journal.get(number) for number in range(len(jobs))]
+    left = [(number, split) for number, split in enumerate(jobs) if done[number] is None]
+    with store.progress.step("Tuning" if job.search else "Training", len(jobs) * job.steps) as advance:
+        advance((len(jobs) - len(left)) * job.steps)
+        if store.compute.remote:
+            with_images = job.task.reads_images(job.recipe) or job.evaluation.reads_images
+            sent = replace(job, store=store.for_workers(with_images=with_images), journal=UNKEPT)
+            for (number, _), result in zip(left, store.compute.map(sent, left), strict=True):
+                job.journal.put(number, result)
+                done[number] = result
+                advance(job.steps)
+        else:
+            with stopping(advance) as watched:
+                for (number, _), result in zip(
+                    left, store.compute.map(replace(job, advance=watched), left), strict=True
+                ):
+                    done[number] = result
+    return done
+
+
+def study(
+    store: FeatureStore,
+    recipe: Recipe,
+    evaluation: Evaluation,
+    fold_of: np.ndarray,
+    journal: Journal = UNKEPT,
+) -> Result:
     """Score ``recipe`` on folds that none of its choices has seen, and fit it on all the data."""
     dataset, task = store.dataset, build_task(recipe, store.catalog)
     search = store.catalog.build("search", recipe.search) if recipe.search else None
     everything = np.arange(len(dataset))
+    job = _Job(task, evaluation, search, store, recipe, journal=journal)
     # The final fit is the longest job, so it starts first.
-    jobs = [(everything, everything[:0]), *splits(fold_of)]
-    steps = len(jobs) * (search.trials + 1 if search else 1)
-    with store.progress.step("Tuning" if search else "Training", steps) as advance:
-        final, *done = store.compute.map(_Job(task, evaluation, search, store, recipe, advance), jobs)
+    final, *done = _run_all(job, [(everything, everything[:0]), *splits(fold_of)])
     assert isinstance(final, _Fitted)
     folds = tuple(fold for fold in done if isinstance(fold, Fold))
     outcomes = named_outcomes(dataset, fold_of, pd.concat([fold.outcomes for fold in folds]).sort_index())
@@ -93,7 +126,7 @@ def study(store: FeatureStore, recipe: Recipe, evaluation: Evaluation, fold_of: 
         split=split_hash(dataset, fold_of),
         outcomes=outcomes,
         metrics=task.metrics(outcomes),
-        model=final.model,
+        model=replace(final.model, catalog=store.catalog),
         folds=folds,
         trials=final.trials,
         findings=dataset.findings,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from morphotex.model.features import FeatureStore
 from morphotex.model.recipe import Recipe
 from morphotex.parameters import NonNegative, Positive
 from morphotex.progress import Advance, unwatched
+from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.result import Trial
 from morphotex.study.space import is_searchable, opening_trials, suggest_recipe
 from morphotex.study.tasks.base import Task
@@ -48,7 +50,13 @@ class Search:
     margin: NonNegative = 0.0
 
     def run(
-        self, task: Task, store: FeatureStore, recipe: Recipe, rows: np.ndarray, advance: Advance = unwatched
+        self,
+        task: Task,
+        store: FeatureStore,
+        recipe: Recipe,
+        rows: np.ndarray,
+        advance: Advance = unwatched,
+        journal: Journal = UNKEPT,
     ) -> tuple[Recipe, tuple[Trial, ...]]:
         """Return the best recipe for ``rows``, and the trials. With nothing to try, it is the one given."""
         dataset = store.dataset
@@ -56,7 +64,10 @@ class Search:
         if not inner or not is_searchable(recipe):
             advance(self.trials)
             return recipe.fixed(), ()
-        rehearsals = [task.rehearsal(store, rows[train], rows[test]) for train, test in inner]
+        rehearsals = [
+            partial(_remembered, journal.within(number), task.rehearsal(store, rows[train], rows[test]))
+            for number, (train, test) in enumerate(inner)
+        ]
         study, budget = self._study(recipe)
         scores: dict[str, list[float]] = {}
         trials: list[Trial] = []
@@ -95,6 +106,10 @@ class Search:
         gains = scores - scores[0]
         doubt = self.margin * gains.std(axis=1) / np.sqrt(max(scores.shape[1] - 1, 1))
         return int(np.argmax(np.round(gains.mean(axis=1) - doubt, 9)))
+
+
+def _remembered(journal: Journal, rehearse: Callable[[Recipe], float], recipe: Recipe) -> float:
+    return journal.remember(recipe.key(), lambda: rehearse(recipe))
 
 
 def _try(

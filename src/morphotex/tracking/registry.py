@@ -43,14 +43,22 @@ class Registry:
 
     def register(self, name: str, run_id: str, digest: str, record_digest: str, description: str) -> int:
         """Make the model that a run logged the next version of ``name``, and return its number."""
-        client = self.store.client
-        if self._model(name) is None:
-            self._create(name)
         source, tags = (
             f"runs:/{run_id}/{MODEL}",
             {"morphotex.bundle": digest, "morphotex.record": record_digest},
         )
-        return int(client.create_model_version(name, source, run_id, tags, description=description).version)
+        with self.store.lock():
+            if (model := self._model(name)) is None:
+                self._create(name)
+            elif LEDGER_TAG not in model.tags:
+                raise InputError(
+                    f"MLflow already has a model '{name}' that is not from Morphotex. Choose another --name."
+                )
+            return int(
+                self.store.client.create_model_version(
+                    name, source, run_id, tags, description=description
+                ).version
+            )
 
     def names(self) -> list[str]:
         found = () if self.store.is_empty else every_page(self.store.client.search_registered_models)
@@ -70,6 +78,8 @@ class Registry:
     def version(self, name: str, number: int | None = None) -> Version:
         """Return a version; by default the newest."""
         newest = self._newest(name)
+        if not newest:
+            raise InputError(f"'{name}' has no version. Train one with `morphotex train`.")
         if (found := self._version(name, newest if number is None else number)) is None:
             raise InputError(
                 f"'{name}' has no version {number}; its newest is {newest}. See `morphotex models`."

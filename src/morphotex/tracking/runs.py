@@ -1,11 +1,10 @@
-"""Open, fill, close and find MLflow runs."""
+"""Fill, read and find MLflow runs."""
 
 import hashlib
 import json
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -17,6 +16,7 @@ from mlflow.entities import Metric, Param, RunTag
 from morphotex.errors import InputError, VerificationError, abridge
 from morphotex.study.record import FORMAT, Record
 from morphotex.study.result import Trial
+from morphotex.tracking.liveness import OWNER_TAG, close_dead_runs
 from morphotex.tracking.store import Store, every_page, if_present
 
 if TYPE_CHECKING:
@@ -106,19 +106,6 @@ class Run:
         }
 
 
-@contextmanager
-def open_run(store: Store, name: str, kind: str, title: str) -> Iterator[str]:
-    """Give the id of a new run, which ends as finished, failed or killed with the block."""
-    tags = {"morphotex.kind": kind, "morphotex.name": name, "mlflow.source.name": f"morphotex {kind}"}
-    run_id = store.client.create_run(store.experiment(name), tags=tags, run_name=title).info.run_id
-    try:
-        yield run_id
-    except BaseException as error:
-        store.client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-        raise
-    store.client.set_terminated(run_id)
-
-
 def log_run(store: Store, run_id: str, record: Record, trials: Sequence[Trial], artifacts: Path) -> None:
     """Log a run's numbers and files, and its last search's trials as child runs."""
     numbers = record.summary | record.costs
@@ -133,17 +120,16 @@ def log_run(store: Store, run_id: str, record: Record, trials: Sequence[Trial], 
     }
     _log(store, run_id, record.params | {"seed": record.settings.recipe.seed}, numbers, tags)
     store.client.log_artifacts(run_id, str(artifacts))
-    experiment = store.experiment(record.name)
+    parent = store.client.get_run(run_id)
+    experiment, inherited = (
+        parent.info.experiment_id,
+        {"mlflow.parentRunId": run_id, OWNER_TAG: parent.data.tags[OWNER_TAG]},
+    )
     for trial in trials[:_MOST_TRIAL_RUNS]:
-        tags = {"mlflow.parentRunId": run_id, "state": trial.state, "cause": trial.cause or ""}
+        tags = inherited | {"state": trial.state, "cause": trial.cause or ""}
         child = store.client.create_run(experiment, tags=tags, run_name=f"trial {trial.number}").info.run_id
         _log(store, child, trial.params, {"inner_score": trial.score}, {})
         store.client.set_terminated(child, "FAILED" if trial.cause else "FINISHED")
-
-
-def name_version(store: Store, run_id: str, version: int) -> None:
-    """Say which model version a run registered, tested or repeated."""
-    store.client.set_tag(run_id, "morphotex.version", version)
 
 
 def _log(
@@ -166,6 +152,7 @@ def _key(name: str) -> str:
 def _search(store: Store) -> Iterator[Any]:
     if store.is_empty:
         return
+    close_dead_runs(store)
     experiments = [found.experiment_id for found in every_page(store.client.search_experiments)]
     yield from every_page(store.client.search_runs, experiments, "tags.morphotex.kind != ''")
 
@@ -196,6 +183,7 @@ def list_runs(store: Store) -> list[dict[str, Any]]:
 
 def find_run(store: Store, reference: str) -> Run:
     """Return the finished run whose id is, or begins with, ``reference``."""
+    close_dead_runs(store)
     exact = None if store.is_empty else if_present(lambda: store.client.get_run(reference))
     found = [exact] if exact else [run for run in _search(store) if run.info.run_id.startswith(reference)]
     if len(found) != 1:

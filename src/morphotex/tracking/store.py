@@ -1,21 +1,27 @@
 """The MLflow store of a workspace: its own SQLite file, or a team's server."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
-from urllib.parse import quote, urlparse
+from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
-from morphotex.errors import VerificationError, WorkspaceError
-from morphotex.writing import whole
+from morphotex.errors import VerificationError, WorkspaceError, without_secrets
+from morphotex.tracking.database import LOCAL_TAG, artifact_root, create_database, database_uri, follow_move
 
 Found = TypeVar("Found")
+_ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+_ANSWERS = (*_ABSENT, "RESOURCE_ALREADY_EXISTS")
 
 
 def if_present(get: Callable[[], Found]) -> Found | None:
@@ -23,7 +29,7 @@ def if_present(get: Callable[[], Found]) -> Found | None:
     try:
         return get()
     except MlflowException as error:
-        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+        if error.error_code in _ABSENT:
             return None
         raise
 
@@ -38,34 +44,69 @@ def every_page(search: Callable[..., Any], *arguments: Any, **options: Any) -> I
             return
 
 
+@contextmanager
+def _reaching(uri: str) -> Iterator[None]:
+    """Turn a failure of the store itself into one message, free of credentials."""
+    try:
+        yield
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+        if getattr(error, "error_code", None) in _ANSWERS:
+            raise
+        cause = without_secrets(" ".join(str(error).split()))[:300]
+        raise WorkspaceError(
+            f"The MLflow store at {without_secrets(uri)} failed: {cause.rstrip('.')}. "
+            "Check the server or the disk, then run the same command again; finished work is kept."
+        ) from None
+
+
+class _Client:
+    """`MlflowClient`, with every call inside `_reaching`."""
+
+    def __init__(self, uri: str) -> None:
+        self._uri, self._client = uri, MlflowClient(uri, uri)
+
+    def __getattr__(self, name: str) -> Any:
+        return _reaching(self._uri)(getattr(self._client, name))
+
+
 class Store:
     """Opens MLflow for the workspace at ``root``, whose own files are under ``state``."""
 
     def __init__(self, root: Path, state: Path) -> None:
-        self.root, self.state = root, state
-        self.server = os.environ.get("MLFLOW_TRACKING_URI")
-        self.database = root / "mlflow.db"
-        self.uri = self.server or f"sqlite:///{quote(self.database.as_posix(), safe='/: ')}"
+        self.state = state
+        self.uri = os.environ.get("MLFLOW_TRACKING_URI") or database_uri(root / "mlflow.db")
+        #: The SQLite file, unless the store is a server.
+        self.database = None
+        if self.uri.startswith("sqlite:///"):
+            self.database = Path(unquote(self.uri.removeprefix("sqlite:///"))).resolve()
+            self.uri = database_uri(self.database)
 
     @property
     def is_empty(self) -> bool:
         """Whether nothing was ever logged. Reading must not leave a store in a folder that had none."""
-        return not self.server and not self.database.exists()
+        return self.database is not None and not self.database.exists()
 
     @cached_property
-    def client(self) -> MlflowClient:
-        self.state.mkdir(parents=True, exist_ok=True)
-        # Two processes that create the tables at once both die in the migrations.
-        with FileLock(self.state / "store.lock"):
-            return MlflowClient(self.uri, self.uri)
+    def client(self) -> Any:
+        with _reaching(self.uri), self.lock():
+            if self.database:
+                (follow_move if self.database.exists() else create_database)(self.database)
+            return _Client(self.uri)
+
+    def lock(self) -> FileLock:
+        """Keep apart this machine's writers, for the steps in which MLflow lets them collide."""
+        folder = self.database.with_name(self.state.name) if self.database else self.state
+        return FileLock(folder / "store.lock", is_singleton=True)
 
     def experiment(self, name: str) -> str:
         """Return the id of the experiment ``name``, making it if need be."""
         if (found := self.client.get_experiment_by_name(name)) is None:
-            location = None if self.server else (self.root / "mlruns").as_uri()
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            tags |= {LOCAL_TAG: "true"} if self.database else {}
             try:
-                tags = {"mlflow.experimentKind": "custom_model_development"}
-                return str(self.client.create_experiment(name, location, tags))
+                return str(
+                    self.client.create_experiment(name, self.database and artifact_root(self.database), tags)
+                )
             except MlflowException:
                 if (found := self.client.get_experiment_by_name(name)) is None:
                     raise
@@ -78,20 +119,26 @@ class Store:
 
     def artifact(self, run_id: str, name: str) -> Path:
         """Return a run's file or folder, downloading it if it is on a server."""
-        location = urlparse(self.client.get_run(run_id).info.artifact_uri)
-        if location.scheme in ("", "file"):
+        run = if_present(lambda: self.client.get_run(run_id))
+        path = self.state / "downloads" / run_id / name
+        if run and (location := urlparse(run.info.artifact_uri)).scheme in ("", "file"):
             path = Path(url2pathname(location.path), name)
-        else:
-            path = self.state / "downloads" / run_id / name
-            if not path.exists():
-                self._download(run_id, name, path)
+        elif run and not path.exists():
+            if_present(lambda: self._download(run_id, name, path))
         if not path.exists():
             raise VerificationError(f"The run {run_id} has lost its '{name}'. Restore it from a backup.")
         return path
 
     def _download(self, run_id: str, name: str, path: Path) -> None:
-        with whole(path) as draft:
-            scratch = draft.with_name(f"{draft.name}.parts")
-            scratch.mkdir()
-            Path(self.client.download_artifacts(run_id, name, str(scratch))).replace(draft)
-            scratch.rmdir()
+        folder = Path(name).parent.as_posix()
+        if name not in {
+            entry.path for entry in self.client.list_artifacts(run_id, None if folder == "." else folder)
+        }:
+            return
+        with _reaching(self.uri):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=self.state / "downloads") as scratch:
+                fetched = Path(self.client.download_artifacts(run_id, name, scratch))
+                with self.lock():
+                    if not path.exists():
+                        fetched.replace(path)

@@ -16,7 +16,8 @@ from morphotex.progress import Progress
 from morphotex.study.audit import review, seen_before
 from morphotex.study.loop import tested
 from morphotex.study.result import Result
-from morphotex.tracking.runs import Run, open_run
+from morphotex.tracking.liveness import open_run
+from morphotex.tracking.runs import Run
 from morphotex.workflows import datasets
 from morphotex.workflows.datasets import Data
 from morphotex.workflows.loading import Saved, load_saved

@@ -17,6 +17,7 @@ from morphotex.report import write_report
 from morphotex.study.audit import training_marks
 from morphotex.study.record import Record
 from morphotex.study.result import Result
+from morphotex.tracking.liveness import name_version
 from morphotex.tracking.pyfunc import save_pyfunc
 from morphotex.tracking.registry import MODEL
 from morphotex.tracking.runs import (
@@ -30,7 +31,6 @@ from morphotex.tracking.runs import (
     Run,
     checksum,
     log_run,
-    name_version,
 )
 from morphotex.workflows.workspace import Workspace
 from morphotex.writing import to_json, write_table

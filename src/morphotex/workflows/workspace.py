@@ -1,12 +1,14 @@
 """The folder that holds a user's runs, models, cache and own config."""
 
 import os
+import shutil
 import subprocess
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from morphotex.model.cache import Cache
+from morphotex.errors import ConfigError
+from morphotex.model.cache import DEFAULT_LIMIT, Cache
 from morphotex.model.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -14,6 +16,15 @@ if TYPE_CHECKING:
     from morphotex.tracking.store import Store
 
 Location = str | os.PathLike[str]
+_SCRATCH = {"features": "cache", "unfinished runs": "journals", "downloads": "downloads"}
+
+
+def _cache_limit() -> int:
+    text = os.environ.get("MORPHOTEX_CACHE_GB")
+    try:
+        return int(float(text) * 10**9) if text else DEFAULT_LIMIT
+    except (ValueError, OverflowError):
+        raise ConfigError(f"MORPHOTEX_CACHE_GB cannot be '{text}'. Give a number, such as 20.") from None
 
 
 class Workspace:
@@ -24,7 +35,8 @@ class Workspace:
         self.state = self.root / ".morphotex"
         self.samples = self.state / "samples"
         self.catalog = Catalog(self.root)
-        self.cache = Cache(self.state / "cache")
+        self.journals = self.state / "journals"
+        self.cache = Cache(self.state / "cache", _cache_limit())
 
     @cached_property
     def store(self) -> "Store":
@@ -37,6 +49,17 @@ class Workspace:
         from morphotex.tracking.registry import Registry
 
         return Registry(self.store)
+
+    def scratch_sizes(self) -> dict[str, int]:
+        """Return the bytes of each kind of thing that is kept only to save time."""
+        folders = {name: self.state / folder for name, folder in _SCRATCH.items()}
+        return {
+            name: sum(f.stat().st_size for f in at.rglob("*") if f.is_file()) for name, at in folders.items()
+        }
+
+    def clear_scratch(self) -> None:
+        for folder in _SCRATCH.values():
+            shutil.rmtree(self.state / folder, ignore_errors=True)
 
     def commit(self) -> str | None:
         """Return the git commit, marked if tracked files have changed; ``None`` outside a repository."""

@@ -42,6 +42,10 @@ class Task:
         """Do the recipe's per-image work, raising `UnusableImagesError` for samples that it cannot use."""
         raise NotImplementedError
 
+    def reads_images(self, recipe: Recipe) -> bool:
+        """Say whether a fold needs pixels, and not only what `warm` computed."""
+        return True
+
     def fit(self, store: FeatureStore, recipe: Recipe, rows: np.ndarray) -> Model:
         """Return the model learned from ``rows`` alone."""
         raise NotImplementedError
