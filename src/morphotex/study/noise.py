@@ -18,10 +18,9 @@ from morphotex.model.features import FeatureStore, UnusableImagesError
 from morphotex.model.model import Model
 from morphotex.model.recipe import Recipe, Stage
 from morphotex.study.evaluation import CrossValidation
-from morphotex.study.intervals import paired_differences
-from morphotex.study.loop import named_outcomes
 from morphotex.study.result import Exhibit, Plot, Result
 from morphotex.study.tasks.base import Task
+from morphotex.study.variants import variant_scores
 
 Levels = Annotated[Sequence[Annotated[float, Field(gt=0, le=1)]], Field(max_length=20)]
 
@@ -43,6 +42,8 @@ class NoiseStudy(CrossValidation):
     salt_pepper: Levels = (0.05, 0.1, 0.2, 0.3, 0.4)
     gaussian: Levels = (0.02, 0.05, 0.1)
     speckle: Levels = (0.05, 0.1, 0.2)
+
+    reads_images = True
 
     def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
         if dataset.table:
@@ -68,12 +69,13 @@ class NoiseStudy(CrossValidation):
         return {"noise": outcomes}
 
     def review(self, task: Task, store: FeatureStore, result: Result) -> Result:
-        clean = _row(task, result, 0.0, result.outcomes)
+        clean = {"level": 0.0} | variant_scores(task, result, (), "loss")
         rows: dict[str, list[dict[str, float]]] = {}
         for kind, level in self._conditions():
-            folds = pd.concat([fold.notes["noise"][kind, level] for fold in result.folds]).sort_index()
-            outcomes = named_outcomes(result.dataset, result.fold_of, folds)
-            rows.setdefault(kind, [clean]).append(_row(task, result, level, outcomes))
+            folds = [fold.notes["noise"][kind, level] for fold in result.folds]
+            rows.setdefault(kind, [clean]).append(
+                {"level": level} | variant_scores(task, result, folds, "loss")
+            )
         return result.adding(*(_exhibit(kind, table, result.main_metric) for kind, table in rows.items()))
 
     def _conditions(self) -> Iterator[tuple[str, float]]:
@@ -91,23 +93,6 @@ def with_noise(recipe: Recipe, catalog: Catalog, kind: str, level: float) -> Rec
     framing = tuple(takewhile(only_frames, chain))
     noise = Stage(name="noise", params={"kind": kind, "level": level})
     return recipe.with_chain("preprocess", (*framing, noise, *chain[len(framing) :]))
-
-
-def _row(task: Task, result: Result, level: float, outcomes: pd.DataFrame) -> dict[str, float]:
-    score = task.metrics(outcomes)[result.main_metric]
-    losses = paired_differences(task.scorer(result.outcomes), task.scorer(outcomes), outcomes["group"])
-    least, most = np.quantile(losses, [0.025, 0.975]) if len(losses) else (np.nan, np.nan)
-    return {
-        "level": level,
-        result.main_metric: score.value,
-        "low": score.low,
-        "high": score.high,
-        "loss": result.score.value - score.value,
-        "loss_low": least,
-        "loss_high": most,
-        "n": score.n,
-        "chance": score.chance,
-    }
 
 
 def _exhibit(kind: str, rows: list[dict[str, float]], metric: str) -> Exhibit:
