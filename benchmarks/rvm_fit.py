@@ -26,7 +26,7 @@ SIZES = {200: (20, 100, 10), 1000: (3, 100, 10), 3000: (1, 300, 20)}
 
 @cache
 def texture_tiles():
-    """Return rooted LBP histograms of KTH-TIPS tiles, with alternate materials as two classes, and the images."""
+    """Return rooted LBP histograms of KTH-TIPS tiles, two classes of alternate materials, and the images."""
     tiles, labels, images = [], [], []
     folders = sorted(path for path in real_data("kth_tips").iterdir() if path.is_dir())
     for label, folder in enumerate(folders):

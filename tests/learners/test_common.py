@@ -17,7 +17,8 @@ from morphotex.learners.base import Classifier, Holdout
 #: Settings that keep the hundreds of fits short.
 QUICK = {"ForestClassifier": {"trees": 5}}
 
-ESTIMATORS = sorted(set(learners.__all__) - {"Classifier"})
+#: `NucleusRules` reads a fixed list of measurements, so it cannot take the matrices of these checks.
+ESTIMATORS = sorted(set(learners.__all__) - {"Classifier", "NucleusRules"})
 
 
 def build(name):

@@ -21,5 +21,5 @@ def _fill(rows: np.ndarray, others: np.ndarray, distances: np.ndarray) -> None:
 def chi_square_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return ``Σ (x − y)² / (x + y)`` between each of ``rows`` and each of ``others``; none is negative."""
     distances = np.empty((len(rows), len(others)))
-    _fill(np.require(rows, np.float32, "CW"), np.require(others, np.float32, "CW"), distances)
+    _fill(np.require(rows, np.float32, ["C", "W"]), np.require(others, np.float32, ["C", "W"]), distances)
     return distances

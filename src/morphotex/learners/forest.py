@@ -76,7 +76,9 @@ class ForestClassifier(Classifier):
         starts = np.cumsum(sizes) - sizes
         children = np.concatenate([np.column_stack([t.children_left, t.children_right]) for t in trees])
         is_split = children[:, 0] >= 0
-        numbers = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split)).astype(np.int32)
+        numbers = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split, dtype=int)).astype(
+            np.int32
+        )
         self.roots_ = numbers[starts]
         self.children_ = numbers[(children + np.repeat(starts, sizes)[:, None])[is_split]]
         self.features_ = np.concatenate([tree.feature for tree in trees])[is_split].astype(np.int32)

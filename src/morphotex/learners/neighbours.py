@@ -1,6 +1,6 @@
 """Nearest neighbours with the chi-square distance, the customary classifier for texture histograms."""
 
-from collections.abc import Iterator
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -71,7 +71,7 @@ class NeighboursClassifier(Classifier):
                 f"The chi-square distance needs counts or shares, but '{columns[negative.argmax()].name}' "
                 "has negative values. Use metric=euclidean."
             )
-        bins, rest = ([columns[i] for i in np.flatnonzero(mask)] for mask in (self.binned_, ~self.binned_))
+        bins, rest = list(compress(columns, self.binned_)), list(compress(columns, ~self.binned_))
         self.encoder_ = FeatureEncoder().fit(X[:, ~self.binned_], columns=rest) if rest else None
         by_class = np.argsort(y, kind="stable")
         self.counts_ = np.bincount(y)
@@ -101,8 +101,8 @@ class NeighboursClassifier(Classifier):
         scores = np.empty((len(X), len(self.counts_)))
         for start in range(0, len(X), step):
             rows = slice(start, start + step)
-            parts = _part_distances(self._parts(X[rows]), (self.histograms_, self.others_))
-            distances = sum(scale * part for scale, part in zip(self.scales_, parts, strict=True))
+            chi_square, squared = _part_distances(self._parts(X[rows]), (self.histograms_, self.others_))
+            distances = self.scales_[0] * chi_square + self.scales_[1] * squared
             if groups is not None:
                 distances[groups[0][rows, None] == groups[1]] = np.inf
             for label, members in enumerate(np.split(distances, np.cumsum(self.counts_)[:-1], axis=1)):
@@ -118,7 +118,7 @@ class NeighboursClassifier(Classifier):
         return {"vectors": len(self.others_)}
 
 
-def _part_distances(rows: tuple[np.ndarray, ...], others: tuple[np.ndarray, ...]) -> Iterator[np.ndarray]:
-    """Yield the chi-square distances of the histograms, then the squared distances of the rest."""
-    yield chi_square_distances(rows[0], others[0])
-    yield squared_distances(rows[1].astype(np.float64), others[1].astype(np.float64))
+def _part_distances(rows: tuple[np.ndarray, ...], others: tuple[np.ndarray, ...]) -> list[np.ndarray]:
+    """Return the chi-square distances of the histograms, then the squared distances of the rest."""
+    rest = rows[1].astype(np.float64), others[1].astype(np.float64)
+    return [chi_square_distances(rows[0], others[0]), squared_distances(*rest)]

@@ -1,12 +1,13 @@
 """Kernel ridge regression on class indicators, which tunes and calibrates itself in closed form."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
+from operator import iadd
 
 import numpy as np
-from scipy.linalg import lapack
 
 from morphotex.folds import inner_splits
+from morphotex.learners.kernels.cholesky import inverse_root
 from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
 from morphotex.learners.kernels.distances import CHUNK_ROWS
 from morphotex.learners.kernels.geometry import Blocks, Geometry
@@ -56,50 +57,45 @@ class _Exact:
 
 
 class _LowRank:
-    """A sample of rows are centres. Folds of groups are left out, by subtracting their normal equations."""
+    """A sample of rows are centres. Folds of groups, each with its normal equations, are left out in turn."""
 
     def __init__(self, kernel: np.ndarray, geometry: Geometry) -> None:
         labels = self._labels = geometry.labels
         self._nystroem = Nystroem(kernel, geometry.centre_rows)
-        self._targets = labels.targets
-        self._folds = [
-            test for _, test in inner_splits(labels.y, labels.groups, _LOW_RANK_FOLDS, geometry.seed)
-        ]
+        splits = inner_splits(labels.y, labels.groups, _LOW_RANK_FOLDS, geometry.seed)
+        self._folds = [test for _, test in splits]
         self.tested = np.concatenate([np.empty(0, np.intp), *self._folds])
-        self._parts = [self._equations(rows) for rows in self._folds]
-        self._whole = self._equations(np.setdiff1d(np.arange(len(labels.y)), self.tested))
-        for part in self._parts:
-            self._whole += part
+        untested = np.setdiff1d(np.arange(len(labels.y)), self.tested)
+        self._parts = [self._equations(rows) for rows in (*self._folds, untested) if len(rows)]
 
     def _equations(self, rows: np.ndarray) -> np.ndarray:
         """Return the weighted products of (features, 1, targets) over ``rows``."""
-        size = self._nystroem.features.shape[1] + 1 + self._targets.shape[1]
+        features, labels = self._nystroem.features, self._labels
+        size = features.shape[1] + 1 + labels.targets.shape[1]
         products = np.zeros((size, size))
-        for chunk in np.array_split(rows, 1 + len(rows) // (2 * CHUNK_ROWS)):
-            table = np.column_stack(
-                [self._nystroem.features[chunk], np.ones(len(chunk)), self._targets[chunk]]
-            )
-            table *= np.sqrt(self._labels.weights[chunk, None])
+        for chunk in np.array_split(rows, 1 + len(rows) // CHUNK_ROWS):
+            table = np.column_stack([features[chunk], np.ones(len(chunk)), labels.targets[chunk]])
+            table *= np.sqrt(labels.weights[chunk, None])
             products += table.T @ table
         return products
 
-    def _coefficients(self, products: np.ndarray, alpha: float) -> np.ndarray:
-        size = len(products) - self._targets.shape[1]
-        system = products[:size, :size].copy()
-        system.flat[:: size + 1] += max(alpha, 1e-8)
-        return lapack.dposv(system.T, products[:size, size:], lower=True, overwrite_a=True)[1]
+    def _coefficients(self, parts: list[np.ndarray], alpha: float) -> np.ndarray:
+        size = self._nystroem.features.shape[1] + 1
+        root = inverse_root(
+            lambda: reduce(iadd, (p[:size, :size] for p in parts), np.zeros((size, size))), alpha
+        )
+        return root.T @ (root @ sum(part[:size, size:] for part in parts))
 
     def residuals(self, alpha: float) -> np.ndarray:
-        scores = [self._targets[:0]]
-        for rows, part in zip(self._folds, self._parts, strict=True):
-            coefficients = self._coefficients(self._whole - part, alpha)
-            scores.append(
-                (self._nystroem.features @ coefficients[:-1].astype(np.float32))[rows] + coefficients[-1]
-            )
-        return self._targets[self.tested] - np.concatenate(scores)
+        residuals = self._labels.targets.copy()
+        for fold, rows in enumerate(self._folds):
+            coefficients = self._coefficients(self._parts[:fold] + self._parts[fold + 1 :], alpha)
+            scores = self._nystroem.features @ coefficients[:-1].astype(np.float32)
+            residuals[rows] -= scores[rows] + coefficients[-1]
+        return residuals[self.tested]
 
     def weights(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        coefficients = self._coefficients(self._whole, alpha)
+        coefficients = self._coefficients(self._parts, alpha)
         return self._nystroem.dual(coefficients[:-1]), coefficients[-1]
 
 
@@ -147,7 +143,7 @@ class KernelRidgeClassifier(KernelClassifier):
             return np.bincount(groups, weights * (residuals(alpha) ** 2).sum(axis=1), minlength=1)
 
         alpha = float(self.alpha or _choose_alpha(errors))
-        scores, bias = labels.targets[tested] - residuals(alpha), 0.0
+        scores, bias = labels.targets[tested] - residuals(alpha), np.zeros(1)
         if len(tested) == len(labels.y) and labels.count_groups(tested) >= _FEWEST_GROUPS_FOR_BIAS:
             # Weights hardly move a fit that nearly interpolates, so new rows would lean to large classes.
             bias = np.average(residuals(alpha), axis=0, weights=weights)

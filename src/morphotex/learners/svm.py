@@ -12,6 +12,9 @@ from morphotex.learners.temperature import fit_temperature
 from morphotex.parameters import Positive, Seed
 
 _CALIBRATION_FOLDS = 5
+_CALIBRATION_ROWS = 1000
+#: libsvm warns and stops here. With a huge C and overlapping classes it could run for hours.
+_MOST_STEPS = 2_000_000
 
 
 def _one_against_one(kernel: np.ndarray, y: np.ndarray, costs: np.ndarray) -> Solution:
@@ -20,7 +23,7 @@ def _one_against_one(kernel: np.ndarray, y: np.ndarray, costs: np.ndarray) -> So
     from sklearn.svm import SVC
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        machine = SVC(kernel="precomputed").fit(kernel, y, sample_weight=costs)
+        machine = SVC(kernel="precomputed", max_iter=_MOST_STEPS).fit(kernel, y, sample_weight=costs)
     sign = -1 if len(machine.n_support_) == 2 else 1  # scikit-learn turns libsvm's two-class answer round.
     return {
         "support": machine.support_,
@@ -75,12 +78,15 @@ def _squared_hinge(features: np.ndarray, y: np.ndarray, costs: np.ndarray) -> np
 def _temperature(score: Callable[[np.ndarray, np.ndarray], np.ndarray], geometry: Geometry) -> float:
     """Calibrate ``score(training rows, test rows)`` on folds that keep groups whole."""
     labels = geometry.labels
-    splits = inner_splits(labels.y, labels.groups, _CALIBRATION_FOLDS, geometry.seed)
-    if not splits:
-        return 1.0
-    tested = np.concatenate([test for _, test in splits])
-    scores = np.concatenate([score(train, test) for train, test in splits])
-    return fit_temperature(scores, labels.y[tested], labels.weights[tested])
+    tested, scores = np.empty(0, np.intp), []
+    for train, test in inner_splits(labels.y, labels.groups, _CALIBRATION_FOLDS, geometry.seed):
+        tested = np.append(tested, test)
+        scores.append(score(train, test))
+        if len(tested) >= _CALIBRATION_ROWS and np.isin(labels.y, labels.y[tested]).all():
+            break  # That is plenty for one number.
+    return (
+        fit_temperature(np.concatenate(scores), labels.y[tested], labels.weights[tested]) if scores else 1.0
+    )
 
 
 class SVMClassifier(KernelClassifier):

@@ -1,8 +1,8 @@
 """Kernel least squares on class indicators, with the scores that each group would get if left out."""
 
 import numpy as np
-from scipy.linalg import lapack
 
+from morphotex.learners.kernels.cholesky import inverse_root
 from morphotex.learners.kernels.labels import Labels
 
 
@@ -14,20 +14,20 @@ class RidgeFit:
     """
 
     def __init__(self, kernel: np.ndarray, labels: Labels, alpha: float) -> None:
-        failed = True
-        while failed:  # A penalty can be smaller than the rounding of the kernel.
-            system = np.add(kernel, 1, dtype=np.float64)
-            system.flat[:: len(system) + 1] += alpha / labels.weights
-            factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
-            alpha = max(10 * alpha, 1e-9)
         self.labels = labels
-        self.dual = lapack.dpotrs(factor, labels.targets, lower=True)[0]
-        self._root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T  # G = root @ root.T
+        self._root = inverse_root(lambda: np.add(kernel, 1, dtype=np.float64), alpha / labels.weights).T
+        self.dual = self._root @ (self._root.T @ labels.targets)
 
     def inverse(self) -> np.ndarray:
         """Return ``G``, in float32."""
         root = self._root.astype(np.float32)
         return root @ root.T
+
+    def log_evidence(self) -> float:
+        """Return the targets' log likelihood under a Gaussian process of the best scale, less a constant."""
+        rows, classes = self.dual.shape
+        misfit = np.vdot(self.labels.targets, self.dual)
+        return (classes - 1) * float(np.log(self._root.diagonal()).sum() - rows / 2 * np.log(misfit))
 
     def _solve_by_group(self, right: np.ndarray) -> np.ndarray:
         group_of = self.labels.group_of

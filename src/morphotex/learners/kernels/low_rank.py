@@ -1,23 +1,22 @@
 """Nyström features (Williams and Seeger 2001): a kernel on a sample of centres as a linear problem."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
+
+from morphotex.learners.kernels.cholesky import inverse_root
+from morphotex.learners.kernels.distances import CHUNK_ROWS
+
+_JITTER = 1e-5
 
 
 class Nystroem:
     """Turns a float32 (rows, centres) kernel, in place, into ``features`` whose products approximate it."""
 
     def __init__(self, kernel: np.ndarray, centre_rows: np.ndarray) -> None:
-        jitter, failed = 1e-5, True
-        while failed:  # Repeated centres make their kernel singular.
-            among = kernel[centre_rows].astype(np.float64)
-            among.flat[:: len(among) + 1] += jitter
-            self._factor, failed = lapack.dpotrf(among.T, lower=True, overwrite_a=True)
-            jitter *= 10
-        self.features = blas.strsm(
-            1, self._factor.astype(np.float32), kernel.T, lower=True, overwrite_b=True
-        ).T
+        self._root = inverse_root(lambda: kernel[centre_rows].astype(np.float64), _JITTER).astype(np.float32)
+        for start in range(0, len(kernel), CHUNK_ROWS):
+            kernel[start : start + CHUNK_ROWS] = kernel[start : start + CHUNK_ROWS] @ self._root.T
+        self.features = kernel
 
     def dual(self, coefficients: np.ndarray) -> np.ndarray:
         """Return the weights of the centres that score as ``coefficients`` of the features do."""
-        return lapack.dtrtrs(self._factor, coefficients, lower=True, trans=1)[0]
+        return self._root.T @ coefficients

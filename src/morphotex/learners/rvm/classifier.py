@@ -71,7 +71,8 @@ class RVMClassifier(KernelClassifier):
         y = geometry.labels.y
         counts = np.bincount(y)
         means, factors = _standardise(kernel)
-        models, most_scans = [], 0
+        models: list[dict[str, Any]] = []
+        most_scans = 0
         for label in range(len(counts)) if len(counts) > 2 else [1]:
             model, scans = train(kernel, (y == label) * 1.0, int(self.max_iter))
             vectors = model.columns[1:]

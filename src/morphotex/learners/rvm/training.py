@@ -122,7 +122,7 @@ def _linearise(model: Model, members: np.ndarray, working: np.ndarray) -> tuple[
 
 @kernel(inline="always")
 def _best_move(sparsity: float, quality: float, precision: float, cost: float) -> tuple[float, float]:
-    """Return the gain from giving a column its best precision, and that precision. Being in has a ``cost``."""
+    """Return the gain from a column's best precision, and that precision. Being in has a ``cost``."""
     ratio = quality * quality / sparsity
     now = 0.0
     if precision < np.inf:
