@@ -75,17 +75,17 @@ def test_a_patient_written_only_on_the_first_of_their_rows_is_refused(tmp_path):
         labelled(tmp_path, "file,patient,label\n1,P1,cat\n2,,dog\n10,P2,dog\n11,P3,cat\n")
 
 
-def test_a_table_may_label_patients_folders(tmp_path):
-    dataset = labelled(
-        tmp_path, "patient,diagnosis\np1,ill\np2,well\np3,ill\n", "p1/a.png p1/b.png p2/a.png p3/a.png"
-    )
-    assert by_id(dataset, "label") == {
-        "p1/a.png": "ill",
-        "p1/b.png": "ill",
-        "p2/a.png": "well",
-        "p3/a.png": "ill",
-    }
-    assert partition(dataset) == {"p1/a.png p1/b.png"}
+@pytest.mark.parametrize(
+    ("files", "options"),
+    [
+        ("ab/1.png ab/2.png cd/1.png ef/1.png", {}),
+        ("ab_1.png ab_2.png cd_1.png ef_1.png", {"group_pattern": "(.+)_"}),
+    ],
+)
+def test_a_row_a_patient_labels_and_groups_all_their_images(tmp_path, files, options):
+    dataset = labelled(tmp_path, "patient,diagnosis\ncd,well\nab,ill\nef,well\n", files, **options)
+    assert list(dataset.labels) == ["ill", "ill", "well", "well"]
+    assert list(dataset.groups) == ["ab", "ab", "cd", "ef"]
 
 
 @pytest.mark.parametrize(("folder", "groups"), [("case{}", 3), ("images_part_{}", 0)])

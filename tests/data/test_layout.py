@@ -9,6 +9,7 @@ from tests.data.files import by_id, finding, partition, read, write
         "{}/1.png",
         "{}/images/1.png",
         "images/{}/1.png",
+        "{}/raw/1.png",
         "Dataset_2021/{}/1.png",
         "{0}/{0}/1.png",
         "train/{}/1.png",
@@ -17,7 +18,8 @@ from tests.data.files import by_id, finding, partition, read, write
 )
 def test_the_class_is_found_through_wrapping_folders(tmp_path, pattern):
     names = {pattern.format(label): label for label in ("cat", "dog")}
-    assert by_id(read(write(tmp_path, names)), "label") == names
+    dataset = read(write(tmp_path, names))
+    assert (by_id(dataset, "label"), partition(dataset)) == (names, set())
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def walk(root: Path, skip: Callable[[str, bool], bool]) -> list[str]:
     Links are followed, except into a folder that they lie in.
     """
     found: list[str] = []
-    pending = [("", (os.path.realpath(root),))]
+    pending: list[tuple[str, tuple[str, ...]]] = [("", (os.path.realpath(root),))]
     while pending:
         folder, lineage = pending.pop()
         if len(lineage) > MAX_DEPTH or len(found) > MAX_FILES:

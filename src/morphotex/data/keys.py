@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from morphotex.data.dataset import Dataset
+from morphotex.data.groups import pattern_keys
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
 from morphotex.data.tables import Sheet, roles
@@ -24,14 +25,18 @@ _CLOSE = 0.9
 
 
 def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str, Rows]:
-    """Return the column that names the images or, failing that, their folders, and each image's rows."""
+    """Return the column that names the images, or else their folders or patients, and each image's rows."""
     columns = [sheet.find(options.key)] if options.key else _candidates(sheet, options)
     folders: dict[str, list[str]] = defaultdict(list)
     for image in dataset.ids:
         for slash in re.finditer("/", image):
             folders[image[: slash.start()]].append(image)
     files = {image: [image] for image in dataset.ids}
-    for owners in (files, folders):
+    patients: dict[str, list[str]] = defaultdict(list)
+    if options.group_pattern is not None:
+        for image, patient in pattern_keys(dataset, options.group_pattern).items():
+            patients[patient].append(image)
+    for owners in (files, folders, patients):
         if found := _best_column(sheet, columns, FileIndex(owners, suffixes=owners is files)):
             rows: Rows = defaultdict(list)
             for row, owner in sorted(found[1].items()):

@@ -38,7 +38,7 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
         )
         dataset = dataset.noting(Finding("layout", message))
     others = [name for name in others if name not in label_columns]
-    inferred = _patient_columns(sheet, others, labels) if options.infer_groups else []
+    inferred = _patient_columns(sheet, key, others, labels) if options.infer_groups else []
     extras = [name for name in [*stated, *others] if name not in inferred]
 
     torn = [name for name, own in rows.items() if len({labels[row] for row in own} - {""}) > 1]
@@ -113,8 +113,8 @@ def _one_hot_labels(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[s
     return [columns[row.index("1")] for row in marks], columns
 
 
-def _patient_columns(sheet: Sheet, among: list[str], labels: Sequence[str]) -> list[str]:
-    column = roles.patient_column(sheet, among) or roles.repeated_id_column(sheet, among, labels)
+def _patient_columns(sheet: Sheet, key: str, among: list[str], labels: Sequence[str]) -> list[str]:
+    column = roles.patient_column(sheet, [key, *among]) or roles.repeated_id_column(sheet, among, labels)
     return [column] if column else []
 
 

@@ -17,7 +17,7 @@ _PART = re.compile(
     rf"{_FILLER}(?:(?P<train>train(?:ing)?)|(?P<valid>val|valid|validation|dev)|(?P<test>test(?:ing)?)){_FILLER}",
     re.IGNORECASE,
 )
-_CONTAINER = re.compile(r"images?|imgs?|(?:jpeg|png)images|photos|pictures|dicom", re.IGNORECASE)
+_CONTAINER = re.compile(r"images?|imgs?|(?:jpeg|png)images|dicom", re.IGNORECASE)
 _PERSON = re.compile(
     r"(?:patient|pat|pt|p|subject|subj|sub|case|donor|participant|animal|mouse)[\W_]*(?:id)?[\W_]*\d.*|\d{4,}",
     re.IGNORECASE,
@@ -62,6 +62,9 @@ def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Da
         place = 0 if classes_first else 1
         labels[folder] = trail[place] if len(trail) > place else ""
         patients[folder] = _patient(trail[1:] if classes_first else trail[:1])
+    # One name in every class, such as `raw`, says nothing of patients.
+    if len(names := set(patients.values())) == 1 and not _PERSON.fullmatch(names.pop()):
+        patients = dict.fromkeys(patients, "")
     samples = (
         replace(
             sample,

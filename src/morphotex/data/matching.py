@@ -71,7 +71,7 @@ class FileIndex:
 
     def _index(self, reading: Callable[[str], str]) -> dict[str, list[str]]:
         if reading not in self._indexes:
-            index = defaultdict(list)
+            index: dict[str, list[str]] = defaultdict(list)
             for name, paths in self._names.items():
                 index[reading(name)] += paths
             self._indexes[reading] = {name: sorted(set(paths), key=_depth) for name, paths in index.items()}
