@@ -15,10 +15,9 @@ from morphotex.errors import InputError
 from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
 from morphotex.study.evaluation import CrossValidation
-from morphotex.study.intervals import paired_differences
-from morphotex.study.loop import named_outcomes
 from morphotex.study.result import Exhibit, Plot, Result
 from morphotex.study.tasks.base import Task
+from morphotex.study.variants import variant_scores
 
 Shares = Annotated[Sequence[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1, max_length=20)]
 
@@ -78,24 +77,8 @@ def thinned(strata: np.ndarray, groups: np.ndarray, share: float, seed: Any) -> 
 
 def _point(task: Task, result: Result, share: float, folds: list[tuple[int, Any]]) -> dict[str, float]:
     sizes, tables = zip(*folds, strict=True)
-    outcomes = result.outcomes
-    if share < 1:
-        outcomes = named_outcomes(result.dataset, result.fold_of, pd.concat(tables).sort_index())
-    score = task.metrics(outcomes)[result.main_metric]
-    gains = paired_differences(task.scorer(result.outcomes), task.scorer(outcomes), outcomes["group"])
-    least, most = np.quantile(gains, [0.025, 0.975]) if len(gains) else (np.nan, np.nan)
-    return {
-        "share": share,
-        "training_samples": round(np.mean(sizes)),
-        result.main_metric: score.value,
-        "low": score.low,
-        "high": score.high,
-        "gain": result.score.value - score.value,
-        "gain_low": least,
-        "gain_high": most,
-        "n": score.n,
-        "chance": score.chance,
-    }
+    scores = variant_scores(task, result, tables if share < 1 else (), "gain")
+    return {"share": share, "training_samples": round(np.mean(sizes))} | scores
 
 
 def _advice(table: pd.DataFrame, metric: str) -> str:

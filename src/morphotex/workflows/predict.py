@@ -60,7 +60,7 @@ def _without_masks(predictions: Iterable[Prediction], folder: Path | None) -> li
 
             name = names.new(prediction.sample)
             with whole(folder / name) as draft:
-                draft.write_bytes(encode_mask(prediction.mask))
+                draft.write_bytes(encode_mask(prediction.mask, nuclear="nuclei" in prediction.details))
             prediction = replace(prediction, details=prediction.details | {"mask": str(folder / name)})
         kept.append(replace(prediction, mask=None))
     return kept

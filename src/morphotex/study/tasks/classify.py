@@ -21,6 +21,7 @@ from morphotex.study.importance import Detail, importance_exhibits, shuffle_loss
 from morphotex.study.intervals import Estimate, estimates
 from morphotex.study.metrics import ClassScores
 from morphotex.study.result import Exhibit, Result
+from morphotex.study.space import is_searchable
 from morphotex.study.tasks.base import Task, WeightedScore
 
 MOST_CLASSES = 200
@@ -70,6 +71,9 @@ class Classification(Task):
         if not hasattr(build_classifier(store, recipe), "predict_proba"):
             raise ConfigError(f"classifier={recipe.chain('classifier')[0].name} must have predict_proba.")
         store.described(recipe)
+
+    def reads_images(self, recipe: Recipe) -> bool:
+        return is_searchable(recipe.only(("preprocess", "segment", "descriptor")))
 
     def fit(self, store: FeatureStore, recipe: Recipe, rows: np.ndarray) -> Model:
         dataset = store.dataset
