@@ -1,2 +1,7 @@
+# @package _global_
 # Draw a box round each object, learning from --regions or --masks.
-_target_: morphotex.study.tasks.detect.Detection
+task:
+  _target_: morphotex.study.tasks.detect.Detection
+
+# Every trial scans the images again, so there are few inner folds.
+overrides: ["search.folds=2"]

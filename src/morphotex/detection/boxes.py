@@ -64,7 +64,8 @@ def suppress(
     order = np.argsort(-scores, kind="stable")
     boxes, scores = np.asfortranarray(boxes[order]), scores[order]
     waiting = np.ones(len(boxes), bool)
-    kept_boxes, kept_scores = [], []
+    kept_boxes: list[np.ndarray] = []
+    kept_scores: list[float] = []
     while waiting.any() and len(kept_boxes) < most:
         best = waiting.argmax()
         near = np.flatnonzero(waiting & _touching(boxes, boxes[best]))

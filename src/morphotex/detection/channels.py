@@ -61,7 +61,9 @@ def _haar_kernels() -> list[tuple[np.ndarray, np.ndarray]]:
     """Viola and Jones's two-, three- and four-rectangle features, as (across, down) filters on cells."""
     kernels = []
     for side in (1, 2, 3):
-        flat, edge, line = (np.repeat(np.float32(part), side) for part in ([1], [-1, 1], [-1, 2, -1]))
+        flat, edge, line = (
+            np.repeat(np.array(part, np.float32), side) for part in ([1], [-1, 1], [-1, 2, -1])
+        )
         kernels += [(flat, edge), (edge, flat), (flat, line), (line, flat), (edge, edge)]
     return kernels[:2] + kernels[5:]
 
@@ -80,7 +82,7 @@ def _haar(image: np.ndarray, grey: np.ndarray) -> np.ndarray:
 
 
 #: Lightness, red against green, and yellow against blue.
-_OPPONENTS = np.float32([[0.299, 0.587, 0.114], [1, -1, 0], [0.5, 0.5, -1]])
+_OPPONENTS = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 
 
 def _colour(image: np.ndarray, grey: np.ndarray) -> np.ndarray:

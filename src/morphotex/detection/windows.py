@@ -20,7 +20,11 @@ from morphotex.errors import ImageError, InputError
 from morphotex.parameters import Count, Seed, Share, check_parameters
 from morphotex.pixels import as_image
 
-_FLIPS = {"none": [()], "horizontal": [(), (1,)], "both": [(), (1,), (0,), (0, 1)]}
+_FLIPS: dict[str, list[tuple[int, ...]]] = {
+    "none": [()],
+    "horizontal": [(), (1,)],
+    "both": [(), (1,), (0,), (0, 1)],
+}
 #: How many object windows, and how many background windows a pass, training aims for.
 _OBJECTS, _BACKGROUNDS = 2000, 2500
 #: The most images that one pass searches for background.

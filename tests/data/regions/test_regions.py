@@ -121,6 +121,17 @@ def test_an_image_with_no_voc_file_is_left_out_but_one_missing_from_a_table_is_b
     assert (len(dataset), findings(dataset)["no_region"]) == (2, ("images/b.png",))
 
 
+def test_unlisted_images_are_no_background_when_the_regions_are_plainly_incomplete(read):
+    images = ["train/a.png", "train/b.png", "test/c.png"]
+    assert read({"labels/a.txt": YOLO}, images=images).ids == images[:2]
+    assert read({"t.csv": HEADER + "a,cell,20,10,60,30\nc,,,,,\n"}, images=images).ids == images[::-2]
+
+
+def test_classes_of_boxes_can_be_renamed_and_omitted(read):
+    dataset = read(FORMS["coco"], classes={"Cell": "blast"}, omit=["dust"])
+    assert boxes(dataset)["images/a.png"] == (("blast", CELL[1]),)
+
+
 def test_boxes_are_cut_at_the_edge_and_dots_are_dropped(read):
     dataset = read({"t.csv": HEADER + "a,cell,-5,70,20,90\nb,cell,9,9,9,9\n"})
     assert boxes(dataset) == {"images/a.png": (("cell", (70, 0, 80, 20)),), "images/b.png": ()}

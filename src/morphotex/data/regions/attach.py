@@ -1,6 +1,7 @@
 """Join annotations with the images of a data set, and check that they fit."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
@@ -14,6 +15,7 @@ from morphotex.data.options import DataOptions
 from morphotex.data.regions.annotations import Annotations, Entry
 from morphotex.data.regions.formats import read_annotations
 from morphotex.data.tables import merge_spellings
+from morphotex.data.tables.cells import value_key
 from morphotex.errors import ImageError, InputError, abridge
 
 #: A box with a shorter side, in pixels, is a slip of the mouse.
@@ -35,15 +37,17 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
     path = _located(options.regions or Path(), dataset.root)
     annotations = read_annotations(path, options)
     entries, strays = _joined(annotations, dataset, path)
-    spelling = merge_spellings(name for entry in entries.values() for name, _ in entry.marks)
+    names = _class_names(entries.values(), options)
+    # Labels of the train part alone say nothing about the images of the test part.
+    covered = {sample.part for sample in dataset.samples if sample.id in entries and annotations.omits_empty}
     affected: dict[str, list[str]] = defaultdict(list, missing_image=strays)
     samples, astray = [], []
     for sample in dataset.samples:
         if sample.id not in entries:
-            affected["no_region" if annotations.omits_empty else "unannotated"].append(sample.id)
-            samples += [sample] * annotations.omits_empty
+            affected["no_region" if sample.part in covered else "unannotated"].append(sample.id)
+            samples += [sample] * (sample.part in covered)
             continue
-        marks = [(spelling[name], box) for name, box in entries[sample.id].marks]
+        marks = [(names[name], box) for name, box in entries[sample.id].marks if name in names]
         boxes, tiny, outside = _fitted(sample, replace(entries[sample.id], marks=marks), annotations)
         unlocated = tuple(name for name, box in marks if box is None)
         for kind, applies in (("bad_box", tiny or outside), ("unlocated", unlocated)):
@@ -52,12 +56,21 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
         samples.append(replace(sample, boxes=boxes, unlocated=unlocated))
     _require_boxes(sum(len(sample.boxes) for sample in samples), astray, path)
     findings = [Finding("note", note) for note in annotations.notes] + [
-        Finding(kind, f"{_FINDINGS[kind].format(len(names))}: {abridge(names)}.", tuple(names))
-        for kind, names in affected.items()
-        if names
+        Finding(kind, f"{_FINDINGS[kind].format(len(files))}: {abridge(files)}.", tuple(files))
+        for kind, files in affected.items()
+        if files
     ]
     patients = {image: entry.patient for image, entry in entries.items()}
     return join_groups(replace(dataset, samples=tuple(samples)), patients).noting(*findings)
+
+
+def _class_names(entries: Iterable[Entry], options: DataOptions) -> dict[str, str]:
+    """Map each written class to one spelling, with ``data.classes`` applied and without ``data.omit``."""
+    spelling = merge_spellings(name for entry in entries for name, _ in entry.marks)
+    renames = {value_key(old): new for old, new in (options.classes or {}).items()}
+    names = {written: renames.get(value_key(kept), kept) for written, kept in spelling.items()}
+    unwanted = set(map(value_key, options.omit))
+    return {written: name for written, name in names.items() if value_key(name) not in unwanted}
 
 
 def _located(path: Path, root: Path) -> Path:
@@ -95,7 +108,9 @@ def _joined(annotations: Annotations, dataset: Dataset, path: Path) -> tuple[dic
             f"'{path}' names no image of '{dataset.root}'. It names {abridge(names, 3) or 'none'}, but the "
             f"images are {abridge(dataset.ids, 3)}. Check --data and --regions."
         )
-    return joined, strays
+    # An image that was left out for another reason has its own finding.
+    left_out = FileIndex(file for finding in dataset.findings for file in finding.files)
+    return joined, [name for name in strays if not left_out.knows(name)]
 
 
 def _bare(name: str) -> str:

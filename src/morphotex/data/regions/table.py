@@ -110,7 +110,8 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
     annotations = Annotations(
         fractional=bool(located.any() and numbers[located].max() <= 1.5),
         upwards=options.regions_origin == "bottom-left",
-        omits_empty=True,
+        # A table with rows for images that show nothing has said nothing of those that it does not list.
+        omits_empty=all(boxed or name in boxed_classes for name, boxed in zip(classes, located, strict=True)),
         notes=list(sheet.notes),
     )
     if to_box is cornered and _column(sheet, _LEFT) is None:
