@@ -1,6 +1,6 @@
 # Fuzzy c-means on the pixels' colours, which finds nuclei and cytoplasm.
 _target_: morphotex.segmentation.FuzzySegmenter
-k: 6
+k: 5
 fuzziness: 2.0
 colour_space: lab
 smoothing: 0.005
@@ -9,7 +9,7 @@ dye: none
 theta: null
 max_side: null
 naming: edges
-darkness: 1.0
+darkness: 2.0
 keep: all
 opening: 0.005
 min_area: 0.00005

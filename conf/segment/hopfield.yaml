@@ -1,6 +1,6 @@
 # A Hopfield network on the pixels' colours, which finds nuclei and cytoplasm.
 _target_: morphotex.segmentation.HopfieldSegmenter
-k: 6
+k: 5
 colour_space: lab
 smoothing: 0.005
 polarity: auto
@@ -8,7 +8,7 @@ dye: none
 theta: null
 max_side: null
 naming: edges
-darkness: 1.0
+darkness: 2.0
 keep: all
 opening: 0.005
 min_area: 0.00005

@@ -9,7 +9,7 @@ dye: none
 theta: null
 max_side: null
 naming: edges
-darkness: 1.0
+darkness: 2.0
 keep: all
 opening: 0.005
 min_area: 0.00005

@@ -1,6 +1,6 @@
 # k-means, corrected by small networks that learn from reference masks; for task=segment.
 _target_: morphotex.segmentation.RefinedKMeans
-k: 6
+k: 5
 distance: euclidean
 side: null
 colour_space: lab
@@ -10,7 +10,7 @@ dye: none
 theta: null
 max_side: null
 naming: edges
-darkness: 1.0
+darkness: 2.0
 keep: all
 opening: 0.005
 min_area: 0.00005

@@ -9,6 +9,7 @@ import numpy as np
 from morphotex.model.head import Head
 from morphotex.model.imaging import Imaging
 from morphotex.model.prediction import Prediction
+from morphotex.model.scene import Scene
 from morphotex.model.source import Source
 from morphotex.pixels import Region
 from morphotex.segmentation.morphology import components
@@ -58,3 +59,15 @@ class SegmenterHead(Head):
     def found(self, prediction: Prediction, shape: tuple[int, int]) -> np.ndarray:
         assert prediction.mask is not None
         return prediction.mask
+
+
+def scene_doubt(imaging: Imaging, scene: Scene) -> str | None:
+    """Return what is implausible about the mask that a recipe's segmenter gave, if it has one."""
+    if imaging.segmenter is None or scene.mask is None:
+        return None
+    return doubt(scene.image, scene.mask, finds_nuclei(imaging, scene.mask))
+
+
+def finds_nuclei(imaging: Imaging, mask: np.ndarray) -> bool:
+    """Say whether a mask's objects are cells, which should have nuclei."""
+    return getattr(imaging.segmenter, "finds_nuclei", False) or bool((mask == Region.NUCLEUS).any())

@@ -25,6 +25,8 @@ Length = Annotated[float, Field(ge=0, le=0.1)]
 
 #: Centres are fitted on this many pixels; more do not move them.
 FITTED_PIXELS = 4096
+#: Objects under this share of the area of the clearest nucleus are specks.
+_SPECK = 0.04
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -58,7 +60,7 @@ class ClusterSegmenter(Segmenter):
     opening : float
         Parts of a nucleus too thin for a disc of this radius are removed.
     min_area : float
-        Smaller nuclei and cells are dropped.
+        Smaller nuclei and cells are dropped, as are those under 4% of the clearest nucleus.
     split : bool
         Cut touching nuclei, and touching cells, apart by a watershed.
     """
@@ -74,7 +76,7 @@ class ClusterSegmenter(Segmenter):
     theta: Theta | None = None
     max_side: Side | None = None
     naming: Literal["edges", "gap"] = "edges"
-    darkness: Annotated[float, Field(ge=0, le=8)] = 1.0
+    darkness: Annotated[float, Field(ge=0, le=8)] = 2.0
     keep: Literal["all", "cell", "central"] = "all"
     opening: Length = 0.005
     min_area: Share = 0.00005
@@ -160,6 +162,8 @@ class ClusterSegmenter(Segmenter):
             cells = best(range(nucleus_count + 1, most + 1), 0)[1]
 
         shape = layers.tone.shape
+        speck = _SPECK * cv2.contourArea(nuclei[0]) if nuclei else 0
+        nuclei, cells = ([one for one in found if cv2.contourArea(one) >= speck] for found in (nuclei, cells))
         in_nuclei = _filled(nuclei[:1] if self.keep == "central" else nuclei, shape)
         in_cells = _filled(cells, shape) | in_nuclei
         if central:
@@ -182,7 +186,7 @@ def _dark_field(grey: np.ndarray) -> bool:
 class KMeansSegmenter(ClusterSegmenter):
     """``k`` clusters by `morphotex.learners.KMeans`; the other parameters are `ClusterSegmenter`'s."""
 
-    k: ClusterCount = 6
+    k: ClusterCount = 5
     distance: Distance = "euclidean"
 
     def clusterer(self, pixels: int) -> Clusterer:
@@ -195,7 +199,7 @@ class KMeansSegmenter(ClusterSegmenter):
 class FuzzySegmenter(ClusterSegmenter):
     """``k`` clusters by `morphotex.learners.FuzzyCMeans`; the other parameters are `ClusterSegmenter`'s."""
 
-    k: ClusterCount = 6
+    k: ClusterCount = 5
     fuzziness: Fuzziness = 2.0
 
     def clusterer(self, pixels: int) -> Clusterer:
@@ -206,7 +210,7 @@ class FuzzySegmenter(ClusterSegmenter):
 class HopfieldSegmenter(ClusterSegmenter):
     """``k`` clusters by `morphotex.learners.Hopfield`; the other parameters are `ClusterSegmenter`'s."""
 
-    k: ClusterCount = 6
+    k: ClusterCount = 5
 
     def clusterer(self, pixels: int) -> Clusterer:
         return Hopfield(min(self.k, pixels), random_state=self.random_state)

@@ -16,15 +16,14 @@ from morphotex.descriptors.nuclei import Nuclei
 from morphotex.errors import ConfigError, ImageError, InputError
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
 from morphotex.model.imaging import Imaging, PinnedModel
+from morphotex.model.segmentation import finds_nuclei, scene_doubt
 from morphotex.model.source import Source
 from morphotex.parallel import thread_map
-from morphotex.pixels import Region
 from morphotex.progress import Progress
 from morphotex.segmentation.inventory import FIELDS, inventory
 from morphotex.segmentation.overlay import overlay
-from morphotex.segmentation.plausibility import doubt
 from morphotex.segmentation.trained import TrainedSegmenter
-from morphotex.study.tasks.segment import doubt_finding
+from morphotex.study.tasks.segment_doubts import doubt_finding
 from morphotex.workflows import datasets
 from morphotex.workflows.picture_names import PictureNames
 from morphotex.workflows.workspace import Location, Workspace
@@ -140,8 +139,8 @@ class _Work:
             return {"sample": name, "status": "error", "message": str(error)}, []
         assert scene.mask is not None
         mask = scene.mask_in_source(scene.mask)
-        nuclear = getattr(self.imaging.segmenter, "finds_nuclei", False) or Region.NUCLEUS in mask
-        message = doubt(scene.image, scene.mask, nuclear)
+        nuclear = finds_nuclei(self.imaging, mask)
+        message = scene_doubt(self.imaging, scene)
         picture = cv2.imencode(".png", overlay(image, mask)[..., ::-1])[1].tobytes()
         for file, content in ((mask_file, encode_mask(mask, nuclear)), (overlay_file, picture)):
             with whole(self.folder / file) as draft:

@@ -24,6 +24,7 @@ from morphotex.segmentation.trained import TrainedSegmenter
 from morphotex.study.intervals import Estimate
 from morphotex.study.result import Result
 from morphotex.study.tasks.base import Task, WeightedScore
+from morphotex.study.tasks.segment_doubts import doubt_finding
 from morphotex.study.tasks.segment_scores import score_table, segmentation_metrics
 from morphotex.study.tasks.segment_trials import Trials, pair
 
@@ -158,15 +159,6 @@ class Segmentation(Task):
         rows = _by_content(store, rows)[:_TRIAL_IMAGES]
         pixels = np.minimum(self._surveyed(store, recipe)[rows, 3], 512) ** 2
         return rows[np.cumsum(pixels) <= _TRIAL_PIXELS]
-
-
-def doubt_finding(doubts: dict[str, str]) -> Finding | None:
-    """Gather the doubts about each sample's segmentation; an empty one is no doubt."""
-    files = tuple(sample for sample, doubt in doubts.items() if doubt)
-    if not files:
-        return None
-    message = f"{len(files)} of {len(doubts)} segmentations are implausible. '{files[0]}': {doubts[files[0]]}"
-    return Finding("implausible_segmentation", message, files)
 
 
 def _by_content(store: FeatureStore, rows: np.ndarray) -> np.ndarray:
