@@ -1,5 +1,8 @@
 """Gradients as eight planes, one for each point of the compass."""
 
+from collections.abc import Iterator
+
+import cv2
 import numpy as np
 
 from morphotex.descriptors.standard.scene import derivative
@@ -8,16 +11,16 @@ from morphotex.descriptors.standard.scene import derivative
 DIRECTIONS = ("e", "se", "s", "sw", "w", "nw", "n", "ne")
 
 
-def compass_planes(lightness: np.ndarray) -> np.ndarray:
-    """Write each gradient as a sum of its two nearest `DIRECTIONS`, which needs no angle."""
+def compass_planes(lightness: np.ndarray) -> Iterator[np.ndarray]:
+    """Write each gradient as a sum of its two nearest `DIRECTIONS`, which needs no angle.
+
+    Planes come one at a time, so that each can be pooled while it is still in the processor's cache.
+    """
     across, down = derivative(lightness, 1, 0), derivative(lightness, 0, 1)
-    planes = np.empty((8, *lightness.shape), np.float32)
-    for quarter in range(4):
-        np.subtract(across, np.abs(down), out=planes[2 * quarter])
-        np.minimum(across, down, out=planes[2 * quarter + 1])
+    for _ in range(4):
+        for plane in (across - np.abs(down), cv2.min(across, down) * np.float32(np.sqrt(2))):
+            yield cv2.threshold(plane, 0, 0, cv2.THRESH_TOZERO, dst=plane)[1]
         across, down = down, -across
-    planes[1::2] *= np.float32(np.sqrt(2))
-    return np.maximum(planes, 0, out=planes)
 
 
 def symmetries(side: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The blocks, by name, and the descriptor that joins them."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,16 +9,15 @@ from pydantic import Field
 
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
-from morphotex.descriptors.colour import ColourStatistics
-from morphotex.descriptors.standard import covariances, layout, objects, textures
+from morphotex.descriptors.standard import colours, covariances, layout, objects, textures
 from morphotex.descriptors.standard.scene import Block, Scene
 from morphotex.errors import ConfigError
 
 BlockName = Literal[
     "colour",
+    "palette",
     "texture",
     "patches",
-    "edges",
     "motifs",
     "contours",
     "filters",
@@ -30,16 +30,11 @@ BlockName = Literal[
     "regions",
 ]
 
-_STATISTICS = ColourStatistics("lab")
 BLOCKS: dict[BlockName, Block] = {
-    "colour": Block(
-        lambda scene: _STATISTICS.describe(np.ascontiguousarray(scene.image[::2, ::2])),
-        lambda: [column.name.partition(".")[2] for column in _STATISTICS.columns()],
-        "numeric",
-    ),
+    "colour": colours.COLOUR,
+    "palette": colours.PALETTE,
     "texture": textures.TEXTURE,
     "patches": textures.PATCHES,
-    "edges": textures.EDGES,
     "motifs": textures.MOTIFS,
     "contours": textures.CONTOURS,
     "filters": covariances.FILTERS,
@@ -51,6 +46,11 @@ BLOCKS: dict[BlockName, Block] = {
     "shape": objects.SHAPE,
     "regions": objects.REGIONS,
 }
+
+
+@cache
+def _columns(name: BlockName) -> Columns:
+    return block(name, BLOCKS[name].kind, BLOCKS[name].names())
 
 
 class Standard(Descriptor):
@@ -88,9 +88,7 @@ class Standard(Descriptor):
         return np.concatenate([each.measure(scene).ravel() for each in chosen], dtype=np.float32)
 
     def columns(self) -> Columns:
-        return [
-            column for name, each in self._chosen().items() for column in block(name, each.kind, each.names())
-        ]
+        return [column for name in self._chosen() for column in _columns(name)]
 
     def _chosen(self) -> dict[BlockName, Block]:
         usable = {name: each for name, each in BLOCKS.items() if self.masks or not each.reads_mask}

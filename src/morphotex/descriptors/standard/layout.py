@@ -54,7 +54,8 @@ def _cell_means() -> np.ndarray:
 
 def _gradients(scene: Scene) -> np.ndarray:
     """Return histograms of oriented gradients that keep their sign, and vote softly so as to bear shifts."""
-    cells = _cell_means() @ compass_planes(blurred(_square(scene), 0.7)) @ _cell_means().T
+    planes = np.array(list(compass_planes(blurred(_square(scene), 0.7))))
+    cells = _cell_means() @ planes @ _cell_means().T
     energy = cells.sum(axis=0)
     return cells / (cv2.blur(energy, (3, 3)) + 0.2 * energy.mean() + 1e-3)
 

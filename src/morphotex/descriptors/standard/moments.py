@@ -35,9 +35,11 @@ def pooled_over_scales(levels: Iterable[np.ndarray]) -> np.ndarray:
     Zooming an image moves its patterns along the levels, and so changes the pool little. A trace of the
     mean is left in, so that it is not lost.
     """
-    tables = [level.reshape(len(level), -1) for level in levels]
-    mean = np.mean([table.mean(axis=1) for table in tables], axis=0, dtype=np.float64)
-    products = np.mean([table @ table.T / table.shape[1] for table in tables], axis=0, dtype=np.float64)
+    means, squares = [], []
+    for table in levels:
+        means.append(table @ np.full(table.shape[1], 1 / table.shape[1], table.dtype))
+        squares.append(table @ table.T / table.shape[1])
+    mean, products = np.mean(means, axis=0, dtype=np.float64), np.mean(squares, axis=0, dtype=np.float64)
     return products - 0.9 * np.outer(mean, mean)
 
 

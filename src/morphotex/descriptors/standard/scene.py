@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
 import cv2
@@ -22,7 +23,7 @@ _SMALL_SIDE = 64
 _LEAST_SIDE = 32
 _LEVELS = 7
 _LEAST_LEVEL_SIDE = 12
-_LARGEST_FULL_GRID = 128
+_LARGEST_GRID = 96
 
 Shared = TypeVar("Shared")
 
@@ -38,7 +39,7 @@ class Scene:
     pyramid : list of arrays
         Lightness at steps of half an octave.
     colours : (3, rows, columns)
-        The `COLOURS` on the grid, which for larger images is every second pixel.
+        The `COLOURS` on the grid, which has at most 96 pixels a side.
     slopes : (sigmas, 2, rows, columns)
         The derivatives of lightness across and down.
     responses : (16, rows, columns)
@@ -55,8 +56,8 @@ class Scene:
         self.image = resized(image, *_working_shape(*image.shape[:2], size))
         planes = _opponent_planes(self.image)
         self.pyramid = _pyramid(planes[0])
-        step = 1 if max(planes[0].shape) <= _LARGEST_FULL_GRID else 2
-        rows, columns = (side // step for side in planes[0].shape)
+        step = ceil(max(planes[0].shape) / _LARGEST_GRID)
+        rows, columns = (max(side // step, 1) for side in planes[0].shape)
         self.colours = np.array([resized(plane, rows, columns) for plane in planes])
         derivatives = np.array([_derivatives(planes[0], sigma, rows, columns) for sigma in SIGMAS])
         self.slopes = derivatives[:, :2]

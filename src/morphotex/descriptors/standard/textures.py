@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 from itertools import product
+from math import ceil, sqrt
 
 import cv2
 import numpy as np
@@ -17,22 +18,20 @@ _MOST_PLACES = 2000
 _CLBP = CLBP(points=8, radius=1, parts="CSM")
 _PATCH = 5
 _CELLS = tuple(f"cell{row}{column}" for row, column in product(range(3), repeat=2))
-#: Rows of the 3 x 3 cosine basis.
-_TRENDS = {"mean": 0, "across": 1, "down": 3, "diagonal": 4}
 
 
 def _neighbourhoods(planes: np.ndarray, side: int, spacing: int) -> np.ndarray:
     """Return, as columns, the values of ``planes`` on side x side lattices spread evenly over the image."""
     reach = (side - 1) * spacing + 1
-    windows = np.lib.stride_tricks.sliding_window_view(planes, (reach, reach), axis=(1, 2))
-    step = int(np.ceil(np.sqrt(windows.shape[1] * windows.shape[2] / _MOST_PLACES)))
-    lattices = windows[:, ::step, ::step, ::spacing, ::spacing]
-    return lattices.transpose(0, 3, 4, 1, 2).reshape(len(planes) * side * side, -1)
+    rows, columns = (length - reach + 1 for length in planes.shape[1:])
+    step = ceil(sqrt(rows * columns / _MOST_PLACES))
+    windows = np.lib.stride_tricks.sliding_window_view(planes, (rows, columns), axis=(1, 2))
+    return windows[:, ::spacing, ::spacing, ::step, ::step].reshape(len(planes) * side * side, -1)
 
 
 def _unit(columns: np.ndarray, noise: float) -> np.ndarray:
     """Take contrast out of each column, but let those with less energy than ``noise`` fade."""
-    return columns / np.sqrt(np.einsum("ij,ij->j", columns, columns) + noise)
+    return columns * (1 / np.sqrt(np.einsum("ij,ij->j", columns, columns) + noise))
 
 
 def _cosines(side: int) -> np.ndarray:
@@ -61,7 +60,7 @@ def _whitening_filters() -> np.ndarray:
 def _patches(scene: Scene) -> np.ndarray:
     filtered = (_whitening_filters() @ _neighbourhoods(level[None], _PATCH, 1) for level in scene.pyramid)
     units = (_unit(responses, 10) for responses in filtered)
-    rectified = (np.maximum(np.concatenate([unit, -unit]), 0) for unit in units)
+    rectified = (cv2.threshold(np.vstack([unit, -unit]), 0, 0, cv2.THRESH_TOZERO)[1] for unit in units)
     return log_vector(pooled_over_scales(rectified), _FLOOR)
 
 
@@ -77,23 +76,14 @@ def _edge_cells(scene: Scene) -> list[np.ndarray]:
 
 def _root_sift(cells: np.ndarray, spacing: int) -> np.ndarray:
     """Return dense RootSIFT descriptors (Arandjelović and Zisserman 2012) of only 3 x 3 cells."""
-    return _unit(np.sqrt(_neighbourhoods(cells, 3, spacing)), 1.35)
-
-
-def _edge_covariance(scene: Scene) -> np.ndarray:
-    return pooled_over_scales(_root_sift(cells, 1) for cells in scene.shared(_edge_cells))
-
-
-def _edges(scene: Scene) -> np.ndarray:
-    """Keep the slowest variations across the cells, which hold nearly all that tells images apart."""
-    summary = np.kron(np.eye(len(DIRECTIONS)), _cosines(3)[list(_TRENDS.values())])
-    return log_vector(summary @ scene.shared(_edge_covariance) @ summary.T, _FLOOR)
+    return _unit(_neighbourhoods(np.sqrt(cells), 3, spacing), 1.35)
 
 
 def _motifs(scene: Scene) -> np.ndarray:
     """Average over the image's flips and quarter turns, as if each had been a training image."""
     orders, kept, repeats = _motif_orbits()
-    averaged = scene.shared(_edge_covariance)[orders[:, :, None], orders[:, None, :]].mean(axis=0)
+    covariance = pooled_over_scales(_root_sift(cells, 1) for cells in scene.shared(_edge_cells))
+    averaged = covariance[orders[:, :, None], orders[:, None, :]].mean(axis=0)
     return log_vector(averaged, _FLOOR)[kept] * np.sqrt(repeats)
 
 
@@ -108,12 +98,12 @@ def _motif_orbits() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _motif_names() -> list[str]:
-    names = pair_names(_names(DIRECTIONS, _CELLS))
+    names = pair_names(_cell_names(DIRECTIONS))
     return [names[index] for index in _motif_orbits()[1]]
 
 
 def _contours(scene: Scene) -> np.ndarray:
-    """Look twice as far as the edges do, and ignore which side of an edge is the lighter."""
+    """Look twice as far as the motifs do, and ignore which side of an edge is the lighter."""
     unsigned = (
         np.array([blurred(plane, 0.6) for plane in cells[:4] + cells[4:]])
         for cells in scene.shared(_edge_cells)
@@ -121,12 +111,11 @@ def _contours(scene: Scene) -> np.ndarray:
     return log_vector(pooled_over_scales(_root_sift(cells, 2) for cells in unsigned), _FLOOR)
 
 
-def _names(directions: Iterable[str], places: Iterable[str]) -> list[str]:
-    return ["_".join(pair) for pair in product(directions, places)]
+def _cell_names(directions: Iterable[str]) -> list[str]:
+    return ["_".join(pair) for pair in product(directions, _CELLS)]
 
 
 TEXTURE = Block(_texture, _texture_names, "histogram")
 PATCHES = Block(_patches, _patch_names)
-EDGES = Block(_edges, lambda: pair_names(_names(DIRECTIONS, _TRENDS)))
 MOTIFS = Block(_motifs, _motif_names)
-CONTOURS = Block(_contours, lambda: pair_names(_names(DIRECTIONS[:4], _CELLS)))
+CONTOURS = Block(_contours, lambda: pair_names(_cell_names(DIRECTIONS[:4])))
