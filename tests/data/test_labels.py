@@ -88,11 +88,18 @@ def test_a_row_a_patient_labels_and_groups_all_their_images(tmp_path, files, opt
     assert list(dataset.groups) == ["ab", "ab", "cd", "ef"]
 
 
-@pytest.mark.parametrize(("folder", "groups"), [("case{}", 3), ("images_part_{}", 0)])
+@pytest.mark.parametrize(
+    ("folder", "groups"), [("case{}", 4), ("{}", 4), ("site2/case{}", 4), ("images_part_{}", 0)]
+)
 def test_folders_are_groups_when_they_look_like_patients(tmp_path, folder, groups):
-    files = [f"{folder.format(n // 2)}/{n}.png" for n in range(6)]
-    table = "file,label\n" + "".join(f"{n}.png,{'ab'[n % 2]}\n" for n in range(6))
+    files = [f"{folder.format(n // 2 + 1)}/{n}.png" for n in range(8)]
+    table = "file,label\n" + "".join(f"{n}.png,{'ab'[n % 2]}\n" for n in range(8))
     assert len(partition(labelled(tmp_path, table, files))) == groups
+
+
+def test_patient_folders_are_not_classes_when_a_column_could_be(tmp_path):
+    table = "file,grade\n" + "".join(f"p{n}/x.png,{'ab'[n % 2]}\n" for n in range(4))
+    assert labelled(tmp_path, table, [f"p{n}/x.png" for n in range(4)]).classes == {"a": 2, "b": 2}
 
 
 def test_a_table_may_add_only_patients_to_class_folders(tmp_path):

@@ -57,6 +57,12 @@ def test_a_patient_folder_is_a_group_across_classes_and_parts(tmp_path):
     assert not partition(read(tmp_path, infer_groups=False))
 
 
+def test_numbered_experiments_are_groups_and_not_parts(tmp_path):
+    dataset = read(write(tmp_path, "a/test1/1.png a/test1/2.png b/test2/1.png"))
+    assert partition(dataset) == {"a/test1/1.png a/test1/2.png"}
+    assert not any(sample.part for sample in dataset.samples)
+
+
 def test_a_patient_is_found_below_a_magnification(tmp_path):
     write(tmp_path, "a/40X/patient1/1.png a/100X/patient1/1.png a/40X/patient2/1.png b/40X/patient3/1.png")
     assert partition(read(tmp_path)) == {"a/100X/patient1/1.png a/40X/patient1/1.png"}

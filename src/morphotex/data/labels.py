@@ -7,7 +7,7 @@ from pathlib import Path
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.data.groups import infer_groups, join_groups
 from morphotex.data.keys import Rows, join_rows
-from morphotex.data.layout import has_telling_folders, part_name
+from morphotex.data.layout import has_class_folders, part_name
 from morphotex.data.omissions import count, leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
 from morphotex.data.tables import Sheet, merge_spellings, read_sheet, roles
@@ -27,7 +27,7 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
     others = [name for name in sheet.cells if name != key and name not in stated]
     split = next((name for name in others if _is_split(sheet.cells[name])), None)
     others = [name for name in others if name != split]
-    in_folders = has_telling_folders(dataset.ids)
+    in_folders = has_class_folders(dataset.ids)
     labels, label_columns = _labels(sheet, others, options.label, guess=not in_folders)
     if not label_columns and labelled:
         advice = f"Name it with --label COLUMN; the columns are: {abridge(sheet.cells, 40)}."

@@ -12,7 +12,7 @@ from morphotex.data.options import DataOptions
 from morphotex.data.tables.cells import merge_spellings, tidy, value_key
 from morphotex.errors import abridge
 
-_FILLER = r"(?:seg|x|data|dataset|set|split|images?|imgs?|\d+|[\W_])*"
+_FILLER = r"(?:seg|x|data|dataset|set|split|images?|imgs?|[\d\W_])*"
 _PART = re.compile(
     rf"{_FILLER}(?:(?P<train>train(?:ing)?)|(?P<valid>val|valid|validation|dev)|(?P<test>test(?:ing)?)){_FILLER}",
     re.IGNORECASE,
@@ -35,15 +35,15 @@ Trails = dict[str, list[str]]
 
 def part_name(text: str) -> str:
     """Return "train", "valid" or "test" for the ways in which people write them, and otherwise ""."""
-    match = _PART.fullmatch(text) if len(text) <= 24 else None
+    match = _PART.fullmatch(text) if len(text) <= 40 else None
     return str(match.lastgroup) if match else ""
 
 
-def has_telling_folders(images: Iterable[str]) -> bool:
-    """Say whether folders sort the images by more than their part of a split."""
+def has_class_folders(images: Iterable[str]) -> bool:
+    """Say whether folders sort the images by something other than their patient or their part of a split."""
     trails = {folder: _trail(folder) for folder in {split_name(image)[0] for image in images}}
     _take_parts(trails)
-    return len({tuple(trail) for trail in trails.values()}) > 1
+    return len({tuple(trail) for trail in trails.values()}) > 1 and not _are_people(_level(trails, 0))
 
 
 def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Dataset:
@@ -61,7 +61,7 @@ def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Da
     for folder, trail in trails.items():
         place = 0 if classes_first else 1
         labels[folder] = trail[place] if len(trail) > place else ""
-        patients[folder] = _patient(trail[1:] if classes_first else trail[:1])
+        patients[folder] = _patient(trail[1:] if classes_first else trail if from_table else trail[:1])
     # One name in every class, such as `raw`, says nothing of patients.
     if len(names := set(patients.values())) == 1 and not _PERSON.fullmatch(names.pop()):
         patients = dict.fromkeys(patients, "")
@@ -106,7 +106,9 @@ def _take_parts(trails: Trails) -> dict[str, str]:
     kinds = set(map(part_name, found.values()))
     everywhere = len(found) == sum(map(bool, trails.values()))
     # "test" and "valid" are also names of classes, beside "control" and "invalid".
-    if not (("train" in kinds and len(kinds) > 1) or (everywhere and kinds != {"valid"})):
+    split = ("train" in kinds and len(kinds) > 1) or (everywhere and kinds != {"valid"})
+    # `test1`, `test2` and so on are experiments, whose images belong together.
+    if not split or ("train" not in kinds and len(set(map(value_key, found.values()))) > len(kinds)):
         return {}
     for folder, name in found.items():
         trails[folder].remove(name)
@@ -120,6 +122,10 @@ def _level(trails: Trails, depth: int) -> set[str]:
 def _are_ids(names: Collection[str]) -> bool:
     numbered = all(re.search(r"\d", name) for name in names)
     return bool(names) and numbered and not all(map(_NUMBERED_KIND.fullmatch, names))
+
+
+def _are_people(names: Collection[str]) -> bool:
+    return len(names) >= _FEWEST_PATIENTS and all(map(_PERSON.fullmatch, names))
 
 
 def _unwrap(trails: Trails) -> None:
@@ -137,10 +143,13 @@ def _starts_with_patients(
     top, second = _level(trails, 0), _level(trails, 1)
     if any(sample.label for sample in dataset.samples):
         pairs = {(tuple(trails[folder_of[sample.id]][:1]), sample.label) for sample in dataset.samples}
-        if len(pairs) == len({label for _, label in pairs}) or all(map(_NUMBERED_KIND.fullmatch, top)):
+        if len(pairs) == len({label for _, label in pairs}):
             return False
+        if all(map(_NUMBERED_KIND.fullmatch, top)):
+            # Patients are counted from 1, and grades from 0.
+            return all(map(str.isdigit, top)) and "0" not in top
         return _are_ids(top) or len(top) >= _FEWEST_UNNUMBERED_PATIENTS
-    if len(top) < _FEWEST_PATIENTS or not all(map(_PERSON.fullmatch, top)):
+    if not _are_people(top):
         return False
     return not labelled or (1 < len(second) < len(top) and not _are_ids(second))
 
