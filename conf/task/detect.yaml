@@ -1,5 +1,7 @@
 # @package _global_
 # Draw a box round each object, learning from --regions or --masks.
+defaults: [_self_]
+
 task:
   _target_: morphotex.study.tasks.detect.Detection
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morphotex.data.dataset import Dataset, Sample
+from morphotex.data.omissions import count
 from morphotex.data.regions import as_detection_samples
 from morphotex.detection.boxes import as_boxes, clipped, sides
 from morphotex.detection.drawing import draw_boxes
@@ -31,6 +32,7 @@ class Detection(Task):
     """Scored by average precision. It finds the boxes of the ``positive`` class, or else all as one kind."""
 
     groups = ("preprocess", "detector")
+    picture_key = "True boxes are blue. Found boxes are orange, with their scores."
 
     def arrange(self, dataset: Dataset) -> Dataset:
         return as_detection_samples(dataset, self.positive)
@@ -77,6 +79,9 @@ class Detection(Task):
         outcomes = result.outcomes
         errors = outcomes["objects"] - outcomes["found"] + outcomes["false_alarms"]
         return errors[errors > 0].sort_values(ascending=False, kind="stable").index.tolist()
+
+    def account(self, outcome: pd.Series) -> str:
+        return f"{outcome['found']} of {outcome['objects']} found, {count(outcome['false_alarms'], 'false alarm')}"
 
     def picture(self, store: FeatureStore, result: Result, row: int) -> np.ndarray:
         outcome = result.outcomes.loc[[row]]
