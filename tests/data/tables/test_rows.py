@@ -36,3 +36,8 @@ def test_a_data_frame_is_read_like_a_file():
 def test_an_absent_column_is_named():
     with pytest.raises(InputError, match=r"lacks the model's column 'Blood urea'.*The table has: sg, urea"):
         read_rows(pd.DataFrame({"sg": [1.02], "urea": [2]}), COLUMNS)
+
+
+def test_a_column_that_selection_dropped_is_not_needed():
+    rows = read_rows(pd.DataFrame({"sg": [1.02]}), COLUMNS, selected=["sg"])
+    np.testing.assert_array_equal(rows.values, [[np.nan, 1]])

@@ -60,6 +60,7 @@ def test_a_column_that_describes_nothing_is_left_out_and_reported(read, name, va
         ("NO", UREA * 3),
         ("patient age", 30 + SHUFFLED // 2),
         ("patient", np.where(SHUFFLED % 2, "yes", "no")),
+        ("donor", np.array(["living", "dead", "unknown"])[SHUFFLED % 3]),
         ("site_id", SHUFFLED % 3),
         ("stage", [f"T{n % 4}" for n in SHUFFLED]),
         ("days since date", SHUFFLED // 2),
@@ -70,7 +71,9 @@ def test_a_measurement_that_looks_like_one_is_kept(read, name, values):
     assert (names(dataset), kinds(dataset), len(set(dataset.groups))) == (["urea", name], [], ROWS)
 
 
-@pytest.mark.parametrize("name", ["Patient ID", "subject", "pt_no", "MRN", "id", "Kennung"])
+@pytest.mark.parametrize(
+    "name", ["Patient ID", "subject", "pt_no", "MRN", "Patienten-Nr.", "id", "biopsy_id", "Kennung"]
+)
 def test_a_column_of_patients_becomes_the_group(read, name):
     patients = [f"{'Pp'[row == 0]}{row // 4}" for row in range(ROWS)]
     dataset = read({name: patients})
@@ -125,6 +128,7 @@ def test_categories_ticks_grades_and_splits(read):
             {},
             "line 41, column 'urea', holds 'about 5', which is not a number",
         ),
+        ({"urea": [*UREA[:15], *["not tested"] * 25]}, {}, "holds 'not tested'.* 24 more cells"),
         ({}, {"label": "clas"}, "no column 'clas'. Did you mean 'Class'. Choose from: Class, urea"),
         ({"outcome": 1}, {}, "--label COLUMN. Its columns are: urea, Class, outcome"),
         ({}, {"label": "urea"}, "holds measurements"),

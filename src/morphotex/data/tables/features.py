@@ -65,10 +65,11 @@ def read_feature(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | 
     if not len(worded):
         return _numeric(sheet, name, values, findings)
     numbers = values[~np.isnan(values)]
+    words = {sheet.cells[name][row] for row in worded}
+    if len(np.unique(numbers)) >= max(_FEWEST_MEASUREMENTS, len(words)):
+        others = f" {len(worded) - 1} more cells of the column hold text." if len(worded) > 1 else ""
+        raise InputError(not_a_number(sheet, name, worded[0]) + others)
     if len(numbers) > len(worded):
-        if len(np.unique(numbers)) >= _FEWEST_MEASUREMENTS:
-            others = f" {len(worded) - 1} more cells of the column hold text." if len(worded) > 1 else ""
-            raise InputError(not_a_number(sheet, name, worded[0]) + others)
         # Grades such as 0, trace, 1, 2 or 1, 2, 3a, 3b.
         note = f"{sheet.place(name, worded[0])} among numbers, so the whole column is read as categories."
         findings.append(Finding("mixed_column", note))

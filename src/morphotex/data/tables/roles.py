@@ -13,7 +13,8 @@ from morphotex.errors import InputError, abridge
 _LABEL = re.compile(r"(class)?label|class(ification|name)?|target|diagnosis|outcome|category")
 _TAG = r"(id|identifier|uid|no|nr|num|number|nummer|code|name|key|ref|#)"
 _PERSON = (
-    r"(patient|patiente|paciente|subject|subj|participant|person|individual|donor|volunteer|animal|mouse)"
+    r"(patient(en|s)?|pa[cz]iente|subject|subj|participant|proband|person|individual|donor|volunteer|animal"
+    r"|mouse)"
 )
 _PATIENT = re.compile(
     rf"(id)?{_PERSON}{_TAG}?|(pt|pat|case|nhs|hospital|medicalrecord){_TAG}(?<!hospitalid)(?<!hospitalname)"
@@ -41,8 +42,11 @@ def _filled(sheet: Sheet, column: str) -> list[str]:
     return [cell for cell in sheet.cells[column] if not is_missing(cell)]
 
 
-def _holds_names(sheet: Sheet, column: str) -> bool:
-    """Say whether a column has words or whole numbers: "NO" with decimals is nitric oxide."""
+def _is_named_as_id(sheet: Sheet, column: str) -> bool:
+    key = name_key(column)
+    if not (name_words(column)[-1:] == ["id"] or _ROW.fullmatch(key) or _PATIENT.fullmatch(key)):
+        return False
+    # With decimals, "NO" is nitric oxide and "ID" an inner diameter.
     cells = _filled(sheet, column)[:100]
     return all(map(_WHOLE.fullmatch, cells)) or sum(map(is_number, cells)) < len(cells) / 2
 
@@ -63,35 +67,34 @@ def label_column(sheet: Sheet, stated: str | None) -> str:
 def patient_column(sheet: Sheet, among: Iterable[str] | None = None) -> str | None:
     """Return the column whose name says that it holds patients; of several, that with the fewest."""
     names = (name for name in (sheet.cells if among is None else among) if _PATIENT.fullmatch(name_key(name)))
-    counts = {name: len(set(_filled(sheet, name))) for name in names}
-    # A column "patient" of yes and no tells patients from controls.
-    return min((name for name in counts if counts[name] > 2), key=counts.__getitem__, default=None)
+    counts = {}
+    for name in names:
+        values = set(_filled(sheet, name))
+        # A "patient" may also be yes or no, a "donor" living or dead, and an "animal" a species.
+        is_kind = name_key(name) in ("donor", "animal") and not re.search(r"\d", "".join(values))
+        if len(values) > (5 if is_kind else 2):
+            counts[name] = len(values)
+    return min(counts, key=counts.__getitem__, default=None)
 
 
 def repeated_id_column(sheet: Sheet, among: Iterable[str], labels: Sequence[str]) -> str | None:
     """Return a column of identifiers that recur, as the samples of one patient or slide do."""
     for name in among:
-        named = _ROW.fullmatch(name_key(name)) and _holds_names(sheet, name)
-        codes = (_CODE.fullmatch(cell) for cell in sheet.cells[name] if not is_missing(cell))
-        if not (named or name_words(name)[-1:] == ["id"] or all(codes)):
+        named = _is_named_as_id(sheet, name)
+        if not (named or all(_CODE.fullmatch(cell) for cell in sheet.cells[name] if not is_missing(cell))):
             continue
         pairs = [pair for pair in zip(sheet.cells[name], labels, strict=True) if not is_missing(pair[0])]
         distinct = len(dict(pairs))
         # Codes that each keep to one class behave like patients, whatever the column is called.
-        if (
-            10 <= distinct < len(pairs)
-            and len(pairs) > 0.8 * len(sheet)
-            and (named or len(set(pairs)) == distinct)
-        ):
+        is_pure = len(set(pairs)) == distinct
+        if 10 <= distinct < len(pairs) and len(pairs) >= 0.95 * len(sheet) and (named or is_pure):
             return name
     return None
 
 
 def is_identifier(sheet: Sheet, column: str) -> bool:
     """Say whether a column names or numbers the rows instead of describing them."""
-    key = name_key(column)
-    named = name_words(column)[-1:] == ["id"] or _ROW.fullmatch(key) or _PATIENT.fullmatch(key)
-    if named and _holds_names(sheet, column):
+    if _is_named_as_id(sheet, column):
         filled = _filled(sheet, column)
         if len(set(filled)) > min(MOST_CATEGORIES, len(filled) / 2):
             return True
@@ -100,8 +103,8 @@ def is_identifier(sheet: Sheet, column: str) -> bool:
         return False
     numbers, _ = sheet.numbers(column)
     is_counter = np.ptp(numbers) < 1.1 * len(numbers)
-    is_rising = len(numbers) >= 20 and (np.diff(numbers) > 0).all()
-    return bool((numbers % 1 == 0).all() and (is_counter or is_rising))
+    is_in_order = len(numbers) >= 20 and np.ptp(np.sign(np.diff(numbers))) == 0
+    return bool((numbers % 1 == 0).all() and (is_counter or is_in_order))
 
 
 def is_date(sheet: Sheet, column: str) -> bool:

@@ -1,6 +1,7 @@
 """New rows for a model that was trained on a table."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,9 +27,18 @@ class Rows(NamedTuple):
     notes: dict[int, str]
 
 
-def read_rows(source: "str | PathLike[str] | pd.DataFrame", columns: Columns) -> Rows:
-    """Read a table file or a data frame as the input of a model that has these ``columns``."""
-    return match_rows(read_sheet(source), columns)
+def read_rows(
+    source: "str | PathLike[str] | pd.DataFrame", columns: Columns, selected: Collection[str] = ()
+) -> Rows:
+    """Read a table file or a data frame as the input of a model that has these ``columns``.
+
+    If the model ``selected`` some of them, only those are needed; the others are left missing.
+    """
+    wanted = [index for index, column in enumerate(columns) if not selected or column.name in selected]
+    rows = match_rows(read_sheet(source), [columns[index] for index in wanted])
+    values = np.full((len(rows.ids), len(columns)), np.nan)
+    values[:, wanted] = rows.values
+    return rows._replace(values=values)
 
 
 def match_rows(sheet: Sheet, columns: Columns) -> Rows:

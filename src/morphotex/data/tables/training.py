@@ -154,8 +154,14 @@ def _features(sheet: Sheet, names: list[str], findings: list[Finding]) -> Table:
         if roles.is_date(sheet, name):
             advice = "When a row was recorded can give its class away; add an age or a duration instead."
             findings.append(Finding("date_column", f"Left out column '{name}', which holds dates. {advice}"))
-        elif roles.is_identifier(sheet, name) or not (feature := read_feature(sheet, name, findings)):
+        elif roles.is_identifier(sheet, name):
             findings.append(_id_finding(name))
+        elif not (feature := read_feature(sheet, name, findings)):
+            message = (
+                f"Left out column '{name}', whose text, such as '{max(sheet.cells[name])[:40]}', takes too "
+                "many values to be categories. If it is a measurement, write one number in a cell."
+            )
+            findings.append(Finding("id_column", message))
         elif not len(known := feature.values[~np.isnan(feature.values)]) or np.ptp(known) == 0:
             idle.append(f"'{name}'")
         else:
