@@ -73,9 +73,11 @@ def data_line(data: Mapping[str, Any]) -> str:
 
 
 def finding_lines(findings: Iterable[Mapping[str, Any]]) -> list[str]:
+    from morphotex.data.dataset import NOTES
+
     lines = []
-    for finding in findings:
-        lines.append(f"! {finding['kind']}: {finding['message']}")
-        if any(file not in finding["message"] for file in finding["files"]):
+    for finding in sorted(findings, key=lambda finding: finding["kind"] not in NOTES):
+        lines.append(f"{'-' if finding['kind'] in NOTES else '!'} {finding['kind']}: {finding['message']}")
+        if finding["files"] and not any(file in finding["message"] for file in finding["files"][:4]):
             lines.append(f"    {abridge(finding['files'], 4)}")
     return lines

@@ -80,9 +80,9 @@ def compare(
     """
     comparison = morphotex.compare(*references or ())
     if plot:
-        from morphotex.report import save_plot
+        from morphotex.report.exhibit_plots import exhibit_plot
 
-        save_plot(comparison.exhibit(), plot)
+        exhibit_plot(comparison.exhibit()).save(plot)
     header = [
         "model",
         "run",

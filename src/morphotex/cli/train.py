@@ -14,6 +14,7 @@ from morphotex.writing import to_json, whole
 if TYPE_CHECKING:
     from morphotex.tracking.runs import Run
 
+_MOST_COLUMNS = 12
 _TRAIN = """Cross-validate a recipe, fit it on all the data, and register a model version.
 
 A sweep makes one run each, on the same folds. With no --data, an embedded sample is used.
@@ -60,7 +61,7 @@ def _command(job: str, description: str) -> Any:
         if metrics:
             _write_metrics(done, metrics)
         if isinstance(done, list):
-            return Output([run.to_dict() for run in done], _sweep_lines(done))
+            return Output([run.to_dict() for run in done], [*_curve_lines(done), *_sweep_lines(done)])
         return Output(done.to_dict(), run_lines(done))
 
     command.__name__, command.__doc__ = job, description
@@ -105,6 +106,20 @@ def run_lines(run: "Run") -> Iterator[str]:
         yield f"Chosen: {assignments(record.tuned)}"
     yield f"Run:    {run.run_id}"
     yield f"Report: {run.report}"
+
+
+def _curve_lines(runs: "list[Run]") -> Iterator[str]:
+    from morphotex.workflows.sweeps import join_exhibits
+
+    keys = list(runs[0].record.settings.swept)
+    for joined in join_exhibits(runs, Path("sweeps", f"{runs[0].record.name}-{runs[0].run_id[:8]}")):
+        exhibit, plot = joined.exhibit, joined.exhibit.plot
+        assert plot is not None
+        wide = exhibit.table.pivot_table(plot.y, keys, plot.x, sort=False).reset_index()
+        if len(wide.columns) <= len(keys) + _MOST_COLUMNS:
+            yield f"{exhibit.title}: {plot.y} by {plot.x}"
+            yield from table([str(name) for name in wide], wide.itertuples(index=False))
+        yield from (f"With intervals: {joined.table} and {joined.plot}", "")
 
 
 def _sweep_lines(runs: "list[Run]") -> Iterator[str]:

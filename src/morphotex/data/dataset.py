@@ -15,6 +15,23 @@ from morphotex.columns import Columns
 Box = tuple[float, float, float, float]
 
 
+#: The kinds of finding that only say how the data was read, and call for nothing.
+NOTES = frozenset(
+    (
+        "class_spelling",
+        "constant_column",
+        "embedded_sample",
+        "group_column",
+        "groups",
+        "layout",
+        "masks",
+        "note",
+        "spelling",
+        "table_layout",
+    )
+)
+
+
 @dataclass(frozen=True)
 class Finding:
     """Something about the data or the result that the user should know."""

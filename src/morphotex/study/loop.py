@@ -19,7 +19,7 @@ from morphotex.progress import Advance, stopping, unwatched
 from morphotex.study.evaluation import Evaluation
 from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.result import Fold, Result, Trial
-from morphotex.study.search import Search
+from morphotex.study.search import Search, search_exhibits
 from morphotex.study.tasks.base import Task
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -131,7 +131,10 @@ def study(
         trials=final.trials,
         findings=dataset.findings,
         costs={"fit_seconds": final.seconds},
-    ).adding(_failures([*final.trials, *(trial for fold in folds for trial in fold.trials)]))
+    ).adding(
+        _failures([*final.trials, *(trial for fold in folds for trial in fold.trials)]),
+        *search_exhibits(recipe, final.trials),
+    )
     return evaluation.review(task, store, task.review(store, result))
 
 

@@ -57,6 +57,8 @@ class Record(PlainData):
         Numbers of the final model, such as its kernel's gamma.
     environment : dict
         Package versions and the workspace's git commit.
+    curves : dict
+        The title and plot of each exhibit that is one line, so that a sweep can draw its runs together.
     checksums : dict
         The SHA-256 of the run's other files that its evidence rests on.
     """
@@ -77,6 +79,7 @@ class Record(PlainData):
     findings: list[dict[str, Any]]
     environment: dict[str, str]
     reads_table: bool
+    curves: dict[str, dict[str, Any]]
     checksums: dict[str, str] = {}
 
     @classmethod
@@ -98,6 +101,11 @@ class Record(PlainData):
             summary=plain(result.model.head.summary()),
             rules=result.model.head.rules(),
             reads_table=bool(result.model.columns),
+            curves={
+                each.name: {"title": each.title, "plot": vars(each.plot)}
+                for each in result.exhibits
+                if each.plot and each.plot.kind == "lines" and not each.plot.series
+            },
             costs=result.costs,
             findings=[finding_summary(finding) for finding in result.findings],
             environment=environment | ({"git_commit": commit} if commit else {}),

@@ -25,7 +25,10 @@ class Trial:
 
 @dataclass(frozen=True)
 class Plot:
-    """How to draw an exhibit's table: which of its columns go where. "bars" lays ``x`` down the side."""
+    """How to draw an exhibit's table: which of its columns go where.
+
+    ``kind`` is "lines", "points", or "bars", which lays ``x`` down the side.
+    """
 
     x: str
     y: str
@@ -33,6 +36,7 @@ class Plot:
     high: str | None = None
     series: str | None = None
     kind: str = "lines"
+    panel: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Choose a recipe's parameters with Optuna, from training rows alone."""
 
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from morphotex.errors import InputError, MorphotexError
@@ -16,13 +18,14 @@ from morphotex.model.recipe import Recipe
 from morphotex.parameters import NonNegative, Positive
 from morphotex.progress import Advance, unwatched
 from morphotex.study.journal import UNKEPT, Journal
-from morphotex.study.result import Trial
+from morphotex.study.result import Exhibit, Plot, Trial
 from morphotex.study.space import is_searchable, opening_trials, suggest_recipe
 from morphotex.study.tasks.base import Task
 
 if TYPE_CHECKING:
     import optuna
 
+_FEWEST_SCORES = 4
 Rehearsals = Sequence[Callable[[Recipe], float]]
 
 
@@ -145,3 +148,58 @@ def _defined(score: float) -> float:
     if not np.isfinite(score):
         raise InputError(f"The score was {score}.")
     return score
+
+
+def search_exhibits(recipe: Recipe, trials: Sequence[Trial]) -> list[Exhibit]:
+    """Return the history of a search and, if it has enough to tell, which parameters mattered."""
+    scored = [trial for trial in trials if trial.score is not None]
+    if len(scored) < 2:
+        return []
+    history = pd.DataFrame(
+        [{"trial": t.number, "state": t.state, "inner score": t.score} | t.params for t in scored]
+    )
+    caption = (
+        "The last search, on all the data. Its scores chose the settings, so they are too good to report."
+    )
+    exhibits = [
+        Exhibit(
+            "search",
+            "The search",
+            history,
+            caption,
+            Plot("trial", "inner score", series="state", kind="points"),
+        )
+    ]
+    if len(importance := _importance(recipe, scored)) > 1:
+        table = pd.DataFrame(importance.items(), columns=["parameter", "importance"])
+        caption = (
+            "How much each parameter set the best trials apart (PED-ANOVA). A rough guide on few trials."
+        )
+        exhibits.append(
+            Exhibit(
+                "parameters",
+                "Which parameters mattered",
+                table,
+                caption,
+                Plot("parameter", "importance", kind="bars"),
+            )
+        )
+    return exhibits
+
+
+def _importance(recipe: Recipe, scored: Sequence[Trial]) -> dict[str, float]:
+    import optuna
+
+    if len({trial.score for trial in scored}) < _FEWEST_SCORES:
+        return {}
+    study = optuna.create_study(direction="maximize")
+    for trial in scored:
+        replayed = optuna.trial.FixedTrial(trial.params)
+        suggest_recipe(replayed, recipe)
+        study.add_trial(
+            optuna.trial.create_trial(
+                params=trial.params, distributions=replayed.distributions, value=trial.score
+            )
+        )
+    with warnings.catch_warnings(action="ignore"):
+        return optuna.importance.get_param_importances(study)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from morphotex.model.recipe import Chain, Dimension, Recipe, Stage, chain_name
 
 if TYPE_CHECKING:
-    from optuna import Trial
+    from optuna.trial import BaseTrial as Trial
 
 
 def is_searchable(recipe: Recipe) -> bool:

@@ -13,7 +13,7 @@ from morphotex.config.settings import Settings
 from morphotex.model.bundle import MARKS, save_bundle
 from morphotex.model.features import FeatureStore
 from morphotex.model.probe import save_probe
-from morphotex.report import write_report
+from morphotex.report.page import write_report
 from morphotex.study.audit import training_marks
 from morphotex.study.record import Record
 from morphotex.study.result import Result

@@ -29,6 +29,8 @@ class Task:
     groups: ClassVar[tuple[str, ...]]
     #: Whether every sample must have a class.
     labelled: ClassVar[bool] = False
+    #: What the colours of `picture` mean.
+    picture_key: ClassVar[str] = ""
 
     def arrange(self, dataset: Dataset) -> Dataset:
         """Return the samples as this task sees them, or refuse data that does not suit it."""
@@ -82,6 +84,10 @@ class Task:
     def worst(self, result: Result) -> list[int]:
         """Return the rows of the held-out samples that went wrong, the worst first."""
         return []
+
+    def account(self, outcome: pd.Series) -> str:
+        """Say in a few words how one held-out sample went."""
+        return ""
 
     def picture(self, store: FeatureStore, result: Result, row: int) -> np.ndarray:
         """Return an image that shows how one held-out sample went."""

@@ -1,0 +1,191 @@
+"""A methods paragraph and a reporting checklist, written from what a run recorded."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import yaml
+
+from morphotex.data.dataset import NOTES
+from morphotex.model.recipe import Stage
+from morphotex.report.drawing import words
+from morphotex.study.record import Record
+from morphotex.study.result import Result
+
+_SENTENCES = {
+    "preprocess": "Images were prepared by {}.",
+    "segment": "Objects were segmented by {}.",
+    "detector": "Objects were found by {}.",
+    "descriptor": "Each image was described by {}.",
+    "clean": "Outliers were removed from the training samples by {}.",
+    "select": "Features were selected by {}.",
+    "classifier": "The classifier was {}.",
+}
+
+
+@cache
+def _prose() -> dict[str, Any]:
+    text = files("morphotex.report").joinpath("prose.yaml").read_text("utf-8")
+    return dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+
+
+@dataclass
+class Methods:
+    """Writes about one run. ``references`` fills as sentences cite them."""
+
+    result: Result
+    record: Record
+
+    def __post_init__(self) -> None:
+        self._cited: list[str] = []
+        self.data, self.model = self._data(), self._model()
+        self.validation, self.search = self._validation(), self._search()
+        self.intervals = self._cite(
+            "Intervals are 95% intervals from a Bayesian bootstrap over groups [rubin], widened by one"
+            " imagined group a class."
+        )
+
+    @property
+    def references(self) -> list[str]:
+        return [_prose()["references"][key] for key in self._cited]
+
+    @property
+    def paragraph(self) -> str:
+        return " ".join(
+            filter(
+                None, (self.data, self.model, self.validation, self.search, self.intervals, self._software())
+            )
+        )
+
+    def checklist(self) -> list[tuple[str, str | None]]:
+        """Return what reporting guidelines ask, with the run's answer, or ``None`` if it has none."""
+        record, score = self.record, self.record.score
+        subgroups = [exhibit.title for exhibit in self.result.exhibits if "subgroup" in exhibit.name]
+        external = "This run is such a test." if record.kind == "evaluate" else None
+        return [
+            ("The intended use, its users, and the study's aim", None),
+            ("Where, when and how the data was gathered, and who was eligible", None),
+            ("Ethical approval, consent and de-identification", None),
+            ("How the reference labels were made, by whom, and how well they agree", None),
+            ("Scanners, stains and acquisition protocols", None),
+            ("The participants' demographic and clinical characteristics", None),
+            ("Why this number of samples is enough", None),
+            ("The samples analysed, by class, and those left out", self.data),
+            ("Missing values", self._missing()),
+            ("Preprocessing, predictors and the type of model", self.model),
+            ("How the data was divided, and at which level the parts are independent", self.validation),
+            (
+                "How hyperparameters and the final model were chosen",
+                self.search
+                or "This run made no search; say how the recipe was chosen, and how many were tried.",
+            ),
+            ("The model's output, and any threshold", self._output()),
+            (
+                "Performance, with its uncertainty",
+                f"The {words(record.main_metric)} was {score}. {self.intervals}",
+            ),
+            ("Performance in subgroups, and fairness", f"See: {_listed(subgroups)}." if subgroups else None),
+            ("Testing on data from another site or time", external),
+            (
+                "Analysis of failures",
+                "The worst errors are listed in this report; their causes are for the author.",
+            ),
+            ("Software, and what is needed to repeat the work", f"{self._software()} See Lineage."),
+            ("Limitations, and what they mean for practice", None),
+            ("Registration, protocol, funding, conflicts of interest and patient involvement", None),
+            ("Where the data, the code and the model can be obtained", None),
+        ]
+
+    def _cite(self, text: str) -> str:
+        def number(found: re.Match[str]) -> str:
+            if found[1] not in self._cited:
+                self._cited.append(found[1])
+            return f"[{self._cited.index(found[1]) + 1}]"
+
+        return re.sub(r"\[(\w+)\]", number, text)
+
+    def _data(self) -> str:
+        data, dataset = self.record.data, self.result.dataset
+        unit = "rows" if dataset.table else "regions" if dataset.samples[0].region else "images"
+        classes = "; ".join(f"{name}, {count}" for name, count in data["classes"].items())
+        classes = classes if len(data["classes"]) <= 20 else f"{len(data['classes'])} classes"
+        kept = set(dataset.ids)
+        left_out = {
+            file for finding in dataset.findings if finding.kind not in NOTES for file in finding.files
+        } - kept
+        return (
+            f"We analysed {data['samples']} {unit} in {data['groups']}"
+            f" groups{f' ({classes})' if classes else ''}."
+            + (f" The data checks left out {len(left_out)} more." if left_out else "")
+        )
+
+    def _model(self) -> str:
+        recipe = self.result.model.recipe
+        return " ".join(
+            _SENTENCES[group].format(_listed([self._phrase(group, stage) for stage in chain]))
+            for group, chain in recipe.stages.items()
+            if chain
+        )
+
+    def _phrase(self, group: str, stage: Stage) -> str:
+        phrase = _prose()["stages"][group].get(stage.name.removesuffix("_ms9"))
+        if phrase is None:
+            return f"the method named '{stage.name}'"
+        return self._cite(phrase) + (" at nine radii" if stage.name.endswith("_ms9") else "")
+
+    def _validation(self) -> str:
+        if self.record.kind == "evaluate":
+            return (
+                "The model was fixed beforehand and tested on this data, less any samples that it was"
+                " trained on."
+            )
+        scheme = f"{len(self.result.folds)}-fold cross-validation, pooling the held-out predictions"
+        if (self.result.fold_of < 0).any():
+            scheme = f"the data's own held-out part of {len(self.result.outcomes)} samples"
+        return (
+            f"Performance was estimated by {scheme}. No group was divided between training and testing, and"
+            " every learned step was fitted on training samples alone. The final model was then fitted on"
+            " all samples."
+        )
+
+    def _search(self) -> str:
+        if not self.result.trials or (search := self.result.recipe.search) is None:
+            return ""
+        return (
+            self._cite(
+                f"Within each training part, up to {search.params.get('trials', len(self.result.trials))}"
+                " settings were compared by inner cross-validation with Optuna [akiba]"
+            )
+            + f", over {_listed(sorted(self.record.tuned) or ['the recipe'])}."
+        )
+
+    def _missing(self) -> str:
+        if (table := self.result.dataset.table) is None:
+            return "Images that could not be used were left out; see the findings."
+        share = np.isnan(table.values).mean()
+        return (
+            f"{share:.1%} of the cells were missing. No row was dropped for that, and nothing was imputed"
+            " from held-out rows."
+        )
+
+    def _output(self) -> str:
+        if not self.result.model.head.classes():
+            return "A mask." if self.result.recipe.task.name == "segment" else "Boxes, each with a score."
+        rule = "the most probable class is the label"
+        if (threshold := self.record.summary.get("threshold")) is not None:
+            rule = f"the positive class is called from {threshold:.3g}, a threshold set on training data"
+        return (
+            f"A probability for each class; {rule}. No samples were added or removed to balance the classes."
+        )
+
+    def _software(self) -> str:
+        return (
+            f"We used Morphotex {self.record.environment['morphotex']} with seed {self.result.recipe.seed}."
+        )

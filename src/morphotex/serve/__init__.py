@@ -1,0 +1,1 @@
+"""A model over HTTP, with a page on which a person can drop images."""

@@ -1,0 +1,135 @@
+"""The service's routes."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from morphotex.data.limits import MAX_PIXELS
+from morphotex.errors import MorphotexError
+from morphotex.parallel import worker_count
+from morphotex.serve.answers import Answers, image_answers
+from morphotex.serve.current import Current, Served
+from morphotex.serve.guard import Guard, Limits, refusal
+from morphotex.serve.uploads import Upload
+from morphotex.writing import plain
+
+_PAGE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:; style-src 'unsafe-inline'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+}
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {
+    "files": {
+        "type": "array",
+        "items": _FILE,
+        "description": "Images, or for a model of a table, table files.",
+    },
+    "mask": {"type": "array", "items": _FILE, "description": "One for each image, if the model needs masks."},
+    "region": {
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "top,left,bottom,right for each.",
+    },
+}
+_ROWS = {"rows": {"type": "array", "items": {"type": "object"}}}
+_BODIES = {
+    "multipart/form-data": {"schema": {"type": "object", "properties": _FORM, "required": ["files"]}},
+    "application/octet-stream": {"schema": _FILE},
+    "application/json": {"schema": {"type": "object", "properties": _ROWS, "required": ["rows"]}},
+    "text/csv": {"schema": {"type": "string"}},
+}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    400: {"description": "The request cannot be read"},
+    401: {"description": "The token is missing or wrong"},
+    413: {"description": "The request is past a limit"},
+    422: {"description": "No input could be used; each answer says why", "model": Answers},
+    503: {"description": "The queue is full"},
+}
+
+
+def create_app(
+    current: Current, limits: Limits, token: str | None = None, workers: int | None = None
+) -> FastAPI:
+    """Return the ASGI application. At most ``workers`` requests are computed at once; the others wait."""
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(title="Morphotex", version=version("morphotex"), docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, limits=limits, token=token)
+    app.add_exception_handler(MorphotexError, _refuse)
+    app.add_exception_handler(HTTPException, _refuse)
+    app.add_exception_handler(ClientDisconnect, _refuse)
+    pool = ThreadPoolExecutor(worker_count(workers))
+
+    @app.post(
+        "/predict",
+        response_model=Answers,
+        responses=_REFUSALS,
+        openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+    )
+    async def predict(request: Request, pictures: bool = False) -> Response:
+        """Answer for images or table rows. One that cannot be used fails alone."""
+        upload = await Upload.read(request, limits)
+        return await asyncio.get_running_loop().run_in_executor(
+            pool, _answer, current.served, upload, limits, pictures
+        )
+
+    @app.get("/health")
+    async def health() -> dict[str, Any]:
+        """Say that the service is up, and with which version."""
+        return {"status": "ok", "model": current.served.identity, "needs_token": bool(token)}
+
+    @app.get("/model")
+    async def model() -> dict[str, Any]:
+        """Describe the model in service, its inputs and the service's limits."""
+        return _description(current.served) | {"limits": asdict(limits) | {"pixels": MAX_PIXELS}}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return _static("page.html", "text/html")
+
+    @app.get("/page.js", include_in_schema=False)
+    async def script() -> Response:
+        return _static("page.js", "text/javascript")
+
+    return app
+
+
+def _answer(served: Served, upload: Upload, limits: Limits, pictures: bool) -> Response:
+    if served.model.columns:
+        answers = [prediction.to_dict() for prediction in upload.row_predictions(served.model, limits)]
+    else:
+        answers = image_answers(served.model, upload.sources(), pictures=pictures)
+    failed = all(answer["status"] == "error" for answer in answers)
+    return JSONResponse(plain({"model": served.identity, "predictions": answers}), 422 if failed else 200)
+
+
+def _description(served: Served) -> dict[str, Any]:
+    model = served.model
+    return served.identity | {
+        "task": model.recipe.task.name,
+        "recipe": str(model.recipe),
+        "classes": model.head.classes(),
+        "inputs": ["rows"] if model.columns else ["image", *model.needs],
+        "columns": [{"name": column.name, "categories": column.categories} for column in model.columns],
+    }
+
+
+def _static(name: str, media_type: str) -> Response:
+    return Response(
+        files("morphotex.serve").joinpath("static", name).read_bytes(), 200, _PAGE_HEADERS, media_type
+    )
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail)
+    return refusal(400, str(error), getattr(error, "kind", "input"))

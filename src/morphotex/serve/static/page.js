@@ -1,0 +1,81 @@
+// Names and messages come from users' files, so they are only ever set as text.
+const byId = (id) => document.getElementById(id);
+const copyOf = (id) => byId(id).content.firstElementChild.cloneNode(true);
+const WHOLE_IMAGE = "0,0,1000000,1000000";
+const MOST_CARDS = 300;
+let inputs = [];
+
+async function ask(path, options = {}) {
+  const token = byId("token").value;
+  const response = await fetch(path, { ...options, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+  const answer = await response.json();
+  if (answer.error) throw new Error(answer.error.message);
+  return answer;
+}
+
+async function describe() {
+  const model = await ask("model");
+  inputs = model.inputs;
+  byId("name").textContent = document.title = model.name;
+  byId("about").textContent = [`version ${model.version}`, model.recipe, model.classes.join(", ")].filter(Boolean).join(" · ");
+  byId("mask-row").hidden = !inputs.includes("mask");
+  byId("region-row").hidden = !inputs.includes("region");
+  if (inputs.includes("rows")) byId("prompt").textContent = "Drop a table here, or click to choose one";
+}
+
+function card(answer, version) {
+  const article = copyOf("card");
+  article.className = answer.status;
+  if (answer.picture) Object.assign(article.querySelector("img"), { src: answer.picture, alt: answer.sample, hidden: false });
+  article.querySelector(".sample").textContent = `${answer.sample} · version ${version}`;
+  const count = answer.count ? ` (${answer.count})` : "";
+  const label = answer.status === "error" ? "No answer" : `${answer.predicted ?? "Segmented"}${count}`;
+  article.querySelector("h2").textContent = answer.status === "unfamiliar" ? `Unfamiliar: ${label}?` : label;
+  article.querySelector(".message").textContent = answer.message ?? answer.rule ?? "";
+  for (const [name, share] of Object.entries(answer.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 8)) {
+    const row = copyOf("share");
+    row.querySelector("span").textContent = name;
+    row.querySelector("progress").value = share;
+    row.querySelector("output").textContent = share.toFixed(2);
+    article.querySelector(".shares").append(row);
+  }
+  return article;
+}
+
+async function send(files) {
+  await describe();
+  const body = new FormData();
+  for (const file of files) {
+    body.append("files", file);
+    if (inputs.includes("region")) body.append("region", byId("region").value || WHOLE_IMAGE);
+  }
+  for (const mask of byId("masks").files) body.append("mask", mask);
+  const { model, predictions } = await ask("predict?pictures=true", { method: "POST", body });
+  byId("answers").prepend(...predictions.slice(0, MOST_CARDS).map((answer) => card(answer, model.version)));
+  if (predictions.length > MOST_CARDS) return `Showing the first ${MOST_CARDS} of ${predictions.length} answers.`;
+}
+
+async function reporting(work) {
+  byId("status").textContent = "Working…";
+  byId("status").textContent = (await work().catch((error) => error.message)) ?? "";
+}
+
+byId("files").addEventListener("change", ({ target }) => {
+  const files = [...target.files];
+  target.value = "";
+  if (files.length) reporting(() => send(files));
+});
+byId("token").addEventListener("change", () => reporting(describe));
+for (const kind of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(kind, (event) => {
+    event.preventDefault();
+    byId("drop").classList.toggle("over", kind === "dragover");
+    const files = kind === "drop" ? [...event.dataTransfer.files] : [];
+    if (files.length) reporting(() => send(files));
+  });
+}
+reporting(async () => {
+  const health = await ask("health");
+  byId("token-row").hidden = !health.needs_token;
+  return health.needs_token ? "Enter the token to begin." : describe();
+});
