@@ -46,10 +46,8 @@ def test_a_mistake_gets_advice(overrides, advice):
 def test_every_option_composes_and_is_described(group):
     for name, headline in describe_options(CATALOG, group)[group].items():
         assert headline, name
-        for settings in resolve(
-            [*TASK_OF.get(group, ()), f"{group}={name}"], CATALOG, tune=group != "experiment"
-        ):
-            assert Recipe.model_validate_json(settings.recipe.model_dump_json()) == settings.recipe
+        recipe = one(*TASK_OF.get(group, ()), f"{group}={name}", tune=True).recipe
+        assert Recipe.model_validate_json(recipe.model_dump_json()) == recipe
 
 
 def test_a_sweep_is_the_product_without_repeats():

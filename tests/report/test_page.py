@@ -18,12 +18,12 @@ def test_a_report_travels_alone_and_keeps_names_as_text(workspace, tmp_path):
     run = morphotex.tune("scans", "descriptor=lbp", "classifier=svm", "search.trials=6")
     for plot in ("confusion", "roc", "precision_recall", "calibration", "search"):
         assert ElementTree.parse(run.file(f"plots/{plot}.svg")).getroot().tag.endswith("svg")
-    alone = shutil.copy(run.report, tmp_path / "sent.html")
+    low, alone = run.record.score.low, shutil.copy(run.report, tmp_path / "sent.html")
     shutil.rmtree(workspace / "scans")
     shutil.rmtree(workspace / "mlruns")
     with browsing(alone.as_uri(), width=375) as page:
         assert "No evidence of signal" in page.inner_text("header")
-        assert f"{run.record.score.low:.3f}" in page.inner_text("header")
+        assert f"{low:.3f}" in page.inner_text("header")
         assert page.locator("#errors img").count() >= 5
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375

@@ -116,6 +116,8 @@ class _Resolver:
 
     def swept(self, overrides: list[Override]) -> list[Settings]:
         values = [override.each_value() for override in overrides]
+        if self._config([options[0] for options in values]).get("tune_only"):
+            raise ConfigError("This experiment is a search. Run it with `tune`.")
         if (count := prod(map(len, values))) > MOST_RUNS:
             raise ConfigError(
                 f"The sweep has {count} runs, and the limit is {MOST_RUNS}. Use `tune` to search."
@@ -175,7 +177,9 @@ class _Resolver:
                 f"'{self.config_file}' has chosen every group already. Leave out --config to choose."
             )
         config = read_yaml(self.config_file) if self.config_file else self.composer.compose(choices)
-        if unknown := [key for key in config if key not in (*_ROOT_KEYS, "overrides", "choices")]:
+        if unknown := [
+            key for key in config if key not in (*_ROOT_KEYS, "overrides", "tune_only", "choices")
+        ]:
             raise ConfigError(
                 f"A config file sets '{unknown[0]}', which is unknown. {suggest(unknown[0], _ROOT_KEYS)}"
             )

@@ -8,6 +8,7 @@ stages:
     median: a median filter
     adaptive_median: an adaptive median filter [hwang]
     switching_median: a switching median filter that replaces only black and white pixels
+    noise: added noise
     clahe: contrast-limited adaptive histogram equalisation [zuiderveld]
     perona_malik: anisotropic diffusion [perona]
     srad: speckle-reducing anisotropic diffusion [yu]
@@ -19,6 +20,7 @@ stages:
     fcm: fuzzy c-means clustering of pixel colours [bezdek]
     mean_shift: mean-shift clustering of pixel colours [comaniciu]
     hopfield: a Hopfield network on pixel colours
+    refined: k-means clustering of pixel colours, corrected by a pixel classifier that was trained on the masks
     model: a separately trained model
   detector:
     combined: a boosted sliding-window detector [viola] on gradient [dalal], local-pattern [ojala] and rectangle features

@@ -38,7 +38,7 @@ def opening_trials(recipe: Recipe, budget: int) -> tuple[list[dict[str, Any]], b
     """Return the trials to run before sampling, and whether they are the whole space.
 
     The recipe as given comes first. Then comes every other point, if there are few enough; otherwise each
-    alternative option with its own defaults.
+    alternative option with its own defaults, and each other listed value of the first options alone.
     """
     start = {
         key: value for group, chain in recipe.stages.items() for key, value in _defaults(recipe, group, chain)
@@ -60,6 +60,12 @@ def opening_trials(recipe: Recipe, budget: int) -> tuple[list[dict[str, Any]], b
         start | dict(_defaults(recipe, group, chain))
         for group, chains in recipe.alternatives.items()
         for chain in chains[1:]
+    ]
+    others += [
+        start | {key: value}
+        for key, dimension in (dimensions.items() if recipe.alternatives else ())
+        for value in map(_category, dimension.choices)
+        if value != start.get(key)
     ]
     return [start, *others], False
 
