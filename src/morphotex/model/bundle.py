@@ -84,6 +84,7 @@ def _pack(model: Model, state: State) -> dict[str, Any]:
         "columns": state.pack(list(model.columns)),
         "fingerprints": _fingerprints(model),
         "head": state.pack(model.head),
+        "novelty": state.pack(model.novelty),
         "finder": model.finder and _pack(model.finder, state),
     }
 
@@ -97,6 +98,7 @@ def _unpack(content: dict[str, Any], state: State) -> Model:
         columns=state.unpack(content["columns"]),
         finder=content["finder"] and _unpack(content["finder"], state),
         catalog=state.catalog,
+        novelty=state.unpack(content["novelty"]),
     )
     if _fingerprints(model) != content["fingerprints"]:
         raise VerificationError(

@@ -5,24 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from morphotex.folds import inner_splits
-from morphotex.learners.base import Classifier, Holdout
+from morphotex.learners.base import Classifier, Holdout, fit_told
+from morphotex.model.calibration import ENOUGH_ROWS, calibrated, held_out_probabilities, temperature
 from morphotex.model.features import Described, FeatureStore
-from morphotex.model.front import Front, build_classifier, fit_told
+from morphotex.model.front import Front, build_classifier
 from morphotex.model.head import Head
 from morphotex.model.imaging import Imaging, describe
 from morphotex.model.prediction import Prediction
 from morphotex.model.recipe import Recipe
 from morphotex.model.source import Source
 
-_THRESHOLD_FOLDS = 5
-
 
 class ClassifierHead(Head):
     """Gives each class's probability and a label.
 
     The label is the most probable class. With a wanted ``sensitivity`` it is ``positive`` whenever that
-    class's probability reaches ``threshold_``, and otherwise the most probable of the others.
+    class's probability reaches ``threshold_``, and otherwise the most probable of the others. A classifier that
+    is not ``calibrated`` by itself has its probabilities tempered by ``temperature_``.
     """
 
     def __init__(self, positive: str | None = None, sensitivity: float | None = None) -> None:
@@ -37,12 +36,16 @@ class ClassifierHead(Head):
         self.classifier_ = fit_told(
             build_classifier(store, recipe), data.X, labels, data.groups, data.columns
         )
-        self.threshold_ = None if self.sensitivity is None else self._threshold(store, recipe, rows)
+        self._calibrate(store, recipe, rows, data)
         return self
 
     def probabilities(self, described: Sequence[Described]) -> np.ndarray:
         """Return the (samples, classes) probabilities."""
-        return self.classifier_.predict_proba(self.front_.transform(described)).astype(np.float64)
+        return self.probabilities_of(self.front_.transform(described))
+
+    def probabilities_of(self, X: np.ndarray) -> np.ndarray:
+        """Return the probabilities for what the front gave."""
+        return calibrated(self.classifier_.predict_proba(X).astype(np.float64), self.temperature_)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Return the label of each row of probabilities."""
@@ -59,19 +62,18 @@ class ClassifierHead(Head):
     def answer(self, observed: Sequence[Any]) -> list[Prediction]:
         outputs = zip(self.front_.learned_, zip(*observed, strict=True), strict=True)
         described: list[Any] = [output if learned else np.array(output) for learned, output in outputs]
-        probabilities = self.probabilities(described)
+        X = self.front_.transform(described)
+        probabilities = self.probabilities_of(X)
+        labels = self.decide(probabilities).tolist()
         details: list[dict[str, Any]] = [{} for _ in observed]
         if hasattr(self.classifier_, "deciding_rules"):
-            details = [
-                {"rule": rule} for rule in self.classifier_.deciding_rules(self.front_.transform(described))
-            ]
+            reasons = map(self._reason, self.classifier_.deciding_rules(X), labels, probabilities)
+            details = [{"rule": reason} for reason in reasons]
         return [
             Prediction(
-                predicted=str(label), probabilities=dict(zip(self.classes_, row, strict=True)), details=detail
+                predicted=label, probabilities=dict(zip(self.classes_, row, strict=True)), details=detail
             )
-            for label, row, detail in zip(
-                self.decide(probabilities), probabilities.tolist(), details, strict=True
-            )
+            for label, row, detail in zip(labels, probabilities.tolist(), details, strict=True)
         ]
 
     def rules(self) -> list[str]:
@@ -81,20 +83,28 @@ class ClassifierHead(Head):
         numbers = self.classifier_.summary() if isinstance(self.classifier_, Classifier) else {}
         return numbers | ({} if self.threshold_ is None else {"threshold": self.threshold_})
 
-    def _threshold(self, store: FeatureStore, recipe: Recipe, rows: np.ndarray) -> float:
-        """Return the highest threshold that reaches the wanted sensitivity on rows held out in turn."""
-        labels, described = store.dataset.labels[rows], store.described(recipe)
-        positive, scores = self.classes_.index(str(self.positive)), [0.0]
-        for train, test in inner_splits(labels, store.dataset.groups[rows], _THRESHOLD_FOLDS, recipe.seed):
-            if len(cases := rows[test][labels[test] == self.positive]):
-                head = ClassifierHead().learn(store, recipe, rows[train])
-                scores.extend(head.probabilities([output[cases] for output in described])[:, positive])
-        return float(np.quantile(scores[1:] or scores, 1 - float(self.sensitivity or 0), method="lower"))
+    def _calibrate(self, store: FeatureStore, recipe: Recipe, rows: np.ndarray, data: Holdout) -> None:
+        """Set the temperature and the threshold on rows that are held out in turn."""
+        self.temperature_, self.threshold_ = 1.0, None
+        is_calibrated = getattr(self.classifier_, "calibrated", False)
+        if is_calibrated and self.sensitivity is None:
+            return
+        # A threshold is a far quantile, so it needs every row, and models nearly as good as the final one.
+        effort = (3, ENOUGH_ROWS) if self.sensitivity is None else (5, np.inf)
+        probabilities, truth = held_out_probabilities(store, recipe, rows, data, *effort)
+        if not is_calibrated:
+            balanced = getattr(self.classifier_, "balanced", False)
+            self.temperature_ = temperature(probabilities, truth, balanced=balanced)
+        if self.sensitivity is not None:
+            positive = self.classes_.index(str(self.positive))
+            cases = calibrated(probabilities, self.temperature_)[truth == positive, positive]
+            self.threshold_ = (
+                float(np.quantile(cases, 1 - self.sensitivity, method="lower")) if len(cases) else 0.0
+            )
 
-
-def holdout_scores(classifier: Any, holdout: Holdout) -> np.ndarray:
-    """Return class scores for the held-out rows from any classifier, by its quick way if it has one."""
-    if isinstance(classifier, Classifier):
-        return classifier.holdout_scores(holdout)
-    fitted = fit_told(classifier, holdout.X, holdout.y, holdout.groups, holdout.columns)
-    return fitted.predict_proba(holdout.X_test)
+    def _reason(self, rule: str, label: str, probabilities: np.ndarray) -> str:
+        """Return the deciding rule, unless the threshold has overruled it."""
+        if label == self.classes_[probabilities.argmax()]:
+            return rule
+        side = "reaches" if label == self.positive else "is below"
+        return f"The probability of {self.positive} {side} the threshold {self.threshold_:.3g}, which overrules: {rule}"

@@ -15,6 +15,7 @@ from morphotex.model.catalog import Catalog
 from morphotex.model.head import Head
 from morphotex.model.imaging import Imaging
 from morphotex.model.inputs import as_table, image_sources
+from morphotex.model.novelty import Novelty, doubted
 from morphotex.model.prediction import Prediction
 from morphotex.model.recipe import Recipe
 from morphotex.model.source import Source
@@ -40,6 +41,8 @@ class Model:
         For a model of a table, the columns that it reads; else empty.
     finder : Model or None
         The segmenter or detector behind ``segment=model``.
+    novelty : Novelty or None
+        Marks unfamiliar input. The models of the outer folds have none.
     """
 
     recipe: Recipe
@@ -49,6 +52,7 @@ class Model:
     columns: Columns = ()
     finder: "Model | None" = None
     catalog: Catalog = field(default_factory=Catalog)
+    novelty: Novelty | None = None
 
     def __repr__(self) -> str:
         return f"<Model {self.recipe.task.name}: {self.recipe}>"
@@ -86,15 +90,17 @@ class Model:
         from morphotex.data.tables import read_rows
 
         rows = read_rows(as_table(table), self.columns)
-        answers = (
-            a for part in batches(rows.values, _ROW_BATCH) for a in self.head.answer([[r] for r in part])
-        )
+        answers = (pair for part in batches(rows.values, _ROW_BATCH) for pair in self._answer_rows(part))
         return [
             Prediction(name, status="error", message=rows.errors[row])
             if row in rows.errors
-            else replace(answer, sample=name, message=rows.notes.get(row, answer.message))
-            for row, (name, answer) in enumerate(zip(rows.ids, answers, strict=True))
+            else doubted(replace(answer, sample=name, message=rows.notes.get(row, answer.message)), doubt)
+            for row, (name, (answer, doubt)) in enumerate(zip(rows.ids, answers, strict=True))
         ]
+
+    def _answer_rows(self, rows: list[np.ndarray]) -> Iterator[tuple[Prediction, str | None]]:
+        doubts = self.novelty.of_rows(np.array(rows), self.columns) if self.novelty else [None] * len(rows)
+        return zip(self.head.answer([[row] for row in rows]), doubts, strict=True)
 
     def predict_sources(
         self, named: Iterable[tuple[str, Source]], workers: int | None = None
@@ -114,15 +120,21 @@ class Model:
         return replace(self, decoding=Decoding())
 
     def _predict_batch(self, named: list[tuple[str, Source]]) -> list[Prediction]:
-        answers, observed = {}, {}
+        answers, observed, doubts = {}, {}, {}
         for position, (_, source) in enumerate(named):
             try:
-                observed[position] = self.head.observe(self.imaging, self._as_in_training(source))
+                opened = self._as_in_training(source).opened(self.decoding)
+                observed[position] = self.head.observe(self.imaging, opened)
+                if self.novelty:
+                    doubts[position] = self.novelty.of_image(opened.open(self.decoding)[0])
             except ImageError as error:
                 answers[position] = Prediction(status="error", message=str(error))
         if observed:
             answers |= dict(zip(observed, self.head.answer(list(observed.values())), strict=True))
-        return [replace(answers[position], sample=name) for position, (name, _) in enumerate(named)]
+        return [
+            doubted(replace(answers[position], sample=name), doubts.get(position))
+            for position, (name, _) in enumerate(named)
+        ]
 
     def _as_in_training(self, source: Source) -> Source:
         for need in self.needs:

@@ -1,7 +1,7 @@
 """One input of a model: an image as a file, bytes or an array, with its mask and region."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from math import ceil, floor
 from pathlib import Path
 from typing import Self
@@ -25,6 +25,8 @@ class Source:
     region: Box | None = None
     digest: str = ""
     mask_digest: str = ""
+    #: What `open` returns, once `opened` has read it.
+    pixels: tuple[np.ndarray, np.ndarray | None] | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
@@ -40,8 +42,14 @@ class Source:
         assert not isinstance(self.image, np.ndarray)
         return _content(self.image, self.digest)
 
+    def opened(self, decoding: Decoding) -> Self:
+        """Return the source with its pixels in hand, so that several readers share one decoding."""
+        return replace(self, pixels=self.open(decoding))
+
     def open(self, decoding: Decoding) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the image and its mask, cut to the region, in the standard form."""
+        if self.pixels:
+            return self.pixels
         if not isinstance(self.image, np.ndarray):
             image = decode(self.image_bytes(), decoding.scaling)
         elif decoding.scaling and self.image.dtype != np.uint8:

@@ -1,0 +1,60 @@
+"""The ``check`` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import morphotex
+from morphotex.cli import arguments as arg
+from morphotex.cli.output import Output, data_line, finding_lines
+from morphotex.writing import whole
+
+
+def check(
+    context: typer.Context,
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="PATH", help="A folder of images, or a table.", show_default=False),
+    ] = None,
+    overrides: arg.Overrides = None,
+    labels: arg.Labels = None,
+    label: arg.Label = None,
+    group: arg.Group = None,
+    group_pattern: arg.GroupPattern = None,
+    masks: arg.Masks = None,
+    regions: arg.Regions = None,
+    positive: arg.Positive = None,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a PNG of where a shortcut is, if there is one.")
+    ] = None,
+    json: arg.Json = False,
+) -> Output:
+    """Read and audit a data set, and keep nothing.
+
+    Reports unreadable files, copies, conflicting labels, shortcuts and forgotten groups. Findings do not
+    change the exit status. With no PATH, an embedded sample is used.
+
+    \b
+    Example:
+      morphotex check photos --picture shortcut.png
+    """
+    from morphotex.cli.bars import Bars
+
+    texts = list(overrides or ())
+    if path and "=" in str(path) and not path.exists():
+        path, texts = None, [str(path), *texts]
+    checked = morphotex.check(path, *texts, progress=Bars(), **arg.data_options(context))
+    document = checked.to_dict()
+    lines = [
+        data_line(document["data"]),
+        *(finding_lines(document["findings"]) or ["Nothing wrong was found."]),
+    ]
+    if drawn := next((finding.picture for finding in checked.findings if finding.picture), None):
+        if picture:
+            with whole(picture) as draft:
+                draft.write_bytes(drawn)
+        lines.append(
+            f"Picture: {picture}" if picture else "To see where the shortcut is, add --picture FILE.png."
+        )
+    return Output(document, lines)

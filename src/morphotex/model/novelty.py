@@ -1,0 +1,192 @@
+"""Notice input that is unlike the training data, on which no score was measured."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from morphotex.columns import Columns
+from morphotex.folds import assign_folds, splits
+from morphotex.learners.balance import even_sample
+from morphotex.model.appearance import KINDS
+from morphotex.model.features import FeatureStore
+from morphotex.model.glances import Glances, glance
+from morphotex.model.prediction import Prediction
+
+_MOST_ROWS = 2000
+_MOST_EXAMPLES = 256
+_MOST_AXES = 32
+_MOST_VALUES = 2**15
+_FOLDS = 5
+_NEIGHBOURS = 5
+_FAMILIAR_SHARE = 0.99
+_LEAST_SPREAD = 0.3
+#: Added to the log distance of an image of a new size, and of one of a rare or new kind.
+_NEW_SIZE, _RARE_KIND, _NEW_KIND = 0.35, 0.35, 1.0
+_SIZE_TOLERANCE = 1.1
+_RARE_SHARE = 0.02
+
+Space = dict[str, np.ndarray]
+
+
+class Novelty(BaseEstimator):
+    """Measures how far an input lies from the training samples, against how far those lie from each other.
+
+    An image is judged by its general appearance and a table's row by its values, so this serves every task
+    and descriptor. One in a hundred training samples passes ``threshold_`` when its group is held out.
+
+    Attributes
+    ----------
+    space_ : dict of ndarray
+        The scaling, and a few hundred coarsely rounded examples.
+    """
+
+    @classmethod
+    def learn(cls, store: FeatureStore, seed: int) -> Self | None:
+        """Learn from the store's samples; ``None`` if they are all one group."""
+        self, dataset = cls(), store.dataset
+        rows = even_sample(np.unique(dataset.labels, return_inverse=True)[1], _MOST_ROWS, seed)
+        rows = np.random.default_rng(seed).permutation(rows)
+        if dataset.table:
+            values, forms = _coded(dataset.table.values[rows], dataset.table.columns), None
+            floor = _table_floor(values, dataset.table.columns)
+        else:
+            records = Glances.of_samples(store, rows).records
+            values, forms, floor = records["appearance"], _forms(records), np.array(_LEAST_SPREAD)
+        fold_of = assign_folds(np.zeros(len(rows)), dataset.groups[rows], _FOLDS, seed)
+        if not fold_of.any():
+            return None
+
+        strangeness, penalties = np.zeros((2, len(rows)))
+        for train, test in splits(fold_of):
+            strangeness[test] = _strangeness(_learn_space(values[train], floor), values[test])
+            if forms is not None:
+                penalties[test] = np.add(*_form_penalties(_learn_forms(forms[train]), forms[test]))
+        self.space_ = _learn_space(values, floor) | ({} if forms is None else _learn_forms(forms))
+        self.threshold_ = _threshold(strangeness, penalties, len(set(dataset.groups[rows])))
+        return self
+
+    def of_image(self, image: np.ndarray) -> str | None:
+        """Return why an image in the standard form is unfamiliar, or ``None`` if it is not."""
+        record = glance(image)
+        forms = _forms(record)
+        size, kind = _form_penalties(self.space_, forms)
+        if (_strangeness(self.space_, record["appearance"]) + size + kind)[0] <= self.threshold_:
+            return None
+        reasons = [f"it is {KINDS[forms[0, 2]]}"] * bool(kind[0])
+        reasons += [f"it is {image.shape[1]} x {image.shape[0]} pixels"] * bool(size[0])
+        unlike = f": unlike them, {' and '.join(reasons)}" if reasons else ""
+        return f"Do not rely on this answer. The image does not look like the training images{unlike}."
+
+    def of_rows(self, values: np.ndarray, columns: Columns) -> list[str | None]:
+        """Return why each row of a table is unfamiliar, or ``None`` where it is not."""
+        coded = _coded(values, columns)
+        strange = _strangeness(self.space_, coded) > self.threshold_
+        furthest = np.abs(_standard(self.space_, coded)).argmax(axis=1)
+        names = [f"'{c.name}'" for c in columns for _ in c.categories or [c]] + ["how much is missing"]
+        return [
+            f"Do not rely on this answer. The row is unlike the training rows, above all in {names[column]}."
+            if unfamiliar
+            else None
+            for unfamiliar, column in zip(strange, furthest, strict=True)
+        ]
+
+
+def doubted(prediction: Prediction, why: str | None) -> Prediction:
+    """Mark a prediction as unfamiliar if there is a reason to."""
+    if why is None or prediction.status == "error":
+        return prediction
+    return replace(prediction, status="unfamiliar", message=" ".join(filter(None, (why, prediction.message))))
+
+
+def _threshold(strangeness: np.ndarray, penalties: np.ndarray, groups: int) -> float:
+    """Return a high quantile. Few groups do not reach it, so it is also extrapolated, with room for error."""
+    middle, high = np.quantile(strangeness, [0.5, 0.9])
+    # The strangest sample is passed over: in a small set it would decide the quantile alone.
+    top = np.quantile(np.sort(strangeness + penalties)[:-1], _FAMILIAR_SHARE)
+    return float(max(top, middle + (1.8 + 20 / groups) * (high - middle), np.log(1.1)))
+
+
+def _coded(values: np.ndarray, columns: Columns) -> np.ndarray:
+    """Give each category a column, and add the share of each row that is missing."""
+    parts = [
+        np.where(np.isnan(own), np.nan, own == np.arange(len(column.categories)))
+        if column.categories
+        else own
+        for own, column in zip(values.T[:, :, None], columns, strict=True)
+    ]
+    return np.hstack([*parts, np.isnan(values).mean(axis=1, keepdims=True)])
+
+
+def _table_floor(coded: np.ndarray, columns: Columns) -> np.ndarray:
+    """Return each column's least spread, so that a rare category or value is not an enormous distance."""
+    nominal = np.array([bool(c.categories) for c in columns for _ in c.categories or [c]] + [False])
+    deviation = np.ma.masked_invalid(coded).std(axis=0).filled(0)
+    floor = np.where(nominal, 0.7, np.where(deviation > 0, deviation / 2, np.inf))
+    floor[-1] = 0.05
+    return floor
+
+
+def _forms(records: np.ndarray) -> np.ndarray:
+    """Return each image's shorter side, its longer side, and which of `KINDS` it is."""
+    return np.column_stack([np.sort(records["shape"], axis=1), records["kind"]])
+
+
+def _learn_forms(forms: np.ndarray) -> Space:
+    sides = np.array([forms[:, :2].min(axis=0) / _SIZE_TOLERANCE, forms[:, :2].max(axis=0) * _SIZE_TOLERANCE])
+    return {"sides": sides, "kinds": np.bincount(forms[:, 2], minlength=len(KINDS)) / len(forms)}
+
+
+def _form_penalties(space: Space, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    least, most = space["sides"]
+    new_size = ((forms[:, :2] < least) | (forms[:, :2] > most)).any(axis=1)
+    share = space["kinds"][forms[:, 2]]
+    return new_size * _NEW_SIZE, np.select([share == 0, share < _RARE_SHARE], [_NEW_KIND, _RARE_KIND])
+
+
+def _learn_space(values: np.ndarray, floor: np.ndarray) -> Space:
+    known = np.ma.masked_invalid(values)
+    centre = np.ma.median(known, axis=0).filled(0)
+    space = {"centre": centre, "spread": np.hypot(np.abs(known - centre).mean(axis=0).filled(0), floor)}
+    room = max(8, _MOST_VALUES // values.shape[1])
+    standard = _standard(space, values[: 2 * _MOST_EXAMPLES])
+    # Directions in which the training data varies much are shrunk, so that the others count.
+    _, lengths, axes = np.linalg.svd(standard - standard.mean(axis=0), full_matrices=False)
+    variances, kept = lengths**2 / len(standard), min(_MOST_AXES, room)
+    rest = max(0.1, variances[kept:].max(initial=0))
+    space["axes"] = axes[:kept].astype(np.float16)
+    space["shrinkage"] = 1 - np.sqrt(rest / (variances[:kept] + rest))
+    examples = _whitened(space, values[: min(_MOST_EXAMPLES, room)])
+    space["step"] = np.array(max(np.abs(examples).max(), 1e-6) / 127)
+    space["examples"] = (examples / space["step"]).round().astype(np.int8)
+    # An example's very nearest are often its own group, which would make its surroundings look crowded.
+    apart = np.sort(_distances(space, examples), axis=1)
+    space["reach"] = apart[:, min(3, len(apart) - 1) : 10].mean(axis=1).astype(np.float32)
+    return space
+
+
+def _standard(space: Space, values: np.ndarray) -> np.ndarray:
+    """Scale each column and compress its far values; what is missing becomes the centre."""
+    return 2 * np.arcsinh(np.nan_to_num((values - space["centre"]) / space["spread"]) / 2)
+
+
+def _whitened(space: Space, values: np.ndarray) -> np.ndarray:
+    standard, axes = _standard(space, values), space["axes"].astype(np.float64)
+    return standard - (standard @ axes.T * space["shrinkage"]) @ axes
+
+
+def _distances(space: Space, points: np.ndarray) -> np.ndarray:
+    examples = space["examples"] * space["step"]
+    squares = (
+        np.square(points).sum(axis=1)[:, None] + np.square(examples).sum(axis=1) - 2 * points @ examples.T
+    )
+    return np.sqrt(np.maximum(squares, 0))
+
+
+def _strangeness(space: Space, values: np.ndarray) -> np.ndarray:
+    """Return the log ratio of the distance to the nearest examples and their own distance to others."""
+    distances = _distances(space, _whitened(space, values))
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    own, usual = np.take_along_axis(distances, nearest, axis=1), space["reach"][nearest]
+    return np.log((own.mean(axis=1) + _LEAST_SPREAD) / (usual.mean(axis=1) + _LEAST_SPREAD))

@@ -1,0 +1,140 @@
+"""Keep copies on one side of every split, and leave out a sample that has two labels."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from morphotex.data.dataset import Dataset, Finding
+from morphotex.data.groups import join_groups
+from morphotex.data.omissions import count
+from morphotex.errors import abridge
+from morphotex.filters.geometry import resized_mask
+from morphotex.model import glances
+from morphotex.model.features import FeatureStore
+from morphotex.pixels import foreground
+from morphotex.study.audit.likeness import Prints, copies
+from morphotex.study.audit.rows import distinctive
+
+#: Past this many sets of copies, they share one finding.
+_MOST_FINDINGS = 10
+_MOST_ALTERED = 0.25
+
+
+def settle_images(store: FeatureStore, records: np.ndarray) -> Dataset:
+    """Return the data set with its copies grouped and its conflicts left out. ``records`` are of its files."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    dataset = store.dataset
+    _, firsts, file_of = np.unique(
+        [s.digest for s in dataset.samples], return_index=True, return_inverse=True
+    )
+    pairs = copies(Prints.of(records, firsts))
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(firsts), len(firsts)))
+    sets = [
+        rows
+        for rows in _members(connected_components(links, directed=False)[1][file_of])
+        if len({dataset.samples[row].path for row in rows}) > 1
+    ]
+    conflicts = [same for rows in sets for same in _conflicts(store, records, rows)]
+    altered = [rows for rows in conflicts if len(set(file_of[rows])) > 1]
+    # When much of the data is another class's picture turned or degraded, that is what the classes mean.
+    if len(altered) > 2 and sum(map(len, altered)) > _MOST_ALTERED * len(dataset):
+        conflicts = [rows for rows in conflicts if len(set(file_of[rows])) == 1]
+    return _settled(dataset, sets, conflicts, "picture")
+
+
+def settle_rows(dataset: Dataset) -> Dataset:
+    """Do the same for a table. Rows that could be equal by chance are not copies."""
+    assert dataset.table
+    sets = _members(np.unique([sample.digest for sample in dataset.samples], return_inverse=True)[1])
+    if sets:
+        plain = distinctive(dataset.table.values)
+        sets = [rows for rows in sets if plain[rows[0]]]
+    return _settled(dataset, sets, [rows for rows in sets if _disagree(dataset, rows)], "row")
+
+
+def split_leak(dataset: Dataset) -> Finding | None:
+    """Report the groups that lie in more than one part of a given split."""
+    parts: dict[str, set[str]] = {}
+    for sample in dataset.samples:
+        if sample.part:
+            parts.setdefault(sample.group, set()).add(sample.part)
+    leaking = sorted((s.group, s.id) for s in dataset.samples if len(parts.get(s.group, ())) > 1)
+    message = (
+        f"The given split leaks: {count(len(leaking), 'sample')} share a patient, source or picture with "
+        "another of its parts, so a score on it as it stands is too good. Morphotex never tests across them."
+    )
+    return Finding("split_leak", message, tuple(name for _, name in leaking)) if leaking else None
+
+
+def _members(numbers: np.ndarray) -> list[list[int]]:
+    """Return the rows of each number that occurs more than once, in order of first occurrence."""
+    members: dict[int, list[int]] = {}
+    for row in np.flatnonzero(np.bincount(numbers)[numbers] > 1).tolist():
+        members.setdefault(numbers[row], []).append(row)
+    return list(members.values())
+
+
+def _disagree(dataset: Dataset, rows: list[int]) -> bool:
+    return len({dataset.samples[row].label for row in rows} - {""}) > 1
+
+
+def _conflicts(store: FeatureStore, records: np.ndarray, rows: list[int]) -> Iterator[list[int]]:
+    """Yield those of a set of copies that show the same thing under different labels."""
+    samples = store.dataset.samples
+    for region in dict.fromkeys(samples[row].region for row in rows):
+        same = [row for row in rows if samples[row].region == region]
+        if _disagree(store.dataset, same) and _same_tone(records[same]) and not _other_objects(store, same):
+            yield same
+
+
+def _same_tone(records: np.ndarray) -> bool:
+    """A picture made brighter or recoloured may be meant as another class."""
+    colours, contrasts = records["colours"].mean(axis=(1, 2)), glances.greys(records).std(axis=(1, 2))
+    return bool(np.ptp(colours, axis=0).max() <= 3 and np.ptp(contrasts) <= 1 + contrasts.max() / 3)
+
+
+def _other_objects(store: FeatureStore, rows: list[int]) -> bool:
+    """One file may be listed once for each of its objects, with that object's mask and class."""
+    samples = [store.dataset.samples[row] for row in rows]
+    if len({sample.digest for sample in samples}) > 1 or not all(sample.mask for sample in samples):
+        return False
+    masks = (store.source(row).open(store.dataset.decoding)[1] for row in rows)
+    shapes = [foreground(resized_mask(mask, 128, 128)) for mask in masks if mask is not None]
+    return all(
+        2 * (first & second).sum() < min(first.sum(), second.sum())
+        for first, second in combinations(shapes, 2)
+    )
+
+
+def _settled(dataset: Dataset, sets: list[list[int]], conflicts: list[list[int]], noun: str) -> Dataset:
+    if not sets:
+        return dataset
+    ids, dropped = dataset.ids, {row for rows in conflicts for row in rows}
+
+    def names(rows: list[int]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(ids[row] for row in rows))
+
+    findings = _findings(
+        "label_conflict",
+        [names(rows) for rows in conflicts],
+        f"One {noun} has different labels, so it was left out: {{}}. Keep it under the right one.",
+        f"{len(conflicts)} {noun}s each have different labels, so they were left out. Keep each under one.",
+    )
+    kept = [left for rows in sets if len(left := [row for row in rows if row not in dropped]) > 1]
+    findings += _findings(
+        "duplicate",
+        [names(rows) for rows in kept],
+        f"Copies of one {noun} are kept on the same side of every split: {{}}.",
+        f"{len(kept)} {noun}s have copies. Each is kept with its copies on the same side of every split.",
+    )
+    joined = join_groups(dataset, {ids[row]: ids[rows[0]] for rows in kept for row in rows})
+    return joined.subset(row for row in range(len(ids)) if row not in dropped).noting(*findings)
+
+
+def _findings(kind: str, sets: list[tuple[str, ...]], each: str, many: str) -> list[Finding]:
+    if len(sets) > _MOST_FINDINGS:
+        return [Finding(kind, many, tuple(name for names in sets for name in names))]
+    return [Finding(kind, each.format(abridge(f"'{name}'" for name in names)), names) for names in sets]

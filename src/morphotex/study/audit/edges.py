@@ -1,0 +1,146 @@
+"""Does the edge of the images give the class away, where the subject is not?"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from morphotex.filters.geometry import resized
+from morphotex.model.glances import GRID, SIDE, greys
+from morphotex.study.audit.probes import Questions, mark_rates, predictions, squared_distances
+
+#: By how much the border's balanced accuracy must pass the centre's.
+_BORDER_LEAD = 0.2
+#: A mark is seen this much more often in its class than in the rest; or in this share of it, and nowhere else.
+_CLEAR_MARK, _PARTIAL_MARK, _STRAY_MARKS = 0.65, 0.35, 0.02
+_MARK_LEAD, _MARK_SIGNIFICANCE = 0.3, 4.2
+_MARGINS = (0.07, 0.13, 0.2, 0.26, 0.32)
+
+
+class Edges(NamedTuple):
+    """A share of the image at each edge."""
+
+    top: float = 0
+    left: float = 0
+    bottom: float = 0
+    right: float = 0
+
+
+def _depths(side: int) -> np.ndarray:
+    inwards = np.minimum(np.arange(side), np.arange(side)[::-1])
+    return np.minimum.outer(inwards, inwards)
+
+
+_BORDER_CELLS, _CENTRE_CELLS = _depths(GRID) == 0, _depths(GRID) >= 2
+_OUTER_PIXELS, _INNER_PIXELS = _depths(SIDE) < 12, _depths(SIDE) >= 14
+
+
+@dataclass(frozen=True)
+class Views:
+    """Grey thumbnails and coarse colour grids."""
+
+    greys: np.ndarray
+    colours: np.ndarray
+
+    @classmethod
+    def of(cls, records: np.ndarray) -> Self:
+        return cls(greys(records).astype(np.float32), records["colours"])
+
+    def cropped(self, edges: Edges) -> "Views":
+        """Return roughly what the views of the cropped images would be."""
+
+        def cut(image: np.ndarray) -> np.ndarray:
+            top, left, bottom, right = (round(share * len(image)) for share in edges)
+            return resized(image[top : len(image) - bottom, left : len(image) - right], *image.shape[:2])
+
+        return Views(*(np.array([cut(image) for image in images]) for images in (self.greys, self.colours)))
+
+    def cells(self) -> np.ndarray:
+        """Return (images, rows, columns, 5): each cell's colour, its variation and its brightest grey."""
+        step = SIDE // GRID
+        pixels = (
+            self.greys.reshape(-1, GRID, step, GRID, step).swapaxes(2, 3).reshape(-1, GRID, GRID, step**2)
+        )
+        summaries = np.stack([np.log1p(pixels.std(axis=3)), pixels.max(axis=3)], axis=3)
+        return np.concatenate([self.colours, summaries], axis=3)
+
+    def details(self) -> np.ndarray:
+        """Return fine detail with its local contrast evened out, in which text and marks stand out."""
+        details = [grey - cv2.blur(grey, (5, 5)) for grey in self.greys]
+        return np.array([detail / cv2.sqrt(cv2.blur(detail * detail, (11, 11)) + 4) for detail in details])
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A shortcut at the edge: what was seen, the class that shows it best, and how strongly each place does."""
+
+    account: str
+    label: int
+    places: np.ndarray
+
+
+def edge_signal(views: Views, questions: Questions, names: list[str], caution: float = 1) -> Signal | None:
+    """Probe for a fixed mark and for a telling border. A ``caution`` above 1 also reports weaker ones."""
+    details, cells = views.details(), views.cells()
+    border, centre = (_zone_accuracy(cells[:, zone], questions) for zone in (_BORDER_CELLS, _CENTRE_CELLS))
+    accounts = []
+    if telling := questions.is_strong(border) and (border - centre) * caution >= _BORDER_LEAD:
+        accounts.append(
+            f"The outer edge alone predicts the class ({border:.0%}); the centre reaches {centre:.0%}."
+        )
+    if mark := _mark(details, questions, caution):
+        label, own, others = mark
+        accounts.append(
+            f"A mark at a fixed place near the edge is seen in {own:.0%} of the class '{names[label]}' "
+            f"and in {others:.0%} of the other images."
+        )
+        return Signal(" ".join(accounts), label, _gaps(details, questions.y == label) * _OUTER_PIXELS)
+    if not telling:
+        return None
+    standard = (cells - cells.mean(axis=0)) / (cells.std(axis=0) + 1e-2)
+    gaps = np.array([_gaps(standard, questions.y == k).max(axis=2) for k in range(questions.classes)])
+    label = int(gaps[:, _BORDER_CELLS].mean(axis=1).argmax())
+    return Signal(accounts[0], label, np.kron(gaps[label] * ~_CENTRE_CELLS, np.ones((SIDE // GRID,) * 2)))
+
+
+def quiet_crops(views: Views, questions: Questions, names: list[str]) -> list[Edges]:
+    """Return crops that should silence the probes with room to spare, the one that loses least first."""
+
+    def quiet(edges: Edges) -> bool:
+        return edge_signal(views.cropped(edges), questions, names, caution=1.6) is None
+
+    for step, margin in enumerate(_MARGINS):
+        if quiet(least := Edges(*[margin] * 4)):
+            for edge in ("bottom", "right", "left", "top"):
+                if sum(least) > margin and quiet(spared := least._replace(**{edge: 0})):
+                    least = spared
+            wider = (Edges(*[share] * 4) for share in _MARGINS[step : step + 3])
+            return list(dict.fromkeys([least, *wider]))
+    return [Edges(*[_MARGINS[-1]] * 4)]
+
+
+def _gaps(values: np.ndarray, members: np.ndarray) -> np.ndarray:
+    return np.abs(values[members].mean(axis=0) - values[~members].mean(axis=0))
+
+
+def _zone_accuracy(cells: np.ndarray, questions: Questions) -> float:
+    # With pooled values too, the zone with fewer cells is not at a loss on an even texture.
+    pooled = np.hstack([cells.mean(axis=1), cells.std(axis=1)])
+    return questions.score(predictions((squared_distances(cells) + squared_distances(pooled)) / 2, questions))
+
+
+def _mark(details: np.ndarray, questions: Questions, caution: float) -> tuple[int, float, float] | None:
+    """Return the class that a mark sets apart best, and the shares of it and of the rest that show it."""
+    own, others = mark_rates(details[:, _OUTER_PIXELS], questions).T
+    sizes = questions.independent()
+    rest, gaps = sizes.sum() - sizes, own - others
+    overall = (own * sizes + others * rest) / sizes.sum()
+    significant = gaps >= _MARK_SIGNIFICANCE * np.sqrt(overall * (1 - overall) * (1 / sizes + 1 / rest))
+    partial = (own * caution >= _PARTIAL_MARK) & (others <= _STRAY_MARKS) & (sizes >= 25)
+    marked = significant & (partial | (gaps * caution >= _CLEAR_MARK))
+    if marked.any():
+        # The outline of a centred object is a fixed mark too, but then the centre shows as much.
+        marked &= gaps - np.subtract(*mark_rates(details[:, _INNER_PIXELS], questions).T) >= _MARK_LEAD
+    label = int((gaps * marked).argmax())
+    return (label, own[label], others[label]) if marked.any() else None
