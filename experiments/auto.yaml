@@ -3,6 +3,7 @@
 defaults:
   - override /descriptor: standard
 
+tune_only: true
 overrides:
   - preprocess=none,clahe,median
   - segment=none,otsu,kmeans

@@ -102,13 +102,15 @@ def _load(name: str, size: int, device: str) -> _Network:
             "Deep embeddings need torch and transformers. Install the 'deep' extra: run "
             "`pip install '.[deep]'` or `uv sync --extra deep` in the Morphotex folder."
         )
+    from safetensors import SafetensorError
+
     place = _choose_device(device)
     try:
         try:
             module, processing = _read(name, local_files_only=True)
         except OSError:  # Only a model that is not on this machine is a reason to use the network.
             module, processing = _read(name, local_files_only=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise ConfigError(
             f"The network '{name}' cannot be loaded. Give the hub name of a vision model, or a folder with "
             f"its config.json and model.safetensors. The library said: {_first_line(error)}"

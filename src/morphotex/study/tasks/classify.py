@@ -142,6 +142,10 @@ class Classification(Task):
         order = np.argsort(scores.probabilities[np.arange(len(scores.truth)), scores.truth], kind="stable")
         return [result.outcomes.index[i] for i in order if scores.predicted[i] != scores.truth[i]]
 
+    def account(self, outcome: pd.Series) -> str:
+        predicted = outcome["predicted"]
+        return f"{outcome['label']}, taken for {predicted} ({outcome[f'p_{predicted}']:.2f})"
+
     def review(self, store: FeatureStore, result: Result) -> Result:
         head = cast(ClassifierHead, result.model.head)
         importance = importance_exhibits(result, [fold.notes["importance"] for fold in result.folds])
