@@ -13,10 +13,7 @@ from morphotex.writing import whole
 
 def check(
     context: typer.Context,
-    path: Annotated[
-        Path | None,
-        typer.Argument(metavar="PATH", help="A folder of images, or a table.", show_default=False),
-    ] = None,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder of images, or a table.")],
     overrides: arg.Overrides = None,
     labels: arg.Labels = None,
     label: arg.Label = None,
@@ -33,7 +30,7 @@ def check(
     """Read and audit a data set, and keep nothing.
 
     Reports unreadable files, copies, conflicting labels, shortcuts and forgotten groups. Findings do not
-    change the exit status. With no PATH, an embedded sample is used.
+    change the exit status.
 
     \b
     Example:
@@ -41,10 +38,7 @@ def check(
     """
     from morphotex.cli.bars import Bars
 
-    texts = list(overrides or ())
-    if path and "=" in str(path) and not path.exists():
-        path, texts = None, [str(path), *texts]
-    checked = morphotex.check(path, *texts, progress=Bars(), **arg.data_options(context))
+    checked = morphotex.check(path, *overrides or (), progress=Bars(), **arg.data_options(context))
     document = checked.to_dict()
     lines = [
         data_line(document["data"]),

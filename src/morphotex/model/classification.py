@@ -20,8 +20,8 @@ class ClassifierHead(Head):
     """Gives each class's probability and a label.
 
     The label is the most probable class. With a wanted ``sensitivity`` it is ``positive`` whenever that
-    class's probability reaches ``threshold_``, and otherwise the most probable of the others. A classifier that
-    is not ``calibrated`` by itself has its probabilities tempered by ``temperature_``.
+    class's probability reaches ``threshold_``, and otherwise the most probable of the others. A classifier
+    that is not ``calibrated`` by itself has its probabilities tempered by ``temperature_``.
     """
 
     def __init__(self, positive: str | None = None, sensitivity: float | None = None) -> None:
@@ -107,4 +107,5 @@ class ClassifierHead(Head):
         if label == self.classes_[probabilities.argmax()]:
             return rule
         side = "reaches" if label == self.positive else "is below"
-        return f"The probability of {self.positive} {side} the threshold {self.threshold_:.3g}, which overrules: {rule}"
+        cause = f"The probability of {self.positive} {side} the threshold {self.threshold_:.3g}"
+        return f"{cause}, which overrules: {rule}"

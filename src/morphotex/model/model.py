@@ -12,6 +12,7 @@ from morphotex.columns import Columns
 from morphotex.data.dataset import Box, Decoding
 from morphotex.errors import ImageError
 from morphotex.model.catalog import Catalog
+from morphotex.model.classification import ClassifierHead
 from morphotex.model.head import Head
 from morphotex.model.imaging import Imaging
 from morphotex.model.inputs import as_table, image_sources
@@ -62,6 +63,11 @@ class Model:
         masks = "mask" in self.needs
         return Imaging(self.recipe, self.catalog, self.decoding, given_masks=masks, finder=self.finder)
 
+    @property
+    def needed_columns(self) -> list[str]:
+        """The names of the features that a selector chose; empty when all are needed."""
+        return self.head.front_.selected_ if isinstance(self.head, ClassifierHead) else []
+
     def predict(
         self,
         inputs: Any,
@@ -89,7 +95,7 @@ class Model:
     def _predict_table(self, table: Any) -> list[Prediction]:
         from morphotex.data.tables import read_rows
 
-        rows = read_rows(as_table(table), self.columns)
+        rows = read_rows(as_table(table), self.columns, self.needed_columns)
         answers = (pair for part in batches(rows.values, _ROW_BATCH) for pair in self._answer_rows(part))
         return [
             Prediction(name, status="error", message=rows.errors[row])

@@ -1,5 +1,6 @@
 """Notice input that is unlike the training data, on which no score was measured."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Self
 
@@ -43,14 +44,18 @@ class Novelty(BaseEstimator):
     """
 
     @classmethod
-    def learn(cls, store: FeatureStore, seed: int) -> Self | None:
-        """Learn from the store's samples; ``None`` if they are all one group."""
+    def learn(cls, store: FeatureStore, seed: int, names: Collection[str] = ()) -> Self | None:
+        """Learn from the store's samples, and of a table from the columns ``names``. One group is too few."""
         self, dataset = cls(), store.dataset
         rows = even_sample(np.unique(dataset.labels, return_inverse=True)[1], _MOST_ROWS, seed)
         rows = np.random.default_rng(seed).permutation(rows)
         if dataset.table:
-            values, forms = _coded(dataset.table.values[rows], dataset.table.columns), None
-            floor = _table_floor(values, dataset.table.columns)
+            self.used_ = [
+                n for n, column in enumerate(dataset.table.columns) if not names or column.name in names
+            ]
+            columns = [dataset.table.columns[n] for n in self.used_]
+            values, forms = _coded(dataset.table.values[np.ix_(rows, self.used_)], columns), None
+            floor = _table_floor(values, columns)
         else:
             records = Glances.of_samples(store, rows).records
             values, forms, floor = records["appearance"], _forms(records), np.array(_LEAST_SPREAD)
@@ -81,7 +86,8 @@ class Novelty(BaseEstimator):
 
     def of_rows(self, values: np.ndarray, columns: Columns) -> list[str | None]:
         """Return why each row of a table is unfamiliar, or ``None`` where it is not."""
-        coded = _coded(values, columns)
+        columns = [columns[n] for n in self.used_]
+        coded = _coded(values[:, self.used_], columns)
         strange = _strangeness(self.space_, coded) > self.threshold_
         furthest = np.abs(_standard(self.space_, coded)).argmax(axis=1)
         names = [f"'{c.name}'" for c in columns for _ in c.categories or [c]] + ["how much is missing"]

@@ -22,7 +22,7 @@ _MOST_ALTERED = 0.25
 
 
 def settle_images(store: FeatureStore, records: np.ndarray) -> Dataset:
-    """Return the data set with its copies grouped and its conflicts left out. ``records`` are of its files."""
+    """Group the copies and leave out the conflicts. ``records`` are of the samples' whole files."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -12,9 +12,9 @@ from morphotex.study.audit.probes import Questions, mark_rates, predictions, squ
 
 #: By how much the border's balanced accuracy must pass the centre's.
 _BORDER_LEAD = 0.2
-#: A mark is seen this much more often in its class than in the rest; or in this share of it, and nowhere else.
+#: A mark is seen this much more often in its class than in the rest, or in this share and no other.
 _CLEAR_MARK, _PARTIAL_MARK, _STRAY_MARKS = 0.65, 0.35, 0.02
-_MARK_LEAD, _MARK_SIGNIFICANCE = 0.3, 4.2
+_MARK_LEAD, _MARK_SIGNIFICANCE, _PEAK_PIXELS = 1.7, 4.2, 6
 _MARGINS = (0.07, 0.13, 0.2, 0.26, 0.32)
 
 
@@ -34,6 +34,9 @@ def _depths(side: int) -> np.ndarray:
 
 _BORDER_CELLS, _CENTRE_CELLS = _depths(GRID) == 0, _depths(GRID) >= 2
 _OUTER_PIXELS, _INNER_PIXELS = _depths(SIDE) < 12, _depths(SIDE) >= 14
+_OUTER_QUARTERS = [
+    _OUTER_PIXELS & (np.kron([[0, 1], [2, 3]], np.ones((SIDE // 2,) * 2)) == n) for n in range(4)
+]
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Views:
 
 @dataclass(frozen=True)
 class Signal:
-    """A shortcut at the edge: what was seen, the class that shows it best, and how strongly each place does."""
+    """A shortcut at the edge: what was seen, the class that shows it best, and where."""
 
     account: str
     label: int
@@ -85,7 +88,8 @@ def edge_signal(views: Views, questions: Questions, names: list[str], caution: f
     details, cells = views.details(), views.cells()
     border, centre = (_zone_accuracy(cells[:, zone], questions) for zone in (_BORDER_CELLS, _CENTRE_CELLS))
     accounts = []
-    if telling := questions.is_strong(border) and (border - centre) * caution >= _BORDER_LEAD:
+    lead = max(_BORDER_LEAD, 3.2 * questions.error(centre))
+    if telling := questions.is_strong(border) and (border - centre) * caution >= lead:
         accounts.append(
             f"The outer edge alone predicts the class ({border:.0%}); the centre reaches {centre:.0%}."
         )
@@ -139,8 +143,17 @@ def _mark(details: np.ndarray, questions: Questions, caution: float) -> tuple[in
     significant = gaps >= _MARK_SIGNIFICANCE * np.sqrt(overall * (1 - overall) * (1 / sizes + 1 / rest))
     partial = (own * caution >= _PARTIAL_MARK) & (others <= _STRAY_MARKS) & (sizes >= 25)
     marked = significant & (partial | (gaps * caution >= _CLEAR_MARK))
-    if marked.any():
-        # The outline of a centred object is a fixed mark too, but then the centre shows as much.
-        marked &= gaps - np.subtract(*mark_rates(details[:, _INNER_PIXELS], questions).T) >= _MARK_LEAD
+    for label in np.flatnonzero(marked):
+        # Stripes and the outline of a centred object lie at fixed places too, but show inside and all round.
+        places = _gaps(details, questions.y == label)
+        peaks = [np.sort(places[zone])[-_PEAK_PIXELS:].mean() for zone in (_INNER_PIXELS, *_OUTER_QUARTERS)]
+        marked[label] = max(peaks[1:]) >= _MARK_LEAD * min(peaks)
+    if not marked.any():
+        return None
     label = int((gaps * marked).argmax())
-    return (label, own[label], others[label]) if marked.any() else None
+    members = questions.y == label
+    peak = details.reshape(len(details), -1)[:, (_gaps(details, members) * _OUTER_PIXELS).argmax()]
+    # Of two classes, the one that lacks the mark is set apart as well.
+    if questions.classes == 2 and abs(peak[members].mean()) < abs(peak[~members].mean()):
+        return 1 - label, 1 - others[label], 1 - own[label]
+    return label, own[label], others[label]

@@ -59,7 +59,7 @@ def column_findings(store: FeatureStore, recipe: Recipe) -> Iterator[Finding]:
     if repeats:
         yield Finding(
             "shortcut",
-            f"The class can be read off the column {' or '.join(map(repr, repeats))}, so that is probably the "
+            f"The class can be read off the column {' or '.join(map(repr, repeats))}, which is probably the "
             f"class under another name, or follows from it. Leave it out with: {_exclusion(recipe, repeats)}",
         )
     rows = even_sample(y, _PROBE_ROWS, recipe.seed)

@@ -76,7 +76,7 @@ def _edge_finding(store: FeatureStore, recipe: Recipe, rows: np.ndarray, plain: 
     advice = (
         f"Crop them away with: {_crop_overrides(_cropping(recipe, crop))}"
         if crop
-        else "No crop removes this. Measure only the subject with --masks TEMPLATE, or image the classes alike."
+        else "No crop removes this. Measure the subject alone with --masks, or image the classes alike."
     )
     typical = _typical(views, signal, questions.y)
     examples = np.delete(rows, list(plain.causes))[typical]

@@ -51,7 +51,7 @@ def _neighbourhood(mask: np.ndarray) -> np.ndarray:
 
 
 def _reach(store: FeatureStore, imaging: Imaging, rows: np.ndarray) -> Reach | None:
-    """Find by trial how far from the mask the descriptors look, so that a user's own are judged rightly too."""
+    """Find by trial how far from the mask the descriptors look, which serves a user's own too."""
     possible: list[Reach] = [_objects, _neighbourhood]
     tried = 0
     for row in rows[:: max(1, len(rows) // 12)]:

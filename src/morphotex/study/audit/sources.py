@@ -26,6 +26,7 @@ _MOST_WORDS = 6
 #: Samples resemble their own source this many standard deviations more often than chance.
 _SIGNIFICANCE = 5
 _CLEAR_DROP = 0.03
+_LARGEST_SHARE = 0.3
 #: So few values, each met in every class, are a setting such as the magnification.
 _MOST_SETTINGS = 12
 
@@ -72,15 +73,16 @@ def find_suspect(store: FeatureStore, seed: int) -> Suspect | None:
 def forgotten_group(
     store: FeatureStore, recipe: Recipe, suspect: Suspect, folds: int, known: float | None = None
 ) -> Finding | None:
-    """Cross-validate again with the suspect's groups. ``known`` is the score without them, if there is one."""
+    """Cross-validate again with the suspect's groups. ``known`` is the score without them."""
     grouped = join_groups(store.dataset, suspect.keys)
     if _fewest_groups(grouped.labels, grouped.groups) < 2:
         return None
     before = _score(store, recipe, folds) if known is None else known
     after = _score(store.on(grouped), recipe, folds)
     message = (
-        f"{suspect.subject} looks like a patient or source. With its samples kept together, balanced accuracy "
-        f"falls from {before:.3f} to {after:.3f}, which is what to expect of new ones. Use: {suspect.option}"
+        f"{suspect.subject} looks like a patient or source. With its samples kept together, balanced "
+        f"accuracy falls from {before:.3f} to {after:.3f}, the score to expect on new ones. "
+        f"Use: {suspect.option}"
     )
     return Finding("forgotten_group", message) if before - after >= _CLEAR_DROP else None
 
@@ -126,7 +128,9 @@ def _groupings(dataset: Dataset) -> dict[tuple[str, str], np.ndarray]:
         counts = group_counts(dataset.labels, groups)[1]
         setting = len(counts) <= _MOST_SETTINGS and counts.all()
         usable = 4 <= len(counts) <= 0.9 * present and _fewest_groups(dataset.labels, groups) >= 2
-        if usable and not setting and groups.tobytes() not in known:
+        # Holding out a group that is much of the data lowers a score for want of training samples alone.
+        even = counts.sum(axis=1).max() <= _LARGEST_SHARE * len(groups)
+        if usable and even and not setting and groups.tobytes() not in known:
             found[option] = groups
             known.add(groups.tobytes())
     return found

@@ -32,8 +32,8 @@ def audit(store: FeatureStore, seed: int) -> Dataset:
     for sample in store.dataset.samples:
         if sample.id in conflicts and sample.label not in left:
             raise InputError(
-                f"Nothing is left of the class '{sample.label}': its samples, such as '{sample.id}', also have "
-                f"other labels. {conflicts[sample.id]}"
+                f"Nothing is left of the class '{sample.label}': its samples, such as '{sample.id}', "
+                f"also have other labels. {conflicts[sample.id]}"
             )
     return dataset
 
@@ -43,7 +43,12 @@ def review(store: FeatureStore, result: Result) -> Result:
     recipe, task = result.model.recipe, build_task(result.recipe, store.catalog)
     trained = bool(result.fold_of.any())
     if trained:
-        result = replace(result, model=replace(result.model, novelty=Novelty.learn(store, recipe.seed)))
+        result = replace(
+            result,
+            model=replace(
+                result.model, novelty=Novelty.learn(store, recipe.seed, result.model.needed_columns)
+            ),
+        )
     if task.labelled:
         result = result.adding(*shortcuts(store, recipe))
         if trained and not store.dataset.table and (suspect := sources.find_suspect(store, recipe.seed)):
