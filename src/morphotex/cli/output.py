@@ -61,8 +61,9 @@ def assignments(values: Mapping[str, Any]) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
-    """Lay rows out in columns. Nothing is cut or wrapped, so that ids can be copied and lines searched."""
-    cells = [list(header), *([cell(value) for value in row] for row in rows)]
+    """Lay rows out, less any empty column. Nothing is cut or wrapped, so that lines can be searched."""
+    columns = list(zip(header, *([cell(value) for value in row] for row in rows), strict=True))
+    cells = list(zip(*(column for column in columns if set(column[1:]) != {"-"}), strict=True))
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 

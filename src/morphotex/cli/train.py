@@ -132,12 +132,14 @@ def _sweep_lines(runs: "list[Run]") -> Iterator[str]:
             interval(run.metrics[run.record.main_metric]),
             None if (vectors := run.record.summary.get("vectors")) is None else int(vectors),
             run.record.costs["fit_seconds"],
+            run.record.costs["predict_ms"],
             run.run_id[:8],
         )
         for run in runs
     ]
     yield from table(
-        ["model", "recipe", f"{first.main_metric} (95% interval)", "vectors", "fit s", "run"], rows
+        ["model", "recipe", f"{first.main_metric} (95% interval)", "vectors", "fit s", "predict ms", "run"],
+        rows,
     )
     findings = {finding["message"]: finding for run in runs for finding in run.record.findings}
     yield from ("", *finding_lines(findings.values()))

@@ -45,8 +45,13 @@ class Settings(PlainData):
     @property
     def title(self) -> str:
         """The recipe in a few words, with any swept parameter."""
-        values = [f"{key}={value}" for key, value in self.swept.items() if key not in MODEL_GROUPS]
+        values = [f"{key}={value}" for key, value in self.swept.items() if self._is_parameter(key)]
         return " ".join([str(self.recipe), *values])
+
+    def _is_parameter(self, key: str) -> bool:
+        group, _, name = key.partition(".")
+        taken = (name.removeprefix(f"{stage.name}.") in stage.params for stage in self.recipe.chain(group))
+        return group not in MODEL_GROUPS or any(taken)
 
     def overview(self) -> dict[str, Any]:
         """Return every setting, keyed as its override, with what is searched in place of its value."""

@@ -53,7 +53,7 @@ def record_run(
         artifacts.mkdir()
         if of is None:
             digest, costs = _save_model(result, store, Path(scratch, "bundle"), artifacts)
-            result = replace(result, costs=result.costs | costs)
+            result = replace(result, costs=costs | result.costs)
         (artifacts / FILES).write_text(json.dumps(dict(result.dataset.files)), encoding="utf-8")
         _save_tables(result, artifacts)
         record = Record.of(result, settings, kind=kind, name=name, commit=workspace.commit())
