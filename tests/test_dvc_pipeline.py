@@ -42,4 +42,7 @@ def test_repro_in_a_fresh_clone_promotes_a_model_and_leaves_git_clean(workspace,
     assert git(workspace, "status", "--short") == ""
     metrics = json.loads(dvc("metrics", "show", "--json"))[""]["data"]["metrics.json"]["data"]
     assert metrics["low"] > 0.5
-    assert cli("predict", "cells", "data/cells/normal/patient01/cell1.png", "--json")[0]["predicted"]
+    (row,) = cli(
+        "predict", "cells", "data/cells/normal/patient01/cell1.png", "--masks", "{stem}_mask.png", "--json"
+    )
+    assert row["predicted"] == "normal"
