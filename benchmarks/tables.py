@@ -28,17 +28,17 @@ def table(rows, columns):
     )
 
 
-def fit_seconds(model, data, repeats=3):
-    return cpu_seconds(lambda: model.fit(*data), repeats=repeats, warm_up=repeats > 1)
+def fit_seconds(model, data, repeats=3, warm_up=True):
+    return cpu_seconds(lambda: model.fit(*data), repeats=repeats, warm_up=warm_up)
 
 
 def beside_a_forest(models, rows, columns):
     small, large = table(rows, columns), table(10 * rows, columns)
-    forest = fit_seconds(RandomForestClassifier(random_state=0), small, repeats=1)
+    forest = fit_seconds(RandomForestClassifier(random_state=0), small, repeats=1, warm_up=False)
     for name, model in models.items():
         ours = fit_seconds(model, small)
         yield Row(f"{name}, {rows:,} × {columns:,}", "RandomForestClassifier", forest, ours, target=0.5)
-        larger = fit_seconds(model, large, repeats=1)
+        larger = fit_seconds(model, large, repeats=2, warm_up=False)
         peer = f"15 times our time on {rows:,} rows"
         yield Row(f"{name}, {10 * rows:,} × {columns:,}", peer, 15 * ours, larger, target=1)
 
@@ -48,7 +48,9 @@ def wrapper_row():
     wrapper = WrapperSelector()
     ours = fit_seconds(wrapper, data)
     chosen = int(wrapper.support_.sum())
-    peer = fit_seconds(SequentialFeatureSelector(GaussianNB(), n_features_to_select=chosen), data, repeats=1)
+    peer = fit_seconds(
+        SequentialFeatureSelector(GaussianNB(), n_features_to_select=chosen), data, repeats=1, warm_up=False
+    )
     job = "Naive Bayes wrapper, 569 × 30"
     return Row(job, "SequentialFeatureSelector(GaussianNB)", peer, ours, 20, f"{chosen} features each")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from operator import and_, or_
+from operator import and_
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -69,14 +69,16 @@ class RuleClassifier(Classifier):
         ]
         met = conditions_met(X, self.conditions_, closed_below=self.closed_below)
         meeting = dict(zip(conditions, map(row_set, met.T), strict=True))
-        matched = [reduce(and_, map(meeting.__getitem__, rule.conditions)) for rule in rules]
         classes = [row_set(y == label) for label in range(len(self.class_sizes_))]
-        counts = [[(rows & members).bit_count() for members in classes] for rows in matched]
+        counts, covered = [], 0
+        for rule in rules:
+            matched = reduce(and_, map(meeting.__getitem__, rule.conditions))
+            counts.append([(matched & members).bit_count() for members in classes])
+            covered |= matched
         self.counts_ = np.array(counts, dtype=np.int32).reshape(-1, len(classes))
         self.labels_ = np.array([rule.label for rule in rules], dtype=np.int32)
         order = self._order(rules)
         self.counts_, self.labels_ = self.counts_[order], self.labels_[order]
-        covered = reduce(or_, (matched[index] for index in order), 0)
         self.unmatched_ = np.array([(members & ~covered).bit_count() for members in classes])
         numbers = {condition: number for number, condition in enumerate(conditions)}
         longest = max((len(rule.conditions) for rule in rules), default=1)

@@ -80,8 +80,7 @@ def _numeric(sheet: Sheet, name: str, values: np.ndarray, findings: list[Finding
     finite = without_infinities(values)
     if len(infinite := np.flatnonzero(np.isnan(finite) & ~np.isnan(values))):
         findings.append(Finding("missing_value", f"{sheet.place(name, infinite[0])}, read as missing."))
-    joined = "".join(sheet.cells[name])
-    if any(sign in joined for sign in LIMIT_SIGNS):
+    if any(sign in sheet.joined[name] for sign in LIMIT_SIGNS):
         row = next(row for row, cell in enumerate(sheet.cells[name]) if set(cell) & set(LIMIT_SIGNS))
         findings.append(Finding("limit_value", f"{sheet.place(name, row)}; a limit is read as the value."))
     return Feature(Column(name), finite)

@@ -58,7 +58,7 @@ class Sheet:
     def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a column as floats, NaN where there is no number, and the rows that hold other text."""
         cells = self.cells[column]
-        joined = "".join(cells)
+        joined = self.joined[column]
         if "_" not in joined and not ("." in joined and self._may_use_commas):
             try:
                 return np.array([cell or "nan" for cell in cells], dtype=float), np.empty(0, dtype=np.intp)
@@ -75,8 +75,13 @@ class Sheet:
         return values, np.flatnonzero(np.isnan(values) & [cell in known for cell in cells])
 
     @cached_property
+    def joined(self) -> dict[str, str]:
+        """Each column as one string, in which a character is found far faster than cell by cell."""
+        return {name: "".join(cells) for name, cells in self.cells.items()}
+
+    @cached_property
     def _may_use_commas(self) -> bool:
-        with_commas = (cells for cells in self.cells.values() if "," in "".join(cells))
+        with_commas = (self.cells[name] for name, text in self.joined.items() if "," in text)
         return self.separator == ";" or "," in proven_marks(chain.from_iterable(with_commas))
 
     @cached_property

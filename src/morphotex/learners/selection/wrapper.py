@@ -66,14 +66,14 @@ class WrapperSelector(Selector):
         weights = row_weights(truth, self.balanced) / len(truth)
         is_bayes = self.estimator is None or type(self.estimator) is NaiveBayesClassifier
         bayes = (is_bayes and self.estimator) or NaiveBayesClassifier(balanced=self.balanced)
-        terms = _BayesTerms(bayes, X, y, columns, splits)
+        leads = _BayesLeads(bayes, X, y, columns, splits)
 
         @cache
         def score(features: frozenset[int]) -> float:
             return float((self._answers(X, y, groups, columns, sorted(features), splits) == truth) @ weights)
 
         def extend(subset: Subset) -> np.ndarray:
-            rated = terms.scores(subset, truth, weights)
+            rated = leads.scores(subset, weights)
             if is_bayes:
                 return rated
             scores = np.full(len(rated), np.nan)
@@ -110,50 +110,49 @@ class WrapperSelector(Selector):
         return np.concatenate(answers)
 
 
-class _BayesTerms:
-    """Each feature's out-of-fold log-likelihoods. A subset's are their sum, so one fit a fold is enough."""
+class _BayesLeads:
+    """By how much each feature puts each row's true class ahead of each rival class, out of fold.
+
+    In naive Bayes the leads of a subset are the sum of its features', so one fit a fold is enough.
+    """
 
     def __init__(
         self, bayes: NaiveBayesClassifier, X: np.ndarray, y: np.ndarray, columns: Columns, splits: list[Split]
     ) -> None:
-        rows = sum(len(test) for _, test in splits)
-        self.terms = np.empty((rows, y.max() + 1, X.shape[1]), dtype=np.float32)
-        self.log_priors = np.empty(self.terms.shape[:2])
         check_parameters(model := clone(bayes))
         ends = np.cumsum([len(test) for _, test in splits])
+        self.leads = np.empty((ends[-1], y.max(), X.shape[1]), dtype=np.float32)
+        self.prior_leads = np.empty(self.leads.shape[:2])
         for batch in column_batches(X):
             part = np.ascontiguousarray(X[:, batch])
             for (training, test), end in zip(splits, ends, strict=True):
                 # The input is already checked; checking each batch again would cost as much as the fit.
                 model._fit(part[training], y[training], None, columns[batch])
-                terms = np.stack(list(model.log_likelihoods(part[test])), axis=1)
-                # Only differences between classes matter, and single precision holds those better.
-                self.terms[end - len(test) : end, :, batch] = terms - terms.max(axis=1, keepdims=True)
-                self.log_priors[end - len(test) : end] = model.log_prior_
+                terms = np.stack(list(model.log_likelihoods(part[test])))
+                true, rows, place = y[test, None], np.arange(len(test))[:, None], slice(end - len(test), end)
+                rivals = np.arange(len(terms) - 1) + (np.arange(len(terms) - 1) >= true)
+                self.leads[place, :, batch] = terms[true, rows] - terms[rivals, rows]
+                # A tie goes to the class with the lower number.
+                ties = np.where(true < rivals, 1e-9, -1e-9)
+                self.prior_leads[place] = model.log_prior_[true] - model.log_prior_[rivals] + ties
 
-    def scores(self, subset: Subset, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def scores(self, subset: Subset, weights: np.ndarray) -> np.ndarray:
         """Return the weighted share of right answers with each feature added to ``subset``."""
-        base = self.log_priors + self.terms[:, :, list(subset)].sum(axis=2, dtype=np.float64)
-        return _score_additions(self.terms, base, truth, weights).round(12)
+        so_far = self.prior_leads + self.leads[:, :, list(subset)].sum(axis=2, dtype=np.float64)
+        return _score_additions(self.leads, so_far, weights).round(12)
 
 
 @kernel
-def _score_additions(
-    terms: np.ndarray, base: np.ndarray, truth: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    rows, classes, features = terms.shape
+def _score_additions(leads: np.ndarray, so_far: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    rows, rivals, features = leads.shape
     scores, credit = np.zeros(features), np.empty(features)
     for row in range(rows):
-        true = truth[row]
         for feature in range(features):
             credit[feature] = weights[row]
-        for label in range(classes):
-            if label == true:
-                continue
-            # A tie goes to the class with the lower number.
-            lead = base[row, true] - base[row, label] + (1e-9 if true < label else -1e-9)
+        for rival in range(rivals):
+            needed = -so_far[row, rival]
             for feature in range(features):
-                credit[feature] *= lead + terms[row, true, feature] > terms[row, label, feature]
+                credit[feature] *= leads[row, rival, feature] > needed
         for feature in range(features):
             scores[feature] += credit[feature]
     return scores
