@@ -1,8 +1,8 @@
 # @package _global_
-# The first tour: find each nucleus by k-means, measure it, and classify with an RVM; k and the width are tuned.
+# The first tour: find each nucleus by k-means, describe it, and classify by RVM; k and the width are tuned.
 defaults:
   - override /segment: kmeans
-  - override /descriptor: [shape, lbp]
+  - override /descriptor: standard
   - override /classifier: rvm
 
 overrides:

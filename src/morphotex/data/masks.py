@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
@@ -167,14 +168,13 @@ def _nearest(packed: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return _gap(present[:, None], colours).argmin(axis=1)[np.searchsorted(present, packed)]
 
 
-def _solid(packed: np.ndarray) -> np.ndarray:
-    """Return where a pixel's eight neighbours share its colour: never so along a blurred edge."""
-    padded = np.pad(packed, 1, mode="edge")
-    rows, columns = packed.shape
-    solid = np.ones(packed.shape, bool)
-    for down, across in np.ndindex(3, 3):
-        solid &= padded[down : down + rows, across : across + columns] == packed
-    return solid
+def _solid(packed: np.ndarray, noise: float = 0) -> np.ndarray:
+    """Return where a pixel's neighbours share its colour, within ``noise``: never along a blurred edge."""
+    spreads = [
+        cv2.morphologyEx(channel.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        for channel in _channels(packed)
+    ]
+    return np.maximum.reduce(spreads) <= noise
 
 
 def _not_black(packed: np.ndarray) -> np.ndarray:
@@ -183,7 +183,9 @@ def _not_black(packed: np.ndarray) -> np.ndarray:
     between = (level > 0) & (level < top)
     if top < 128 or not between.any():
         return level > 0
-    numbered = (_solid(packed) & (level > COMPRESSION_NOISE) & (level < top - COMPRESSION_NOISE)).any()
+    # Levels in between either number the objects, or are the blur and ringing along their edges.
+    solid, middling = _solid(packed), (level > COMPRESSION_NOISE) & (level < top - COMPRESSION_NOISE)
+    numbered = (solid & middling).any() or solid[between].mean() > 0.5
     return level > (0 if numbered else top / 2)
 
 
@@ -191,7 +193,7 @@ def _main_colours(masks: list[np.ndarray]) -> np.ndarray:
     """Return the colours that fill areas, commonest first, without the shades that compression adds."""
     areas: Counter[int] = Counter()
     for mask in masks:
-        colours, counts = np.unique(mask[_solid(mask)], return_counts=True)
+        colours, counts = np.unique(mask[_solid(mask, _tolerance(mask))], return_counts=True)
         areas.update(dict(zip(colours.tolist(), counts.tolist(), strict=True)))
     ranked = np.array([colour for colour, _ in areas.most_common(1024)], dtype=np.int32)
     tolerance = _tolerance(ranked) if len(ranked) else 0

@@ -123,5 +123,5 @@ class NucleusRules(Classifier):
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
         return self.table_[self._codes(X)]
 
-    def _codes(self, X: np.ndarray) -> list[int]:
-        return [VERDICTS.index(verdict) for verdict, _ in self.verdicts(X)]
+    def _codes(self, X: np.ndarray) -> np.ndarray:
+        return np.array([VERDICTS.index(verdict) for verdict, _ in self.verdicts(X)])

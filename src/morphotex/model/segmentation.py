@@ -41,7 +41,8 @@ class SegmenterHead(Head):
 
     def observe(self, imaging: Imaging, source: Source) -> Prediction:
         scene = imaging.prepared(replace(source, mask=None))
-        mask = (self.trained or imaging.segmenter).segment(scene.image)
+        segmenter: Any = self.trained or imaging.segmenter
+        mask = segmenter.segment(scene.image)
         if self.object_regions is not None:
             mask = np.isin(np.arange(len(Region)), self.object_regions).astype(np.uint8).take(mask)
         message = doubt(scene.image, mask, self.nuclear, self.usual)

@@ -1,5 +1,6 @@
 """Segment by clustering the colours of the pixels, naming the clusters and cleaning up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -140,39 +141,28 @@ class ClusterSegmenter(Segmenter):
         return mask
 
     def _nuclei_and_cells(self, layers: Layers) -> tuple[np.ndarray, np.ndarray]:
-        outlines, central = Outlines(layers, self.smoothing), self.keep != "all"
-        radius, least = (
-            self.opening * morphology.side_of(layers.tone),
-            max(self.min_area * layers.tone.size, 9),
-        )
-        most = len(layers.tones) - (not layers.masked)
-
-        def best(counts: range, darkness: float) -> tuple[int, list]:
-            cuts = {count: morphology.opened(layers.numbers < count, radius) for count in counts}
-            rated = {count: outlines.rate(cut, darkness, central, least) for count, cut in cuts.items()}
-            count = max(rated, key=lambda count: rated[count][0], default=0)
-            return count, rated[count][1] if count else []
-
+        side, shape, central = morphology.side_of(layers.tone), layers.tone.shape, self.keep != "all"
+        least = max(self.min_area * side**2, 9)
+        outlines = Outlines(layers, self.smoothing * side, self.opening * side, least, central)
         if self.naming == "gap":
-            nucleus_count, cell_count = widest_gap(layers)
-            nuclei = best(range(nucleus_count, nucleus_count + 1), 0)[1]
-            cells = best(range(cell_count, cell_count + 1), 0)[1]
+            nuclei, cells = map(outlines.cut, widest_gap(layers))
         else:
-            nucleus_count, nuclei = best(range(1, most + 1), self.darkness)
-            cells = best(range(nucleus_count + 1, most + 1), 0)[1]
+            end = len(layers.tones) + layers.masked
+            nuclei = outlines.best(range(1, end), self.darkness)
+            outlines.ignore_edges_of(_filled(nuclei.contours, shape))
+            cells = outlines.best(range(nuclei.layers + 1, end), 0)
 
-        shape = layers.tone.shape
-        speck = _SPECK * cv2.contourArea(nuclei[0]) if nuclei else 0
-        nuclei, cells = ([one for one in found if cv2.contourArea(one) >= speck] for found in (nuclei, cells))
-        in_nuclei = _filled(nuclei[:1] if self.keep == "central" else nuclei, shape)
-        in_cells = _filled(cells, shape) | in_nuclei
+        speck = _SPECK * cv2.contourArea(nuclei.contours[0]) if nuclei.contours else 0
+        in_nuclei = _filled(nuclei.contours[: 1 if self.keep == "central" else None], shape, speck)
+        in_cells = _filled(cells.contours, shape, speck) | in_nuclei
         if central:
-            in_cells = morphology.touching(in_cells, _filled(nuclei[:1] or cells[:1], shape))
+            in_cells = morphology.touching(in_cells, _filled((nuclei.contours or cells.contours)[:1], shape))
         return in_nuclei & in_cells, in_cells
 
 
-def _filled(contours: list, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.drawContours(np.zeros(shape, np.uint8), contours, -1, 1, cv2.FILLED).view(bool)
+def _filled(contours: Sequence[np.ndarray], shape: tuple[int, ...], min_area: float = 0) -> np.ndarray:
+    kept = [contour for contour in contours if cv2.contourArea(contour) >= min_area]
+    return cv2.drawContours(np.zeros(shape, np.uint8), kept, -1, 1, cv2.FILLED).view(bool)
 
 
 def _dark_field(grey: np.ndarray) -> bool:

@@ -84,6 +84,6 @@ def _likeness(planes: list[np.ndarray], nucleus: np.ndarray) -> Iterator[np.ndar
     )
     axis = (outer - inner) / (np.square(outer - inner).sum() + 25)
     offsets = [plane - np.float32(mean) for plane, mean in zip(planes, inner, strict=True)]
-    along = sum(offset * np.float32(weight) for offset, weight in zip(offsets, axis, strict=True))
+    along = np.tensordot(axis.astype(np.float32), offsets, 1)
     yield from (np.arcsinh(offset / 10) for offset in offsets)
     yield from (np.tanh(2 * _blur(along, sigma) - 1) for sigma in (0.3, 2, 5))

@@ -43,7 +43,7 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
         truth = resized_mask(mask, draft.shape)
         either = innermost(truth) + np.uint8(2) * innermost(draft)
         near = np.flatnonzero(cv2.morphologyEx(either, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)))
-        random, count = np.random.default_rng(self.random_state), max(_PIXELS // images, 64)
+        random, count = np.random.default_rng(self.random_state), min(_PIXELS // images, mask.size // 2) + 32
         chosen = random.integers(truth.size, size=count)
         if len(near):
             chosen = np.where(random.random(count) < _NEAR_OUTLINES, random.choice(near, count), chosen)
@@ -86,7 +86,7 @@ def _trained(features: np.ndarray, classes: np.ndarray, random: np.random.Random
     from sklearn.neural_network import MLPClassifier
 
     network = MLPClassifier((48, 24), alpha=0.05, learning_rate_init=0.003, random_state=random)
-    network.set_params(batch_size=min(256, max(1, len(classes) // 3)))
+    network.set_params(batch_size=min(256, len(classes) // 100 + 1))
     every_class, states = np.unique(classes), []
     for _ in range(7):
         for part in np.array_split(random.permutation(len(classes)), 3):

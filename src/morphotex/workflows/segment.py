@@ -148,7 +148,7 @@ class _Work:
 
         records = [{"sample": name} | record for record in inventory(image, mask, nuclear)]
         nuclei = sum(record["kind"] == "nucleus" for record in records)
-        summary = {"sample": name, "status": "implausible" if message else "ok", "message": message}
+        summary: Record = {"sample": name, "status": "implausible" if message else "ok", "message": message}
         summary |= {"objects": len(records) - nuclei} | ({"nuclei": nuclei} if nuclear else {})
         if self.rules:
             measured = Nuclei().describe(image, mask)

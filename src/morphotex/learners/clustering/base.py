@@ -90,7 +90,7 @@ def block_distances(
 
 
 @kernel(fastmath={"contract", "reassoc"})
-def block_dot(first: np.ndarray, second: np.ndarray) -> float:
+def block_dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     """Return the dot product over the length of ``first``."""
     total = np.float32(0)
     for i in range(len(first)):
@@ -134,6 +134,6 @@ def _spread_centres(
     distances = np.full(planes.shape[1], np.inf, np.float32)
     for _ in range(1, count):
         np.minimum(distances, nearest_centres(planes, planes[:, chosen[-1:]].T, cityblock)[1], out=distances)
-        running = np.cumsum(distances, dtype=np.float64)
+        running = np.cumsum(distances**2 if cityblock else distances, dtype=np.float64)
         chosen.append(int(np.searchsorted(running, random.uniform() * running[-1])))
     return np.ascontiguousarray(planes[:, chosen].T, np.float64)

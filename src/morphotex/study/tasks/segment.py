@@ -1,7 +1,7 @@
 """Segmentation: a mask for each image, scored against a reference mask."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
@@ -18,7 +18,7 @@ from morphotex.model.recipe import Recipe
 from morphotex.model.segmentation import SegmenterHead
 from morphotex.model.source import Source
 from morphotex.segmentation.clusters import ClusterSegmenter
-from morphotex.segmentation.overlay import overlay
+from morphotex.segmentation.overlay import KEY, overlay
 from morphotex.segmentation.reference import CELL, NUCLEUS, Regions, dice, overlap, suited_settings, survey
 from morphotex.segmentation.trained import TrainedSegmenter
 from morphotex.study.intervals import Estimate
@@ -39,6 +39,7 @@ class Segmentation(Task):
     """Scored by the mean Dice coefficient of the nucleus or, in masks of one kind of object, of that."""
 
     groups = ("preprocess", "segment")
+    picture_key = KEY
 
     def __post_init__(self) -> None:
         self._trials = Trials()
@@ -82,7 +83,9 @@ class Segmentation(Task):
         overlaps, doubts = [], []
         for source in map(store.source, rows):
             prediction = head.observe(imaging, source)
-            overlaps.append(overlap(prediction.mask, source.open(store.dataset.decoding)[1]))
+            reference = source.open(store.dataset.decoding)[1]
+            assert prediction.mask is not None and reference is not None
+            overlaps.append(overlap(prediction.mask, reference))
             doubts.append(prediction.message or "")
         table = score_table(np.array(overlaps), head.nuclear, has_nuclei(store.dataset.decoding.mask_legend))
         table.insert(0, "label", store.dataset.labels[rows])
@@ -118,6 +121,9 @@ class Segmentation(Task):
     def worst(self, result: Result) -> list[int]:
         return result.outcomes.query("dice < 1").sort_values("dice", kind="stable").index.tolist()
 
+    def account(self, outcome: pd.Series) -> str:
+        return f"Dice {outcome['dice']:.2f}. {outcome['doubt']}".strip()
+
     def picture(self, store: FeatureStore, result: Result, row: int) -> np.ndarray:
         fold = next(fold for fold in result.folds if row in fold.outcomes.index)
         head = fold.notes.get("head", result.model.head)
@@ -130,7 +136,9 @@ class Segmentation(Task):
         message = (
             f"{len(empty)} reference masks show nothing to find. Each scores 1 if nothing is found, else 0."
         )
-        return result.adding(
+        # The quickest fold is the one that compilation did not slow.
+        seconds = min(fold.predict_seconds / len(fold.outcomes) for fold in result.folds)
+        return replace(result, costs=result.costs | {"predict_ms": 1000 * seconds}).adding(
             doubt_finding(dict(zip(outcomes["sample"], outcomes["doubt"], strict=True))),
             Finding("empty_mask", message, tuple(empty)) if len(empty) else None,
         )
@@ -176,8 +184,8 @@ def _best_regions(overlaps: np.ndarray, shows_nuclei: bool) -> tuple[Regions, fl
 def _trained(store: FeatureStore, imaging: Imaging, rows: np.ndarray) -> TrainedSegmenter:
     rows, count = _by_content(store, rows)[:_LEARNED_IMAGES], min(len(store.dataset), _LEARNED_IMAGES)
     work, setting = partial(_examples, imaging, count), imaging.setting("examples", count)
-    examples = {row: array for row, _, array in store.each("Sampling pixels", [setting], work, rows)}
-    return imaging.segmenter.learn(np.concatenate([examples[row] for row in rows]))
+    examples = {row: array for row, _, array in store.each("Sampling pixels", [setting], work, list(rows))}
+    return cast(TrainedSegmenter, imaging.segmenter).learn(np.concatenate([examples[row] for row in rows]))
 
 
 def _survey(imaging: Imaging, source: Source, wanted: list[int]) -> list[np.ndarray]:
@@ -185,4 +193,4 @@ def _survey(imaging: Imaging, source: Source, wanted: list[int]) -> list[np.ndar
 
 
 def _examples(imaging: Imaging, count: int, source: Source, wanted: list[int]) -> list[np.ndarray]:
-    return [imaging.segmenter.examples(*pair(imaging, source), count)]
+    return [cast(TrainedSegmenter, imaging.segmenter).examples(*pair(imaging, source), count)]

@@ -39,7 +39,7 @@ class Trials:
         return np.array([self._overlaps[setting, row] for row in rows])
 
     def _overlap(self, store: FeatureStore, imaging: Imaging, filters: str, row: int) -> np.ndarray:
-        segmenter = imaging.segmenter
+        segmenter: Any = imaging.segmenter
         if not isinstance(segmenter, ClusterSegmenter):
             image, reference = self._held((row, filters), lambda: pair(imaging, store.source(row)))
             return overlap(segmenter.segment(image), reference)

@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.segmentation.scenes import cell_folder, dice, drawn, one_cell, stained
+from tests.studies import save_image
+
+
+@pytest.fixture(autouse=True)
+def smears(workspace):
+    crowded = drawn([((48, 48), 40)], [((35, 35), 8), ((35, 61), 8), ((62, 48), 8)])
+    for name, mask in {"=one": one_cell(0, 96), "deep/three": crowded, "blank": 0 * crowded}.items():
+        save_image(f"smears/{name}.png", stained(mask)[..., ::-1])
+
+
+def test_masks_overlays_measurements_and_verdicts_need_no_labels(cli):
+    document = cli("segment", "smears", "--out", "found", "classifier=nucleus_rules", "--json")
+    one, blank, three = document["images"]
+    assert [image["verdict"] for image in (one, blank, three)] == ["normal", "not assessable", "suspicious"]
+    assert three["reason"] == "multinucleation (most_in_a_cell 3 > 2)"
+    assert (blank["status"], document["findings"][-1]["files"]) == ("implausible", ["blank.png"])
+    assert dice(cv2.imread(f"found/{one['mask']}", 0) == 255, one_cell(0, 96) == 2) > 0.9
+    assert cv2.imread(f"found/{three['overlay']}").shape == (384, 384, 3)
+
+    objects = pd.read_csv("found/objects.csv")
+    assert objects["sample"].unique().tolist() == ["'=one.png", "deep/three.png"]
+    nuclei = (
+        objects.query("sample == 'deep/three.png' and kind == 'nucleus'")
+        .round()
+        .sort_values(["row", "column"])
+    )
+    assert nuclei[["row", "column"]].to_numpy().tolist() == [[35, 35], [35, 61], [62, 48]]
+    assert nuclei["area"].tolist() == pytest.approx([197] * 3, rel=0.2)
+
+
+def test_a_damaged_file_is_named_and_the_rest_are_written(cli):
+    Path("smears/torn.png").write_bytes(b"not a picture")
+    assert "'torn.png'" in cli("segment", "smears", "--out", "found", "segment=otsu", status=2).err
+    assert pd.read_csv("found/images.csv")["status"].tolist()[2:] == ["ok", "error"]
+    assert len(list(Path("found/masks").iterdir())) == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["smears", "--out", "smears/found"], "among the images"),
+        (["absent", "--out", "found"], "absent"),
+        (["smears", "--out", "found", "segment=bayes"], "learns nothing"),
+        (["smears", "--out", "found", "segment.k=3,4"], "cannot sweep"),
+        (["smears", "--out", "found", "segment.k=1"], "segment.k cannot be 1"),
+        (["smears", "--out", "found", "classifier=svm"], "Only classifier=nucleus_rules"),
+        (["smears", "--out", "found", "descriptor=hog"], "plays no part"),
+    ],
+)
+def test_wrong_usage_is_explained_and_writes_nothing(cli, arguments, message):
+    assert message in cli("segment", *arguments, status=2).err
+    assert not list(Path().rglob("found"))
+
+
+def test_a_trained_segmenter_is_saved_applied_and_put_in_front_of_a_classifier(cli):
+    data = ["--data", cell_folder(Path("drawn")), "--masks", "{stem}.png"]
+    run = cli("train", *data, "--name", "nuclei", "task=segment", "evaluation.folds=2", "--json")
+    assert run["metrics"]["dice"]["value"] > 0.9
+    assert "Dice 0.9" in Path(run["report"]).read_text(encoding="utf-8")
+
+    new = cell_folder(Path("new"), count=1, seed=1)
+    one, blank = cli("predict", "nuclei/1", new / "00.bmp", "smears/blank.png", "--out", "found", "--json")
+    assert (one["status"], one["nuclei"], blank["status"]) == ("ok", 1, "unfamiliar")
+    assert dice(cv2.imread(one["mask"], 0) == 255, one_cell((1, 0)) == 2) > 0.9
+
+    random = np.random.default_rng(0)
+    for name, radius in (("large", 13), ("small", 7)):
+        for number in range(4):
+            centre = random.uniform(24, 40, 2)
+            mask = drawn([(centre, 22)], [(centre + random.uniform(-5, 5, 2), radius)], side=64)
+            save_image(f"classes/{name}/{number}.png", stained(mask, noise=8, seed=number)[..., ::-1])
+    recipe = ["segment=model", "segment.model=nuclei/1", "descriptor=shape", "classifier=min_distance"]
+    cli("train", "--data", "classes", *recipe, "evaluation.folds=2")
+    answers = cli("predict", "classes/1", "classes/large/0.png", "classes/small/0.png", "--json")
+    assert [answer["predicted"] for answer in answers] == ["large", "small"]
