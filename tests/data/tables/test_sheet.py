@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -180,6 +181,19 @@ def test_a_workbook_gives_dates_and_fills_merged_cells(tmp_path):
     book.save(tmp_path / "t.xlsx")
     expected = {"patient": ("P1", "P1"), "seen": ("2024-01-31", "2024-02-01"), "n": ("3", "4")}
     assert read_sheet(tmp_path / "t.xlsx").cells == expected
+
+
+def test_an_opendocument_sheet(tmp_path):
+    cells = (
+        '<table:table-cell office:value-type="string"><text:p>urea</text:p></table:table-cell>',
+        '<table:table-cell office:value-type="float" office:value="1.5"/>',
+    )
+    rows = "".join(f"<table:table-row>{cell}</table:table-row>" for cell in cells)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest></manifest:manifest>")
+        archive.writestr("content.xml", f'<table:table table:name="s">{rows}</table:table>')
+    assert read_sheet(tmp_path / "t.ods").cells == {"urea": ("1.5",)}
 
 
 def test_parquet_keeps_its_named_index_and_categories(tmp_path):

@@ -110,10 +110,11 @@ def _read_delimited(text: str, name: str) -> Grid:
 def _read_workbook(data: bytes, name: str) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    shows_merges = not name.lower().endswith(".ods")
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
-            book.get_sheet_by_name(entry.name, load_merged_cells=not name.lower().endswith(".ods"))
+            book.get_sheet_by_name(entry.name, load_merged_cells=shows_merges)
             for entry in book.sheets_metadata
             if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible
         ]
@@ -137,7 +138,7 @@ def _read_workbook(data: bytes, name: str) -> Grid:
         grid.notes.append(f"Read sheet '{largest.name}', the largest, not {abridge(s.name for s in others)}.")
     rows = [list(map(as_text, row)) for row in largest.to_python(skip_empty_area=False)]
     # A cell merged downwards, such as a patient's number beside several visits, belongs to each of its rows.
-    for (top, left), (bottom, _) in largest.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (shows_merges and largest.merged_cell_ranges) or ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     for line, row in enumerate(rows, start=1):
