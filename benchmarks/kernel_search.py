@@ -1,7 +1,8 @@
 """A search of 40 trials x 5 folds on KTH-TIPS: Morphotex's own loop against Optuna with `cross_val_score`.
 
 Both sides get the same features (computed beforehand), folds, ranges and sampler. Morphotex prunes by
-default, so it is timed both ways. The RVM's peer runs a few widths, and its time is scaled to 40 trials.
+default, so it is timed both ways. It stops libsvm at a tolerance of 0.01, and the peer at its default, 0.001.
+The RVM's peer runs a few widths, and its time is scaled to 40 trials.
 """
 
 from contextlib import contextmanager

@@ -15,6 +15,8 @@ _CALIBRATION_FOLDS = 5
 _CALIBRATION_ROWS = 1000
 #: libsvm warns and stops here. With a huge C and overlapping classes it could run for hours.
 _MOST_STEPS = 2_000_000
+#: A hundredth of the margin. libsvm's own thousandth takes a fifth longer and predicts no better.
+_TOLERANCE = 1e-2
 
 
 def _one_against_one(kernel: np.ndarray, y: np.ndarray, costs: np.ndarray) -> Solution:
@@ -23,7 +25,9 @@ def _one_against_one(kernel: np.ndarray, y: np.ndarray, costs: np.ndarray) -> So
     from sklearn.svm import SVC
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        machine = SVC(kernel="precomputed", max_iter=_MOST_STEPS).fit(kernel, y, sample_weight=costs)
+        machine = SVC(kernel="precomputed", tol=_TOLERANCE, max_iter=_MOST_STEPS).fit(
+            kernel, y, sample_weight=costs
+        )
     sign = -1 if len(machine.n_support_) == 2 else 1  # scikit-learn turns libsvm's two-class answer round.
     return {
         "support": machine.support_,

@@ -8,6 +8,7 @@ import numpy as np
 CHUNK_ROWS = 1000
 #: Distances are kept for the next kernel width only up to this size.
 KEPT_BYTES = 64 << 20
+_LARGEST_GAMMA = float(np.finfo(np.float32).max)  # Infinity times a distance of 0 would be NaN.
 
 
 def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -59,9 +60,9 @@ class Distances:
         for start in range(0, len(matrix), CHUNK_ROWS):
             total = matrix[start : start + CHUNK_ROWS]
             for place, block in enumerate(np.flatnonzero(weights).tolist()):
-                part = np.multiply(
-                    self.squared(block, start), -float(gammas[block]), None if place else total
-                )
+                gamma = min(float(gammas[block]), _LARGEST_GAMMA)
+                with np.errstate(over="ignore"):
+                    part = np.multiply(self.squared(block, start), -gamma, None if place else total)
                 np.exp(part, out=part)
                 if weights[block] != 1:
                     part *= float(weights[block])
