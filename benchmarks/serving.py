@@ -4,50 +4,29 @@ import base64
 import http.client
 import json
 import os
-import socket
 import statistics
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import psutil
 
 import morphotex as product
 from benchmarks.processes import ENVIRONMENT, MORPHOTEX, morphotex
 from benchmarks.timing import Row, print_rows, real_data
 from morphotex.parallel import one_thread_each
+from tests.programs import free_port, running
 
 CLIENTS = 4
 RECIPES = {"default": (), "LBP and SVM": ("descriptor=lbp", "classifier=svm")}
 
 
 @contextmanager
-def server(command, port_option, health, cwd):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    process = psutil.Popen(
-        [*command, port_option, str(port)],
-        cwd=cwd,
-        env=ENVIRONMENT | {"PATH": path},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
-        for _ in range(600):
-            with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-                connection.request("GET", health)
-                connection.getresponse()
-                break
-            time.sleep(0.2)
+def server(command, cwd):
+    port, path = free_port(), f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with running(*command, "--port", port, port=port, cwd=cwd, env=ENVIRONMENT | {"PATH": path}) as process:
         yield port, process
-    finally:
-        for each in (*process.children(recursive=True), process):
-            each.kill()
 
 
 def requests(port, route, body, kind, seconds):
@@ -114,10 +93,10 @@ def compare(name, overrides):
             "--env-manager",
             "local",
         ]
-        with server(peer, "--port", "/ping", workspace) as (port, _):
+        with server(peer, workspace) as (port, _):
             theirs = [load(port, "/invocations", records, "application/json", seconds=s) for s in (2, 5)][1]
         assert {status for _, status, _ in theirs} == {200}
-        with server([*MORPHOTEX, "serve", "m"], "--port", "/health", workspace) as (port, process):
+        with server([*MORPHOTEX, "serve", "m"], workspace) as (port, process):
             request = (port, "/predict", image, "image/png")
             ours, alone = load(*request), statistics.median(each[0] for each in requests(*request, 2))
             endurance = under_promotions(workspace, request, process)
