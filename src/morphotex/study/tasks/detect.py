@@ -81,7 +81,8 @@ class Detection(Task):
         return errors[errors > 0].sort_values(ascending=False, kind="stable").index.tolist()
 
     def account(self, outcome: pd.Series) -> str:
-        return f"{outcome['found']} of {outcome['objects']} found, {count(outcome['false_alarms'], 'false alarm')}"
+        alarms = count(outcome["false_alarms"], "false alarm")
+        return f"{outcome['found']} of {outcome['objects']} found, {alarms}"
 
     def picture(self, store: FeatureStore, result: Result, row: int) -> np.ndarray:
         outcome = result.outcomes.loc[[row]]
