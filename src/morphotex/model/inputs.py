@@ -97,5 +97,5 @@ def _with_annotations(named: Named, annotations: Path) -> Named:
     return [
         (name if box is None else f"{name}#{number}", replace(source, region=box))
         for (name, source), file in zip(named, _files(named), strict=True)
-        for number, box in enumerate(regions.get(file) or [None])
+        for number, box in enumerate(regions.get(file) or [None], start=1)
     ]
