@@ -47,12 +47,12 @@ def _written(folder, image):
     return path, hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
 
 
-def feature_store(workspace, workers, task, images, masks=None):
+def feature_store(workspace, workers, task):
     """Hand the images to Morphotex as files, with the task's own groups."""
     folder, samples = workspace.root / "images", []
-    for row, image in enumerate(images):
+    for row, image in enumerate(task.images):
         path, digest = _written(folder, image)
-        mask = (None, "") if masks is None else _written(folder, _MASK_GREYS[masks[row]])
+        mask = (None, "") if task.masks is None else _written(folder, _MASK_GREYS[task.masks[row]])
         samples.append(Sample(f"{row:05}", str(task.labels[row]), str(task.groups[row]), digest, path, *mask))
     dataset = Dataset(task.source, folder, "", {}, tuple(samples), decoding=Decoding(None, _LEGEND))
     return FeatureStore(dataset, workspace.catalog, workspace.cache, Threads(workers))
@@ -69,18 +69,15 @@ def _rival(predictions, X, task, fold_of):
 
 def scorer(method, task, workspace, workers):
     """Return the function from each sample's fold to the method's score."""
-    store = partial(feature_store, workspace, workers, task)
     if method == "script":
         X = np.array(list(map(rivals.script_features, task.images, task.masks or [None] * len(task.images))))
         return partial(_rival, rivals.svm_predictions, X, task)
+    store = feature_store(workspace, workers, task)
     if method == "dinov2":
-        # The network cannot take a mask, so it is shown the mask as a second picture.
-        drawn = [[mask * np.uint8(255 // mask.max()) for mask in task.masks]] if task.masks else []
-        recipe = _recipe(workspace, "descriptor=dinov2")
-        X = np.hstack([store(pictures).described(recipe)[0] for pictures in [task.images, *drawn]])
+        (X,) = store.described(_recipe(workspace, "descriptor=dinov2"))
         return partial(_rival, rivals.logistic_predictions, X, task)
-    recipe, own = _recipe(workspace, *RECIPES[method], tune=method == "auto"), store(task.images, task.masks)
-    return lambda fold_of: study(own, recipe, CrossValidation(), fold_of).score.value
+    recipe = _recipe(workspace, *RECIPES[method], tune=method == "auto")
+    return lambda fold_of: study(store, recipe, CrossValidation(), fold_of).score.value
 
 
 def print_scores(methods, names, repeats, workspace, workers):

@@ -55,6 +55,16 @@ def test_the_embedding_is_the_class_token_and_the_mean_patch(tmp_path):
 
 
 @needs_torch
+def test_a_mask_is_a_second_picture(tmp_path):
+    save_transformer(tmp_path)
+    mask = np.tri(28, dtype=np.uint8)
+    plain, masked = (DeepEmbedding(str(tmp_path), size=28, masks=masks) for masks in (False, True))
+    assert_allclose(masked.transform([IMAGE], [mask])[0], plain.transform([IMAGE, mask * 255]).ravel())
+    assert np.isfinite(masked.transform([IMAGE], [mask * 0])).all()
+    assert [column.block for column in masked.columns()] == ["deep"] * 16 + ["deep_mask"] * 16
+
+
+@needs_torch
 def test_a_convolutional_network_gives_its_mean_map(tmp_path):
     from transformers import ResNetConfig, ResNetModel
 

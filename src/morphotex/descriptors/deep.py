@@ -13,7 +13,7 @@ from pydantic import Field
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
 from morphotex.errors import ConfigError
-from morphotex.pixels import to_bytes, to_rgb
+from morphotex.pixels import foreground, to_bytes, to_rgb
 
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 _LOADING = threading.Lock()
@@ -33,6 +33,9 @@ class DeepEmbedding(Descriptor):
         The side of the square that the network sees.
     device : {"auto", "cpu", "cuda", "mps"}
         "auto" takes a GPU when torch finds one.
+    masks : bool
+        Whether every image comes with a mask, which the network is then shown as a second picture. A
+        pipeline sets this itself.
     """
 
     def __init__(
@@ -40,23 +43,33 @@ class DeepEmbedding(Descriptor):
         model: str = "facebook/dinov2-small",
         size: Annotated[int, Field(ge=28, le=1024)] = 224,
         device: Literal["auto", "cpu", "cuda", "mps"] = "auto",
+        masks: bool = False,
     ) -> None:
         self.model = model
         self.size = size
         self.device = device
+        self.masks = masks
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-        square = Image.fromarray(to_rgb(to_bytes(image))).resize(
-            (self.size, self.size), Image.Resampling.BICUBIC
-        )
-        return self._network().embed(np.asarray(square))
+        if not self.masks:
+            return self._embedded(image)
+        if mask is None:
+            raise ConfigError("This embedding was made with masks=True, so each image needs its mask.")
+        codes = mask * foreground(mask)
+        drawn = codes * np.uint8(255 // max(codes.max(), 1))
+        return np.concatenate([self._embedded(image), self._embedded(drawn)])
 
     def columns(self) -> Columns:
-        return block("deep", "vector", range(self._network().width))
+        names = ("deep", "deep_mask") if self.masks else ("deep",)
+        return [column for name in names for column in block(name, "vector", range(self._network().width))]
 
     def fingerprint(self) -> str:
         """Return the SHA-256 of the weights, which a saved model records and checks."""
         return self._network().digest
+
+    def _embedded(self, image: np.ndarray) -> np.ndarray:
+        picture = Image.fromarray(to_rgb(to_bytes(image)))
+        return self._network().embed(np.asarray(picture.resize((self.size,) * 2, Image.Resampling.BICUBIC)))
 
     def _network(self) -> "_Network":
         with _LOADING:
