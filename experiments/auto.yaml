@@ -17,7 +17,7 @@ overrides:
   - segment.darkness=1.0
   # All blocks, those that ignore which way up the image is, and those that ignore where things lie.
   - descriptor.blocks=all,[colour,palette,texture,motifs,filters,centre,foreground,radial],[colour,palette,texture,patches,motifs,contours,filters]
-  - descriptor.size=256,512
+  - descriptor.standard.size=256,512
   - classifier=kernel_ridge,svm
   - search.trials=12
   - search.folds=5

@@ -7,6 +7,7 @@ import typer
 
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, note, table
+from morphotex.errors import abridge
 
 
 def predict(
@@ -63,5 +64,8 @@ def predict(
 
 
 def _reason(details: dict[str, Any]) -> str:
+    if boxes := details.get("boxes"):
+        place = "x {left:.0f}-{right:.0f} y {top:.0f}-{bottom:.0f} ({score:.2f})"
+        return abridge(place.format_map(box) for box in boxes)
     nearest = ", ".join(f"{each['sample']} ({each['label']})" for each in details.get("nearest", ()))
     return f"nearest: {nearest}" if nearest else details.get("rule", "")

@@ -37,7 +37,7 @@ def shuffle_losses(store: FeatureStore, model: Model, test: np.ndarray, detail: 
     truth = np.searchsorted(head.classes_, labels[test])
 
     def belief(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        probabilities = head.classifier_.predict_proba(head.front_.encoded(features))
+        probabilities = head.probabilities_of(head.front_.encoded(features))
         return probabilities[np.arange(len(rows)), truth[rows]].reshape(-1, len(test)).mean(axis=0)
 
     rows, donors = _swaps(len(test), max(_ROWS[detail] // len(test), 1), seed)
@@ -73,12 +73,13 @@ def _parts(
 ) -> dict[tuple[str, str], np.ndarray]:
     """Return the columns of each thing to shuffle. One bin or component alone says nothing to a reader."""
     used = np.arange(len(columns)) if selected is None else selected
-    blocks = block_indices([columns[index] for index in used])
+    kept = {index: columns[index] for index in used.tolist()}
+    blocks = block_indices(list(kept.values()))
     parts = {("block", name): used[members] for name, members in blocks.items() if len(blocks) > 1}
-    named = [index for index in used if columns[index].kind in ("numeric", "nominal")]
+    named = {column.name: index for index, column in kept.items() if column.kind in ("numeric", "nominal")}
     most = _MOST_FEATURES if detail == "features" else 0 if parts else _MOST_UNASKED_FEATURES
     if len(named) <= most:
-        parts |= {("feature", columns[index].name): np.array([index]) for index in named}
+        parts |= {("feature", name): np.array([index]) for name, index in named.items()}
     return parts
 
 

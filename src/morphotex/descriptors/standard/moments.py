@@ -1,7 +1,7 @@
 """Second-order pooling: many local measurements become one vector that Euclidean distance suits.
 
-The matrix logarithm of a covariance (Tuzel, Porikli and Meer 2006; Carreira et al. 2012) gives weak patterns
-the same voice as strong ones, as a Fisher vector does, but needs no vocabulary, so it can be cached.
+The matrix logarithm of a covariance gives weak patterns the same voice as strong ones, as a Fisher vector
+does, but needs no vocabulary, so it can be cached.
 """
 
 from collections.abc import Iterable, Sequence

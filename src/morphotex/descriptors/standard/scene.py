@@ -53,7 +53,7 @@ class Scene:
             window = _neighbourhood(mask)
             image, mask = image[window], mask[window]
         self.mask = mask
-        self.image = resized(image, *_working_shape(*image.shape[:2], size))
+        self.image = resized(image, *_working_shape(len(image), image.shape[1], size))
         planes = _opponent_planes(self.image)
         self.pyramid = _pyramid(planes[0])
         step = ceil(max(planes[0].shape) / _LARGEST_GRID)

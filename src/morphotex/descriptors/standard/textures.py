@@ -75,7 +75,7 @@ def _edge_cells(scene: Scene) -> list[np.ndarray]:
 
 
 def _root_sift(cells: np.ndarray, spacing: int) -> np.ndarray:
-    """Return dense RootSIFT descriptors (Arandjelović and Zisserman 2012) of only 3 x 3 cells."""
+    """Return dense RootSIFT descriptors of only 3 x 3 cells."""
     return _unit(_neighbourhoods(np.sqrt(cells), 3, spacing), 1.35)
 
 

@@ -23,6 +23,7 @@ from morphotex.study.metrics import ClassScores
 from morphotex.study.result import Exhibit, Result
 from morphotex.study.space import is_searchable
 from morphotex.study.tasks.base import Task, WeightedScore
+from morphotex.study.tasks.segment_doubts import segmenter_finding
 
 MOST_CLASSES = 200
 _HELD_BYTES = 2**26
@@ -149,7 +150,10 @@ class Classification(Task):
     def review(self, store: FeatureStore, result: Result) -> Result:
         head = cast(ClassifierHead, result.model.head)
         importance = importance_exhibits(result, [fold.notes["importance"] for fold in result.folds])
-        return result.adding(*importance, _selection(result, head), _rules(head), _outliers(result, head))
+        doubts = segmenter_finding(store, result.model.recipe)
+        return result.adding(
+            *importance, doubts, _selection(result, head), _rules(head), _outliers(result, head)
+        )
 
 
 def class_scores(outcomes: pd.DataFrame) -> ClassScores:
