@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -26,22 +25,11 @@ def real_data():
     return Path(root).resolve()
 
 
-@pytest.fixture(scope="session")
-def empty_store(tmp_path_factory):
-    """An MLflow database with its tables made, which saves each workspace two seconds."""
-    from morphotex.workflows.workspace import Workspace
-
-    workspace = Workspace(tmp_path_factory.mktemp("empty"))
-    workspace.store.client.search_experiments()
-    return workspace.store.database
-
-
 @pytest.fixture
-def workspace(tmp_path, empty_store, monkeypatch):
+def workspace(tmp_path, monkeypatch):
     """An empty workspace, as the current folder."""
     root = tmp_path / "workspace"
     root.mkdir()
-    shutil.copy(empty_store, root)
     monkeypatch.chdir(root)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     return root

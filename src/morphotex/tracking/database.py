@@ -1,17 +1,20 @@
 """A workspace's own MLflow database: made whole or not at all, and free to move with its folder."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
-from mlflow import MlflowClient
+import mlflow
+from platformdirs import user_cache_path
 
+from morphotex.errors import WorkspaceError
 from morphotex.writing import whole
 
 #: Marks the experiments whose files lie in ``mlruns`` beside the database.
 LOCAL_TAG = "morphotex.local"
+_DEFAULT_EXPERIMENT = "0"
 _LOCATIONS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -29,12 +32,25 @@ def artifact_root(file: Path) -> str:
 
 
 def create_database(file: Path) -> None:
-    """Make the tables elsewhere and move them in: a kill during MLflow's migrations leaves a broken store."""
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, whole(file) as draft:
-        fresh = Path(scratch, file.name)
-        MlflowClient(database_uri(fresh), database_uri(fresh)).search_experiments(max_results=1)
-        with closing(sqlite3.connect(fresh)) as source, closing(sqlite3.connect(draft)) as target:
-            source.backup(target)
+    """Copy an empty store into place: MLflow's migrations take seconds, and must not be cut short."""
+    blank = user_cache_path("morphotex") / f"mlflow-{mlflow.__version__}.db"
+    try:
+        _copy(blank, file)
+    except sqlite3.Error:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            fresh = Path(scratch, file.name)
+            client = mlflow.MlflowClient(database_uri(fresh), database_uri(fresh))
+            client.set_experiment_tag(_DEFAULT_EXPERIMENT, LOCAL_TAG, "true")
+            with suppress(WorkspaceError, sqlite3.Error):  # Keeping it only saves time.
+                _copy(fresh, blank)
+            _copy(fresh, file)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as database:
+        database.execute("SELECT 1 FROM alembic_version")
+        with whole(target) as draft, closing(sqlite3.connect(draft)) as copy:
+            database.backup(copy)
 
 
 def follow_move(file: Path) -> None:

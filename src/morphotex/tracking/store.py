@@ -90,7 +90,9 @@ class Store:
     def client(self) -> Any:
         with _reaching(self.uri), self.lock():
             if self.database:
-                (follow_move if self.database.exists() else create_database)(self.database)
+                if not self.database.exists():
+                    create_database(self.database)
+                follow_move(self.database)
             return _Client(self.uri)
 
     def lock(self) -> FileLock:
