@@ -1,6 +1,6 @@
 """The head of a classification model: front, classifier and the rule that turns probabilities to a label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +11,18 @@ from morphotex.model.features import Described, FeatureStore
 from morphotex.model.front import Front, build_classifier
 from morphotex.model.head import Head
 from morphotex.model.imaging import Imaging, describe
-from morphotex.model.prediction import Prediction
+from morphotex.model.prediction import Prediction, doubted
 from morphotex.model.recipe import Recipe
+from morphotex.model.segmentation import scene_doubt
 from morphotex.model.source import Source
+
+
+class _Observed(list[np.ndarray]):
+    """An image's descriptor outputs, and any reason to distrust the mask that they were measured in."""
+
+    def __init__(self, outputs: Iterable[np.ndarray], doubt: str | None) -> None:
+        super().__init__(outputs)
+        self.doubt = doubt
 
 
 class ClassifierHead(Head):
@@ -57,7 +66,7 @@ class ClassifierHead(Head):
 
     def observe(self, imaging: Imaging, source: Source) -> list[np.ndarray]:
         scene = imaging.scene(source)
-        return [describe(descriptor, scene) for descriptor in imaging.descriptors]
+        return _Observed((describe(each, scene) for each in imaging.descriptors), scene_doubt(imaging, scene))
 
     def answer(self, observed: Sequence[Any]) -> list[Prediction]:
         outputs = zip(self.front_.learned_, zip(*observed, strict=True), strict=True)
@@ -69,11 +78,15 @@ class ClassifierHead(Head):
         if hasattr(self.classifier_, "deciding_rules"):
             reasons = map(self._reason, self.classifier_.deciding_rules(X), labels, probabilities)
             details = [{"rule": reason} for reason in reasons]
+        doubts = [getattr(outputs, "doubt", None) for outputs in observed]
+        if hasattr(self.classifier_, "abstentions"):
+            doubts = [
+                doubt or why for doubt, why in zip(doubts, self.classifier_.abstentions(X), strict=True)
+            ]
+        by_class = (dict(zip(self.classes_, row, strict=True)) for row in probabilities.tolist())
         return [
-            Prediction(
-                predicted=label, probabilities=dict(zip(self.classes_, row, strict=True)), details=detail
-            )
-            for label, row, detail in zip(labels, probabilities.tolist(), details, strict=True)
+            doubted(Prediction(predicted=label, probabilities=shares, details=detail), doubt)
+            for label, shares, detail, doubt in zip(labels, by_class, details, doubts, strict=True)
         ]
 
     def rules(self) -> list[str]:

@@ -16,8 +16,8 @@ from morphotex.model.classification import ClassifierHead
 from morphotex.model.head import Head
 from morphotex.model.imaging import Imaging
 from morphotex.model.inputs import as_table, image_sources
-from morphotex.model.novelty import Novelty, doubted
-from morphotex.model.prediction import Prediction
+from morphotex.model.novelty import Novelty
+from morphotex.model.prediction import Prediction, doubted
 from morphotex.model.recipe import Recipe
 from morphotex.model.source import Source
 from morphotex.parallel import batches, thread_map

@@ -1,7 +1,6 @@
 """Notice input that is unlike the training data, on which no score was measured."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,6 @@ from morphotex.learners.balance import even_sample
 from morphotex.model.appearance import KINDS
 from morphotex.model.features import FeatureStore
 from morphotex.model.glances import Glances, glance
-from morphotex.model.prediction import Prediction
 
 _MOST_ROWS = 2000
 _MOST_EXAMPLES = 256
@@ -72,14 +70,18 @@ class Novelty(BaseEstimator):
         self.threshold_ = _threshold(strangeness, penalties, len(set(dataset.groups[rows])))
         return self
 
+    def doubts(self, records: np.ndarray) -> np.ndarray:
+        """Say which images are unfamiliar, given their `glance` records."""
+        penalties = np.add(*_form_penalties(self.space_, _forms(records)))
+        return _strangeness(self.space_, records["appearance"]) + penalties > self.threshold_
+
     def of_image(self, image: np.ndarray) -> str | None:
         """Return why an image in the standard form is unfamiliar, or ``None`` if it is not."""
         record = glance(image)
-        forms = _forms(record)
-        size, kind = _form_penalties(self.space_, forms)
-        if (_strangeness(self.space_, record["appearance"]) + size + kind)[0] <= self.threshold_:
+        if not self.doubts(record)[0]:
             return None
-        reasons = [f"it is {KINDS[forms[0, 2]]}"] * bool(kind[0])
+        size, kind = _form_penalties(self.space_, _forms(record))
+        reasons = [f"it is {KINDS[record['kind'][0]]}"] * bool(kind[0])
         reasons += [f"it is {image.shape[1]} x {image.shape[0]} pixels"] * bool(size[0])
         unlike = f": unlike them, {' and '.join(reasons)}" if reasons else ""
         return f"Do not rely on this answer. The image does not look like the training images{unlike}."
@@ -97,13 +99,6 @@ class Novelty(BaseEstimator):
             else None
             for unfamiliar, column in zip(strange, furthest, strict=True)
         ]
-
-
-def doubted(prediction: Prediction, why: str | None) -> Prediction:
-    """Mark a prediction as unfamiliar if there is a reason to."""
-    if why is None or prediction.status == "error":
-        return prediction
-    return replace(prediction, status="unfamiliar", message=" ".join(filter(None, (why, prediction.message))))
 
 
 def _threshold(strangeness: np.ndarray, penalties: np.ndarray, groups: int) -> float:
@@ -140,7 +135,10 @@ def _forms(records: np.ndarray) -> np.ndarray:
 
 
 def _learn_forms(forms: np.ndarray) -> Space:
-    sides = np.array([forms[:, :2].min(axis=0) / _SIZE_TOLERANCE, forms[:, :2].max(axis=0) * _SIZE_TOLERANCE])
+    least, most = forms[:, :2].min(axis=0), forms[:, :2].max(axis=0)
+    # The more that sizes vary, the less it means to lie just outside them.
+    tolerance = _SIZE_TOLERANCE * (most / np.maximum(least, 1)) ** 0.15
+    sides = np.array([least / tolerance, most * tolerance])
     return {"sides": sides, "kinds": np.bincount(forms[:, 2], minlength=len(KINDS)) / len(forms)}
 
 

@@ -1,7 +1,7 @@
 """A model's answer for one input."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -45,3 +45,10 @@ class Prediction:
         }
         answer = {"sample": self.sample, "predicted": self.predicted} | probabilities
         return answer | {"status": self.status, "message": self.message} | details
+
+
+def doubted(prediction: Prediction, why: str | None) -> Prediction:
+    """Mark a prediction as unfamiliar if there is a reason to."""
+    if why is None or prediction.status == "error":
+        return prediction
+    return replace(prediction, status="unfamiliar", message=" ".join(filter(None, (why, prediction.message))))

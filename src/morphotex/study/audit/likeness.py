@@ -187,7 +187,8 @@ def _are_copies(prints: Prints, others: Prints, pairs: np.ndarray, crowd: np.nda
     agreeing = (_correlations(grain, their_grain) >= _SAME_GRAIN) & (spectrum >= _SAME_SPECTRUM)
 
     # A drawing without grain agrees with its look-alikes, and a difference in one place may be the lesion.
-    ordinary = ((grain != 0).mean(axis=(1, 2)) >= 0.6) & (peak[close] <= 6.5 * distance[close])
+    grainy = np.maximum(np.abs(grain).mean(axis=(1, 2)), np.abs(their_grain).mean(axis=(1, 2))) >= 0.5
+    ordinary = grainy & (peak[close] <= 7.5 * distance[close])
     generous = np.select([sides < _TINY, spectrum >= 0.9], [0.12, 0.3], 0.2)
     shares = np.where(ordinary, generous, 0.05 * (peak[close] <= 0.3))[agreeing]
     rest = close[agreeing]

@@ -14,6 +14,8 @@ from morphotex.model.features import FeatureStore
 from morphotex.model.recipe import Recipe
 from morphotex.study.audit.probes import Questions, accuracy, lookup_accuracy
 
+#: A name that an override reads as text without quotes.
+_BARE_WORD = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z_]\w*", re.ASCII | re.IGNORECASE)
 _ACCIDENTS = 0.1
 _COPY_ACCURACY = 0.99
 _LEAST_ROWS = 30
@@ -89,8 +91,5 @@ def _exclusion(recipe: Recipe, names: list[str]) -> str:
     stage = recipe.stage("select")
     before = stage.params.get("exclude", []) if stage and stage.name == "columns" else []
     excluded = [*([before] if isinstance(before, str) else before), *names]
-    spelled = (
-        n if re.fullmatch(r"[A-Za-z_]\w+", n, re.ASCII) else json.dumps(n, ensure_ascii=False)
-        for n in excluded
-    )
+    spelled = (n if _BARE_WORD.fullmatch(n) else json.dumps(n, ensure_ascii=False) for n in excluded)
     return shlex.join(["select=columns", f"select.exclude=[{','.join(spelled)}]"])

@@ -14,6 +14,7 @@ from morphotex.model.glances import Glances
 from morphotex.model.recipe import Recipe, Stage, chain_name
 from morphotex.pixels import to_bytes, to_rgb
 from morphotex.study.audit.edges import Edges, Signal, Views, edge_signal, quiet_crops
+from morphotex.study.audit.memory import remembered
 from morphotex.study.audit.probes import Questions, accuracy, lookup_accuracy
 from morphotex.study.audit.rows import column_findings
 from morphotex.study.audit.sight import alters_sight, seen_glances
@@ -33,11 +34,18 @@ def shortcuts(store: FeatureStore, recipe: Recipe) -> Iterator[Finding]:
     if store.dataset.table:
         yield from column_findings(store, recipe)
         return
-    plain = Glances.of_samples(store, rows)
-    if finding := _edge_finding(store, recipe, rows, plain):
-        yield finding
-    if finding := _file_finding(store.dataset, recipe.seed, rows, plain.records):
-        yield finding
+
+    def probe() -> list[tuple[str, str, tuple[str, ...], str]]:
+        plain = Glances.of_samples(store, rows)
+        found = (
+            _edge_finding(store, recipe, rows, plain),
+            _file_finding(store.dataset, recipe.seed, rows, plain.records),
+        )
+        return [(each.kind, each.message, each.files, (each.picture or b"").hex()) for each in found if each]
+
+    seeing = recipe.only(("preprocess", "segment", "descriptor"))
+    for kind, message, files, picture in remembered(store, "shortcuts", seeing, probe):
+        yield Finding(kind, message, tuple(files), bytes.fromhex(picture) or None)
 
 
 def _probed_rows(dataset: Dataset, seed: int) -> np.ndarray:

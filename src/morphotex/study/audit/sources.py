@@ -15,6 +15,7 @@ from morphotex.folds import assign_folds, group_counts, splits
 from morphotex.model.features import FeatureStore
 from morphotex.model.glances import Glances
 from morphotex.model.recipe import Recipe
+from morphotex.study.audit.memory import remembered
 from morphotex.study.audit.probes import Questions, predictions, squared_distances
 from morphotex.study.loop import Split, build_task
 from morphotex.study.tasks.base import Task
@@ -49,17 +50,7 @@ def neighbouring_rows(dataset: Dataset, seed: int) -> np.ndarray:
 
 def find_suspect(store: FeatureStore, seed: int) -> Suspect | None:
     """Return the part of the names, or the column, that a quick learner gains most from."""
-    rows = neighbouring_rows(store.dataset, seed)
-    dataset, distances, best, largest = store.dataset.subset(rows), None, None, 0.0
-    for (option, value), groups in _groupings(dataset).items():
-        if distances is None:
-            distances = squared_distances(Glances.of_samples(store, rows).records["appearance"])
-        if _resemblance(distances, dataset, groups) >= _SIGNIFICANCE:
-            before, after = (
-                _quick_score(distances, dataset, each, seed) for each in (dataset.groups, groups)
-            )
-            if before - after > largest:
-                best, largest = (option, value), before - after
+    best = remembered(store, ("suspect", seed), None, lambda: _likeliest_option(store, seed))
     if best is None:
         return None
     option, value = best
@@ -77,14 +68,32 @@ def forgotten_group(
     grouped = join_groups(store.dataset, suspect.keys)
     if _fewest_groups(grouped.labels, grouped.groups) < 2:
         return None
-    before = _score(store, recipe, folds) if known is None else known
-    after = _score(store.on(grouped), recipe, folds)
+
+    def score(store: FeatureStore) -> float:
+        return remembered(store, ("score", folds), recipe, lambda: _score(store, recipe, folds))
+
+    before, after = score(store) if known is None else known, score(store.on(grouped))
     message = (
         f"{suspect.subject} looks like a patient or source. With its samples kept together, balanced "
         f"accuracy falls from {before:.3f} to {after:.3f}, the score to expect on new ones. "
         f"Use: {suspect.option}"
     )
     return Finding("forgotten_group", message) if before - after >= _CLEAR_DROP else None
+
+
+def _likeliest_option(store: FeatureStore, seed: int) -> tuple[str, str] | None:
+    rows = neighbouring_rows(store.dataset, seed)
+    dataset, distances, best, largest = store.dataset.subset(rows), None, None, 0.0
+    for (option, value), groups in _groupings(dataset).items():
+        if distances is None:
+            distances = squared_distances(Glances.of_samples(store, rows).records["appearance"])
+        if _resemblance(distances, dataset, groups) >= _SIGNIFICANCE:
+            before, after = (
+                _quick_score(distances, dataset, each, seed) for each in (dataset.groups, groups)
+            )
+            if before - after > largest:
+                best, largest = (option, value), before - after
+    return best
 
 
 def _patterns(ids: list[str]) -> Iterator[str]:
@@ -120,19 +129,20 @@ def _groupings(dataset: Dataset) -> dict[tuple[str, str], np.ndarray]:
     columns = dict.fromkeys(name for sample in dataset.samples for name in sample.extras)
     options = {("--group", name): _column_keys(dataset, name) for name in columns}
     options |= {("--group-pattern", text): _pattern_keys(dataset, text)[0] for text in _patterns(dataset.ids)}
-    present, found, known = len(set(dataset.groups)), {}, set()
+    present, found, tried = len(set(dataset.groups)), {}, set()
     for option, keys in options.items():
-        if len(set(keys.values())) > 0.9 * len(dataset):
+        codes = pd.factorize(np.array(list(keys.values())))[0]
+        if not 4 <= codes.max() + 1 <= 0.9 * len(dataset) or codes.tobytes() in tried:
             continue
+        tried.add(codes.tobytes())
         groups = pd.factorize(join_groups(dataset, keys).groups)[0]
         counts = group_counts(dataset.labels, groups)[1]
         setting = len(counts) <= _MOST_SETTINGS and counts.all()
         usable = 4 <= len(counts) <= 0.9 * present and _fewest_groups(dataset.labels, groups) >= 2
         # Holding out a group that is much of the data lowers a score for want of training samples alone.
         even = counts.sum(axis=1).max() <= _LARGEST_SHARE * len(groups)
-        if usable and even and not setting and groups.tobytes() not in known:
+        if usable and even and not setting:
             found[option] = groups
-            known.add(groups.tobytes())
     return found
 
 
