@@ -32,6 +32,7 @@ def one(*overrides, catalog=CATALOG, **options):
         (["classifier._target_=os.system"], "no parameter '_target_'"),
         (["classifier=svm", "classifier.C=interval(1,10)"], "only `tune`"),
         (["descriptor=lbp(", "seed=1"], "Cannot read the override"),
+        (["seed=range(1,5,0)"], "step"),
         (["photos"], "after --data"),
         (["seed=range(0,600)"], "limit is 500"),
         (["detector=hog"], "has no 'detector' stage"),

@@ -58,6 +58,7 @@ def test_one_image_or_many_get_the_model_s_own_answer(result, image):
         ({"files": [("files", ("a.png", b"x"))], "data": {"region": "1,2"}}, 400),
         ({"content": b"x", "headers": {"content-type": "multipart/form-data"}}, 400),
         ({"json": {"rows": []}}, 400),
+        ({"content": b"x", "params": {"pictures": "maybe"}}, 400),
         ({"content": b"x", "headers": {"host": "pages.example"}}, 403),
     ],
 )

@@ -48,3 +48,13 @@ def test_floors():
     assert [check.passed for check in checks] == [False, True]
     with pytest.raises(ConfigError, match=r"Did you mean 'sensitivity\.a'"):
         Gate(floors={"sensitivty.a": 0.9}).floors_met(metrics)
+
+
+def test_one_patient_is_no_evidence():
+    first, second = (table.assign(group="only") for table in (wrong_on(np.s_[:0]), wrong_on(np.s_[:20])))
+    assert "1 groups" in Gate().better(Difference.between(Classification(), first, second)).reason
+
+
+def test_a_loss_cannot_have_a_floor():
+    with pytest.raises(ConfigError, match="lower is better"):
+        Gate(floors={"log_loss": 0.5}).floors_met(Classification().metrics(wrong_on(np.s_[:5])))

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import morphotex
+from morphotex.errors import InputError
 from tests.studies import save_image, texture, texture_folder
 from tests.workflows.test_promote import same_process  # noqa: F401
 
@@ -77,3 +78,43 @@ def test_an_export_predicts_with_no_workspace_and_no_mlflow(run, cli, workspace,
     assert json.loads(done.stdout) == expected
     assert "mlflow" not in done.stderr
     assert sorted(path.name for path in elsewhere.iterdir()) == ["model", "new.png"]
+
+
+@pytest.mark.usefixtures("same_process")
+@pytest.mark.parametrize("place", ["outer/inner", "."])
+def test_a_label_table_is_part_of_the_chain_wherever_it_lies(workspace, place):
+    rows = [
+        f"{save_image(workspace / f'outer/inner/{n}.png', texture(1 + n % 2, n)).name},{'ab'[n % 2]}"
+        for n in range(30)
+    ]
+    (table := workspace / place / "labels.csv").write_text("\n".join(["file,label", *rows]))
+    recipe, options = ("outer", "data.subfolder=inner", *QUICK), {"labels": "labels.csv", "name": "m"}
+    assert morphotex.reproduce(morphotex.train(*recipe, **options).run_id).same
+    assert morphotex.verify("m/1")[-1].intact
+    morphotex.promote("m")
+    table.write_text(table.read_text().replace("\n0.png,a", "\n0.png,b"))
+    assert not morphotex.verify("m/1")[-1].intact
+    morphotex.train(*recipe, **options)
+    assert "recipe on other data" in morphotex.promote("m").reason
+
+
+def test_evaluate_scores_what_predict_answers_on_deeper_images(run, workspace):
+    for n in range(12):
+        image = texture(2.0 / (n % 2 + 1) ** 1.5, (5, n)).astype("uint16") * 100 + 9000
+        save_image(workspace / "deep" / ("coarse", "fine")[n % 2] / f"{n}.png", image)
+    morphotex.train("photos", "descriptor=glcm", "classifier=logistic")
+    outcomes, model = morphotex.evaluate("photos/2", "deep").outcomes, morphotex.load_model("photos/2")
+    answers = model.predict([f"deep/{sample}" for sample in outcomes["sample"]])
+    assert outcomes["p_fine"].tolist() == pytest.approx([a.probabilities["fine"] for a in answers], abs=1e-5)
+
+
+def test_what_a_pinned_segmenter_was_trained_on_is_no_test_data(workspace):
+    cells = morphotex.load_dataset()
+    first, second = (
+        cells.subset(row for row, g in enumerate(cells.groups) if g in sorted(set(cells.groups))[k::2])
+        for k in (0, 1)
+    )
+    morphotex.train(first, "task=segment", "segment=otsu", "evaluation.folds=2", name="finder")
+    morphotex.train(second, "segment=model", "segment.model=finder/1", *QUICK, "evaluation.folds=2", name="m")
+    with pytest.raises(InputError, match="trained on all"):
+        morphotex.evaluate("m/1", first)

@@ -118,3 +118,46 @@ def test_a_crash_before_the_alias_moves_leaves_champion_and_history_matching(tra
     )
     (model,) = morphotex.models()
     assert model["aliases"]["champion"] == model["champion"] == model["history"][-1]["champion"] == 2
+
+
+def test_a_long_decision_leaves_the_history_readable(train):
+    train(*STRONG)
+    first, history = morphotex.promote("m"), Workspace().registry.history("m")
+    checks = [{"name": "floor", "passed": n != 150, "reason": "x" * 90} for n in range(200)]
+    assert history.append(first.but(promoted=False, checks=checks, reason="细" * 9000))
+    assert morphotex.models()[0]["history"][1]["checks"][0]["passed"] is False
+
+
+def test_a_challenger_must_know_the_champion_s_classes(train, workspace):
+    train(*STRONG)
+    morphotex.promote("m")
+    pd.read_csv(clinic("other.csv", 3)).replace({"ill": "sick"}).to_csv("other.csv", index=False)
+    train(*STRONG, on="other.csv")
+    assert "class ill" in morphotex.promote("m").reason
+
+
+def test_floors_given_at_training_hold_at_promotion(train):
+    train(*WEAK, "promotion.floors={auc: 0.99}")
+    assert "below the floor" in morphotex.promote("m").reason
+
+
+def test_training_s_group_column_is_used_on_test_data(workspace):
+    for file, seed in (("first.csv", 0), ("second.csv", 1)):
+        pd.read_csv(clinic(file, seed)).assign(flask=np.arange(200) // 10).to_csv(file, index=False)
+    morphotex.train("first.csv", *STRONG, name="m", label="class", group="flask")
+    with pytest.raises(InputError, match="trained on all"):
+        morphotex.evaluate("m/1", "second.csv")
+    findings = morphotex.evaluate("m/1", clinic("third.csv", 2)).record.findings
+    assert "groups_unknown" in [finding["kind"] for finding in findings]
+
+
+def test_an_export_named_after_its_model_does_not_hide_the_champion(train):
+    train(*WEAK)
+    morphotex.export("m/1", "m")
+    assert morphotex.load_model("m").recipe.stage("select")
+    train(*STRONG)
+    morphotex.promote("m")
+    assert (
+        morphotex.load_model("m").recipe.stage("select"),
+        morphotex.load_model("./m").recipe.stage("select").name,
+    ) == (None, "columns")

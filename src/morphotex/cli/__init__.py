@@ -8,12 +8,12 @@ import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from morphotex.cli.output import RESULTS, Output, announce, note
+from morphotex.cli.workspace import data
 from morphotex.errors import MorphotexError, without_secrets
 
 _INTERRUPTED = 130
@@ -39,10 +39,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
 for _module, _names in _COMMANDS.items():
-    for _name in _names if find_spec(f"morphotex.cli.{_module}") else ():
+    for _name in _names:
         app.command()(getattr(import_module(f"morphotex.cli.{_module}"), _name))
-if find_spec("morphotex.cli.workspace"):
-    app.add_typer(import_module("morphotex.cli.workspace").data, name="data")
+app.add_typer(data, name="data")
 
 
 @app.callback(invoke_without_command=True)

@@ -67,6 +67,7 @@ def promote(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would happen; record nothing.")
     ] = False,
+    data: arg.MovedData = None,
     exit_zero: Annotated[
         bool, typer.Option("--exit-zero", help="Exit 0 on a refusal; for pipelines.")
     ] = False,
@@ -91,6 +92,7 @@ def promote(
     version = int(overrides.pop(0)) if overrides and overrides[0].isdecimal() else None
     options: dict[str, Any] = arg.data_options(context) | {
         "test": test,
+        "data": data,
         "force": force,
         "reason": reason,
         "dry_run": dry_run,

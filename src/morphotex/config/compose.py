@@ -36,6 +36,8 @@ class Composer:
         return self._composed[overrides]
 
     def _spelled(self, group: str, choice: Any) -> str:
+        if group == "experiment" and choice in (None, "none"):
+            return "null"
         names = [
             str("none" if name is None else name)
             for name in (choice if isinstance(choice, list) else [choice])

@@ -71,6 +71,8 @@ def _dimension(parsed: types.Override, text: str) -> Dimension:
         if not low < high or (log and low <= 0):
             raise ConfigError(f"'{text}' needs a lower end below its upper end, and above 0 for 'log'.")
         return Dimension(low=low, high=high, log=log, integer=isinstance(sweep.start, int))
+    if isinstance(sweep, types.RangeSweep) and not sweep.step:
+        raise ConfigError(f"'{text}' needs a step other than 0.")
     values = tuple(_unquoted(value) for value in islice(parsed.sweep_iterator(), MOST_VALUES + 1))
     if not 0 < len(values) <= MOST_VALUES:
         raise ConfigError(f"'{text}' must give 1 to {MOST_VALUES} values. For more, use interval(low, high).")

@@ -48,9 +48,10 @@ class Catalog:
 
     def file(self, group: str, name: str) -> Path:
         if f"{group}/{name}" not in self.files:
+            folder = "experiments" if group == "experiment" else f"conf/{group}"
             raise ConfigError(
                 f"There is no {group} '{name}'. {suggest(name, self.options(group))} "
-                f"One of your own needs its conf/{group}/{name}.yaml in the workspace."
+                f"One of your own needs its {folder}/{name}.yaml in the workspace."
             )
         return self.files[f"{group}/{name}"]
 

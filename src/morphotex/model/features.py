@@ -73,7 +73,9 @@ class FeatureStore:
 
     def for_workers(self, *, with_images: bool) -> Self:
         """Return the store for other machines: the features computed so far, and no way to this disk."""
-        contents = _read(path for s in self.dataset.samples if with_images for path in (s.path, s.mask))
+        contents = (
+            _read(map(Source.of, self.dataset.samples)) if with_images and not self.dataset.table else {}
+        )
         store = replace(
             self, cache=ScratchCache(), compute=Threads(1), progress=Progress(), contents=contents
         )
@@ -138,7 +140,7 @@ class FeatureStore:
     ) -> Iterator[tuple[int, int, np.ndarray]]:
         sources: Iterator[Source] = map(self.source, wanted)
         if self.compute.remote:
-            sources = (_carried(source, _read((source.image, source.mask))) for source in sources)
+            sources = (_carried(source, _read([source])) for source in sources)
         jobs = batches(zip(sources, wanted.values(), strict=True), _BATCH)
         answers = (answer for batch in self.compute.map(partial(_run_batch, work), jobs) for answer in batch)
         causes, unsaved, unsaved_bytes = {}, [], 0
@@ -176,20 +178,22 @@ def blank_output(descriptor: Descriptor, count: int) -> Described:
     return np.empty((count, len(descriptor.columns())), dtype=np.float32)
 
 
-def _read(pictures: Iterable[object]) -> dict[Path, bytes]:
+def _read(sources: Iterable[Source]) -> dict[Path, bytes]:
+    """Read the sources' files. One that fails, or has changed, is left for whoever opens it to report."""
     contents = {}
-    for path in {picture for picture in pictures if isinstance(picture, Path)}:
-        with suppress(OSError):  # Whoever opens it reports that.
-            contents[path] = path.read_bytes()
+    for source in sources:
+        for file, digest in ((source.image, source.digest), (source.mask, source.mask_digest)):
+            if isinstance(file, Path) and file not in contents:
+                with suppress(ImageError):
+                    contents[file] = Source(file, digest=digest).image_bytes()
     return contents
 
 
 def _carried(source: Source, contents: Mapping[Any, bytes]) -> Source:
     if not contents:
         return source
-    return replace(
-        source, image=contents.get(source.image, source.image), mask=contents.get(source.mask, source.mask)
-    )
+    image, mask = (contents.get(picture, picture) for picture in (source.image, source.mask))
+    return replace(source, image=image, mask=mask)  # type: ignore[arg-type]
 
 
 def _size(described: Described) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numpy as np
 
-from morphotex.code import code_hash, own_code_hash, package_hash  # noqa: F401
+from morphotex.code import own_code_hash, package_hash
 from morphotex.columns import Column
 from morphotex.data.dataset import Decoding
 from morphotex.descriptors.base import Descriptor, LearnedDescriptor

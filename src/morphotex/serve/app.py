@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -64,9 +65,8 @@ def create_app(
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="Morphotex", version=version("morphotex"), docs_url=None, redoc_url=None)
     app.add_middleware(Guard, limits=limits, token=token)
-    app.add_exception_handler(MorphotexError, _refuse)
-    app.add_exception_handler(HTTPException, _refuse)
-    app.add_exception_handler(ClientDisconnect, _refuse)
+    for failure in (MorphotexError, HTTPException, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(failure, _refuse)
     pool = ThreadPoolExecutor(worker_count(workers))
 
     @app.post(
@@ -132,4 +132,6 @@ def _static(name: str, media_type: str) -> Response:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail)
+    if isinstance(error, RequestValidationError):
+        return refusal(400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors()))
     return refusal(400, str(error), getattr(error, "kind", "input"))

@@ -15,6 +15,7 @@ from morphotex.model.prediction import Prediction
 from morphotex.model.source import Source
 from morphotex.serve.guard import Limits
 
+_MOST_PARTS = 5000
 _JSON = "application/json"
 
 
@@ -36,7 +37,7 @@ class Upload:
                 request.query_params.getlist("region"),
             )
             return upload
-        async with request.form(max_files=2 * limits.files + 1, max_fields=limits.files + 1) as form:
+        async with request.form(max_files=_MOST_PARTS, max_fields=_MOST_PARTS) as form:
             for name, part in form.multi_items():
                 if isinstance(part, str):
                     upload.regions += [part] if name == "region" else []
@@ -85,7 +86,12 @@ class Upload:
                     scratch, f"table{suffix if suffix[1:].isalnum() and len(suffix) < 10 else '.csv'}"
                 )
                 file.write_bytes(content)
-                predictions += model.predict(file)
+                try:
+                    predictions += model.predict(file)
+                except InputError as error:
+                    predictions.append(
+                        Prediction(name, status="error", message=str(error).replace(file.name, name))
+                    )
         return predictions
 
 

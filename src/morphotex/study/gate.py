@@ -13,6 +13,8 @@ from morphotex.study.intervals import Estimate, paired_differences
 from morphotex.study.tasks.base import Task
 
 _TIE = 1e-6
+_FEWEST_GROUPS = 6
+_LOWER_IS_BETTER = ("log_loss", "brier", "lr_negative", "false_alarms")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Difference:
     """One model's main metric minus another's, on the same samples."""
 
     value: float
+    groups: int
+    #: With fewer groups than this, the draws are too alike to show any doubt.
+    groups_needed: int
     draws: np.ndarray = field(repr=False)
 
     @classmethod
@@ -37,10 +42,16 @@ class Difference:
         second = second.set_index("sample").loc[first["sample"]].reset_index()
         scorers, everyone = (task.scorer(first), task.scorer(second)), np.ones((1, len(first)))
         value = float(scorers[0](everyone)[0] - scorers[1](everyone)[0])
-        return cls(value, paired_differences(*scorers, first["group"].to_numpy()))
+        groups, classes = first["group"].to_numpy(), first["label"].nunique() if task.labelled else 1
+        needed = max(_FEWEST_GROUPS, 2 * classes)
+        return cls(value, len(set(groups)), needed, paired_differences(*scorers, groups))
 
     def quantile(self, share: float) -> float:
-        return float(np.quantile(self.draws, share)) if len(self.draws) else np.nan
+        return (
+            float(np.quantile(self.draws, share))
+            if len(self.draws) and self.groups >= self.groups_needed
+            else np.nan
+        )
 
 
 @dataclass
@@ -76,6 +87,8 @@ class Gate:
                 raise ConfigError(
                     f"promotion.floors names '{name}', which is no metric. {suggest(name, metrics)}"
                 )
+            if name.startswith(_LOWER_IS_BETTER):
+                raise ConfigError(f"promotion.floors cannot hold '{name}', for which lower is better.")
             passed = metrics[name].value >= floor
             outcome = "reaches" if passed else "is below"
             checks.append(
@@ -86,6 +99,12 @@ class Gate:
         return checks
 
     def better(self, gain: Difference) -> Check:
+        if gain.groups < gain.groups_needed:
+            reason = (
+                f"There is not enough evidence that it beats the champion: the samples lie in {gain.groups} "
+                f"groups, and a comparison needs {gain.groups_needed}."
+            )
+            return Check("better", False, reason)
         low, high = gain.quantile(1 - self.confidence), gain.quantile(self.confidence)
         evidence = (
             f"{gain.value:+.3f}, with one-sided {self.confidence:.0%} bounds {low:+.3f} and {high:+.3f}"

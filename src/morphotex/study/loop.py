@@ -89,6 +89,7 @@ def _run_all(job: _Job, jobs: list[Split]) -> list[Fold | _Fitted]:
         if store.compute.remote:
             with_images = job.task.reads_images(job.recipe) or job.evaluation.reads_images
             sent = replace(job, store=store.for_workers(with_images=with_images), journal=UNKEPT)
+            left.reverse()  # Results come back in order, and none should wait to be kept for the longest.
             for (number, _), result in zip(left, store.compute.map(sent, left), strict=True):
                 job.journal.put(number, result)
                 done[number] = result

@@ -119,12 +119,26 @@ class ClassScores:
             guessing = np.pad(np.outer(self.shares, np.full(count, 1 / count)), ((0, 0), (0, 1)))
             guessed = confusion_metrics(guessing[None], self.classes, self.present)
         return {name: float(values[0]) for name, values in guessed.items()} | {
-            "balanced_accuracy": 1 / len(shares),
+            "balanced_accuracy": 1 / count,
             "accuracy": shares.max(),
             "mcc": 0,
             "auc": 0.5,
             "log_loss": -(shares * np.log(shares)).sum(),
             "brier": (1 - (shares**2).sum()) / (2 if count == 2 else 1),
+        }
+
+    def sizes(self) -> dict[str, int]:
+        """Return the number of samples behind each rate that does not rest on all of them."""
+        cases, called = (
+            np.bincount(codes[codes >= 0], minlength=len(self.classes))
+            for codes in (self.truth, self.predicted)
+        )
+        n = len(self.truth)
+        counts = {"sensitivity": cases, "specificity": n - cases, "ppv": called, "npv": n - called}
+        return {
+            f"{rate}.{name}": int(own[k])
+            for rate, own in counts.items()
+            for k, name in enumerate(self.classes)
         }
 
     def _auc_bounds(

@@ -10,6 +10,7 @@ from morphotex.config.settings import Settings
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.model.recipe import PlainData
 from morphotex.study.intervals import Estimate
+from morphotex.study.loop import split_hash
 from morphotex.study.result import Result
 from morphotex.study.verdict import verdict
 from morphotex.writing import plain
@@ -57,6 +58,8 @@ class Record(PlainData):
         Numbers of the final model, such as its kernel's gamma.
     environment : dict
         Package versions and the workspace's git commit.
+    content : str
+        A hash of the samples with their labels and groups, which may come from outside the data's folder.
     curves : dict
         The title and plot of each exhibit that is one line, so that a sweep can draw its runs together.
     checksums : dict
@@ -79,6 +82,7 @@ class Record(PlainData):
     findings: list[dict[str, Any]]
     environment: dict[str, str]
     reads_table: bool
+    content: str
     curves: dict[str, dict[str, Any]]
     checksums: dict[str, str] = {}
 
@@ -100,6 +104,7 @@ class Record(PlainData):
             tuned={key: value for key, value in params.items() if key in searched},
             summary=plain(result.model.head.summary()),
             rules=result.model.head.rules(),
+            content=split_hash(result.dataset, np.zeros(len(result.dataset))),
             reads_table=bool(result.model.columns),
             curves={
                 each.name: {"title": each.title, "plot": vars(each.plot)}
@@ -119,6 +124,11 @@ class Record(PlainData):
     def score(self) -> Estimate:
         return self.estimate(self.main_metric)
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """The label and group columns that the user named."""
+        return {name: self.data_options[name] for name in ("label", "group") if self.data_options.get(name)}
+
     def estimate(self, metric: str) -> Estimate:
         numbers: dict[str, Any] = {key: np.nan if n is None else n for key, n in self.metrics[metric].items()}
         return Estimate(**numbers)
@@ -131,6 +141,9 @@ class Record(PlainData):
             if label:
                 table.setdefault(label, {})[metric] = estimate
         return table
+
+    def shares_data_with(self, other: "Record") -> bool:
+        return (self.data["version"], self.content) == (other.data["version"], other.content)
 
     def shares_folds_with(self, other: "Record") -> bool:
         return all(self.data[key] == other.data[key] for key in ("version", "split"))

@@ -15,6 +15,7 @@ from morphotex.tracking.store import Store
 
 CHAMPION = "champion"
 LEDGER_TAG = "morphotex.history"
+_LONGEST_ENTRY = 6000
 _EXPERIMENT = "Morphotex promotion history"
 
 
@@ -70,7 +71,7 @@ class History:
 
     def append(self, decision: Decision) -> bool:
         """Add a decision, unless another was added since the last reading; either way, read again."""
-        written = self._write(f"decision.{len(self.decisions)}", decision.model_dump_json())
+        written = self._write(f"decision.{len(self.decisions)}", _fitted(decision))
         self.read()
         return written
 
@@ -92,3 +93,12 @@ class History:
                 raise
             return False
         return True
+
+
+def _fitted(decision: Decision) -> str:
+    """Return JSON that MLflow will not cut short, which would leave the history unreadable for good."""
+    checks = sorted(decision.checks, key=lambda check: check["passed"])
+    while len(text := decision.model_dump_json()) > _LONGEST_ENTRY:
+        checks = checks[:-1]
+        decision = decision.but(checks=checks, reason=decision.reason[: 1500 if checks else 500])
+    return text

@@ -46,7 +46,9 @@ class _Pyfunc:
                 masks=_files(inputs["mask"]) if "mask" in self.model.needs else None,
                 regions=inputs[list(_EDGES)].to_numpy().tolist() if "region" in self.model.needs else None,
             )
-        table = pd.DataFrame([prediction.to_row() for prediction in predictions]).drop(columns="sample")
+        table = pd.DataFrame([prediction.to_row() for prediction in predictions])
+        columns = ["predicted", *(f"p_{name}" for name in self.model.head.classes()), *table]
+        table = table.reindex(columns=list(dict.fromkeys(columns))).drop(columns="sample")
         # NaN is not JSON, and MLflow's server would send it as it is.
         return table.astype(object).where(table.notna(), None) if table.isna().any(axis=None) else table
 

@@ -20,6 +20,7 @@ from morphotex.errors import VerificationError, WorkspaceError, without_secrets
 from morphotex.tracking.database import LOCAL_TAG, artifact_root, create_database, database_uri, follow_move
 
 Found = TypeVar("Found")
+_SERVERS = ("http", "https", "postgresql", "mysql", "mssql")
 _ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 _ANSWERS = (*_ABSENT, "RESOURCE_ALREADY_EXISTS")
 
@@ -88,6 +89,11 @@ class Store:
 
     @cached_property
     def client(self) -> Any:
+        if not self.database and urlparse(self.uri).scheme.partition("+")[0] not in _SERVERS:
+            raise WorkspaceError(
+                f"MLFLOW_TRACKING_URI cannot be '{without_secrets(self.uri)}'. Give a server's address or a "
+                "database's, such as sqlite:///mlflow.db, or unset it."
+            )
         with _reaching(self.uri), self.lock():
             if self.database:
                 if not self.database.exists():

@@ -25,7 +25,11 @@ class Comparison:
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"paired": all(row["paired"] for row in self.rows), "runs": self.rows, "notes": self.notes}
+        return {
+            "paired": len({(row["data"]["version"], row["data"]["split"]) for row in self.rows}) == 1,
+            "runs": self.rows,
+            "notes": self.notes,
+        }
 
     def exhibit(self) -> Exhibit:
         scores = [{"run": f"{row['label']}  {row['recipe']}"} | row["score"] for row in self.rows]

@@ -70,7 +70,7 @@ def read(
     chosen = DataOptions(**checked(DataOptions, settings.data.params | given, called="data"))
     workers = settings.compute.params.get("workers")
     dataset = read_dataset(chosen, samples_dir=workspace.samples, workers=workers, labelled=labelled)
-    return replace(dataset, options=_portable(workspace, chosen))
+    return replace(dataset, options=_portable(workspace, chosen, dataset.root))
 
 
 def read_for_task(
@@ -81,14 +81,16 @@ def read_for_task(
     return read(workspace, settings, data, options, labelled=labelled)
 
 
-def _portable(workspace: Workspace, options: DataOptions) -> dict[str, Any]:
-    """Spell paths inside the workspace relative to it, so that a clone or a moved workspace finds them."""
+def _portable(workspace: Workspace, options: DataOptions, root: Path) -> dict[str, Any]:
+    """Spell paths relative to the data or the workspace, so that a clone or a moved folder finds them."""
     portable = options.model_dump(exclude_defaults=True)
     for name, value in portable.items():
-        if isinstance(value, Path) and value.exists():
-            path = value.resolve()
-            inside = path.is_relative_to(workspace.root)
-            portable[name] = (path.relative_to(workspace.root) if inside else path).as_posix()
+        if isinstance(value, Path) and value.expanduser().exists():
+            path = value.expanduser().resolve()
+            bases = [workspace.root] if name == "path" else [root, workspace.root]
+            portable[name] = next(
+                (path.relative_to(b) for b in bases if path.is_relative_to(b)), path
+            ).as_posix()
     return portable
 
 

@@ -1,7 +1,7 @@
 """Test a saved model on labelled data that it has never seen."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
 from morphotex.model.recipe import MODEL_GROUPS
 from morphotex.progress import Progress
-from morphotex.study.audit import review, seen_before
+from morphotex.study.audit import review
 from morphotex.study.loop import tested
 from morphotex.study.result import Result
 from morphotex.tracking.liveness import open_run
@@ -37,8 +37,8 @@ def evaluate(
     place = Workspace(workspace)
     saved = load_saved(place, model)
     settings = settings_for_test(place, saved.model, data, overrides)
-    with held_out_data(place, saved.model, settings, data, options, progress) as store:
-        if seen := seen_before(store, saved.marks()):
+    with held_out_data(place, saved, settings, data, options, progress) as store:
+        if seen := saved.seen(store):
             store = store.on(_unseen(store.dataset, seen))
         (result,) = score_models([saved.model], store)
         with open_run(place.store, saved.name, "evaluate", f"{saved} on {store.dataset.name}") as run_id:
@@ -64,14 +64,14 @@ def settings_for_test(workspace: Workspace, model: Model, data: Data, overrides:
 @contextmanager
 def held_out_data(
     workspace: Workspace,
-    model: Model,
+    saved: Saved,
     settings: Settings,
     data: Data,
     options: Mapping[str, Any],
     progress: Progress | None,
 ) -> Iterator[FeatureStore]:
     """Give the test data, read and audited for the model's task."""
-    dataset = datasets.read_for_task(workspace, settings, data, options)
+    model, dataset = saved.model, _read_as_in_training(workspace, saved, settings, data, options)
     if bool(dataset.table) != bool(model.columns):
         wanted = "a table" if model.columns else "a folder of images"
         raise InputError(f"The model was trained on {wanted}, and '{dataset.root}' is not one.")
@@ -93,11 +93,32 @@ def score_models(models: Sequence[Model], store: FeatureStore) -> list[Result]:
 
 def refuse_overlap(saved: Saved, store: FeatureStore) -> None:
     """Stop if the model was trained on any of the samples, or on their groups."""
-    if seen := seen_before(store, saved.marks()):
+    if seen := saved.seen(store):
         raise InputError(
             f"{saved} was trained on {len(seen)} of the test samples or their groups: "
             f"{abridge(store.dataset.ids[row] for row in seen)}. Remove them from the test data."
         )
+
+
+def _read_as_in_training(
+    workspace: Workspace, saved: Saved, settings: Settings, data: Data, options: Mapping[str, Any]
+) -> Dataset:
+    """Use training's label and group columns where the data has them, so that shared patients show."""
+    inherited = {} if isinstance(data, Dataset) else saved.columns()
+    inherited = {name: column for name, column in inherited.items() if options.get(name) is None}
+    for kept in (inherited, *([{name: inherited[name]} for name in inherited] if len(inherited) > 1 else ())):
+        with suppress(InputError):
+            dataset = datasets.read_for_task(workspace, settings, data, {**options, **kept})
+            break
+    else:
+        kept, dataset = {}, datasets.read_for_task(workspace, settings, data, options)
+    if "group" in inherited and "group" not in kept:
+        message = (
+            f"Training was grouped by '{inherited['group']}', which this data lacks, so patients that are in "
+            "both cannot be noticed. If another column names them, give it with --group."
+        )
+        return dataset.noting(Finding("groups_unknown", message))
+    return dataset
 
 
 def _unseen(dataset: Dataset, seen: Mapping[int, str]) -> Dataset:
@@ -147,7 +168,7 @@ def _store_for(model: Model, store: FeatureStore) -> FeatureStore:
         dataset = replace(
             dataset, samples=tuple(replace(s, mask=None, mask_digest="") for s in dataset.samples)
         )
-    scaling = model.decoding.scaling or dataset.decoding.scaling
+    scaling = model.decoding.scaling
     return replace(
         store,
         dataset=replace(dataset, decoding=replace(dataset.decoding, scaling=scaling)),

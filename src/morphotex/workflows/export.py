@@ -21,6 +21,7 @@ def export(model: str, folder: Location, *, workspace: Location | None = None) -
         "name": version.name,
         "version": version.number,
         "bundle": version.digest,
+        "columns": run.record.columns,
         "run_id": run.run_id,
         "data": run.record.data,
         "metrics": run.metrics,

@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from morphotex.errors import InputError, VerificationError
 from morphotex.model.bundle import MANIFEST, MARKS, load_bundle
+from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 #: In an exported folder: where the model came from, and how it scored.
 ORIGIN = "origin.json"
+#: In front of the marks that belong to the model behind ``segment=model``.
+FINDER = "finder."
 
 
 @dataclass(frozen=True)
@@ -29,21 +32,37 @@ class Saved:
     name: str
     number: int
     file: Callable[[str], Path]
+    #: Gives the label and group columns that its training data was read with.
+    columns: Callable[[], dict[str, str]]
 
     def __str__(self) -> str:
         return f"{self.name}/{self.number}"
 
     def marks(self) -> dict[str, np.ndarray]:
-        """Return what the audit needs to recognise the training samples in other data."""
+        """Return what the audit needs to recognise the training samples, the finder's among them."""
         try:
             with np.load(self.file(MARKS), allow_pickle=False) as archive:
                 return dict(archive)
         except (OSError, ValueError, BadZipFile) as error:
             raise VerificationError(f"The {MARKS} of {self} is damaged or missing. Restore it.") from error
 
+    def seen(self, store: FeatureStore) -> dict[int, str]:
+        """Return the rows that this model, or the one that finds its objects, was trained on."""
+        from morphotex.study.audit import seen_before
 
-def is_export(reference: Location) -> bool:
-    return Path(reference, MANIFEST).is_file()
+        marks = self.marks()
+        finders = {key.removeprefix(FINDER): value for key, value in marks.items() if key.startswith(FINDER)}
+        return (seen_before(store, finders) if finders else {}) | seen_before(store, marks)
+
+
+def is_export(workspace: Workspace, reference: Location) -> bool:
+    """Tell an exported folder from a model's name. A folder named after its own model hides no champion."""
+    if not Path(reference, MANIFEST).is_file():
+        return False
+    if reference != _origin(Path(reference))["name"] or not workspace.has_store:
+        return True
+    registry = workspace.registry
+    return reference not in registry.names() or registry.history(str(reference)).champion is None
 
 
 def load_model(reference: Location, *, workspace: Location | None = None) -> Model:
@@ -52,7 +71,7 @@ def load_model(reference: Location, *, workspace: Location | None = None) -> Mod
 
 
 def load_saved(workspace: Workspace, reference: Location) -> Saved:
-    if is_export(reference):
+    if is_export(workspace, reference):
         return _load_export(workspace, Path(reference))
     if not isinstance(reference, str) or Path(reference).is_absolute():
         raise InputError(f"'{reference}' holds no {MANIFEST}. Give a folder that `morphotex export` wrote.")
@@ -61,15 +80,21 @@ def load_saved(workspace: Workspace, reference: Location) -> Saved:
 
 def load_version(workspace: Workspace, version: "Version") -> Saved:
     model = load_bundle(version.bundle, workspace.catalog, version.digest)
-    return Saved(model, version.name, version.number, version.run.file)
+    return Saved(model, version.name, version.number, version.run.file, lambda: version.run.record.columns)
 
 
-def _load_export(workspace: Workspace, folder: Path) -> Saved:
+def _origin(folder: Path) -> dict[str, Any]:
     try:
         origin = json.loads((folder / ORIGIN).read_bytes())
-        name, number, digest = str(origin["name"]), int(origin["version"]), str(origin["bundle"])
+        kinds = {"name": str, "version": int, "bundle": str, "columns": dict}
+        return {key: kind(origin[key]) for key, kind in kinds.items()}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise VerificationError(
             f"'{folder / ORIGIN}' is damaged or missing. Export the model again."
         ) from error
-    return Saved(load_bundle(folder, workspace.catalog, digest), name, number, folder.joinpath)
+
+
+def _load_export(workspace: Workspace, folder: Path) -> Saved:
+    origin = _origin(folder)
+    model = load_bundle(folder, workspace.catalog, origin["bundle"])
+    return Saved(model, origin["name"], origin["version"], folder.joinpath, lambda: origin["columns"])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from morphotex.errors import ConfigError, InputError, VerificationError
 from morphotex.model.features import FeatureStore
 from morphotex.model.recipe import Chain, Recipe
-from morphotex.study.audit import seen_before
 from morphotex.workflows.loading import load_version
 from morphotex.workflows.workspace import Workspace
 
@@ -30,7 +29,7 @@ def pinned(workspace: Workspace, store: FeatureStore, recipe: Recipe) -> tuple[F
             f"{version} is a classifier. segment.model needs one trained with task=segment or detect."
         )
     saved = load_version(workspace, version)
-    if seen := seen_before(store, saved.marks()):
+    if seen := saved.seen(store):
         raise InputError(
             f"{version} was trained on {len(seen)} of these samples or their groups, such as "
             f"'{store.dataset.ids[min(seen)]}', so the score would be too good. Train it on other patients."

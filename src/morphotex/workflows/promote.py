@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from morphotex.config.settings import FOLDS_ONLY, LOCAL
-from morphotex.errors import ConfigError, InputError, MorphotexError
+from morphotex.errors import ConfigError, InputError, MorphotexError, abridge
 from morphotex.progress import Progress
 from morphotex.study.gate import Check, Difference, Gate
 from morphotex.study.loop import build_task
@@ -22,7 +22,7 @@ from morphotex.workflows.train import cross_validate
 from morphotex.workflows.verify import stored_links
 from morphotex.workflows.workspace import Location, Workspace
 
-_LONGEST_REASON = 500
+_LONGEST_REASON = 400
 
 
 def promote(
@@ -30,6 +30,7 @@ def promote(
     version: int | None = None,
     *overrides: str,
     test: Location | None = None,
+    data: Location | None = None,
     force: bool = False,
     reason: str | None = None,
     dry_run: bool = False,
@@ -45,6 +46,8 @@ def promote(
         Such as ``"promotion.confidence=0.95"``.
     test
         Labelled data, read with ``options``, on which to compare both saved models.
+    data
+        Where the challenger's training data has moved, in case the champion must be trained on it.
     force
         Override the evidence, giving a ``reason``. A model that does not load is never promoted.
     dry_run
@@ -60,7 +63,7 @@ def promote(
         )
     place = Workspace(workspace)
     challenger, history = place.registry.version(name, version), place.registry.history(name)
-    trial = _Trial(place, challenger, overrides, test, options, progress)
+    trial = _Trial(place, challenger, overrides, test, options, data, progress)
     broken = _broken(place, challenger)
     checks: dict[int | None, list[Check]] = {}
     while True:
@@ -144,6 +147,7 @@ class _Trial:
     overrides: Sequence[str]
     test: Location | None
     options: Mapping[str, Any]
+    moved_to: Location | None
     progress: Progress | None
 
     def checks(self, champion: int | None, *, forced: bool) -> list[Check]:
@@ -151,7 +155,12 @@ class _Trial:
             return [Check("better", False, "It is already the champion.")]
         record = self.challenger.run.record
         settings = datasets.settings_for(self.workspace, self.test, self.overrides)[0]
-        gate: Gate = self.workspace.catalog.build("promotion", settings.promotion)
+        if idle := set(settings.stated) - {"promotion", "data", "compute"}:
+            raise ConfigError(f"`promote` cannot change '{min(idle)}'. Remove that override, or train again.")
+        inherited = "promotion" in record.settings.stated and "promotion" not in settings.stated
+        gate: Gate = self.workspace.catalog.build(
+            "promotion", (record.settings if inherited else settings).promotion
+        )
         shortcuts = [finding["message"] for finding in record.findings if finding["kind"] == "shortcut"]
         checks = [gate.no_shortcut(shortcuts), gate.above_chance(record.score)]
         rival = None if champion is None else self.workspace.registry.version(self.challenger.name, champion)
@@ -173,10 +182,16 @@ class _Trial:
             return [unlike]
         settings = evaluate.settings_for_test(self.workspace, models[0], self.test, self.overrides)
         with evaluate.held_out_data(
-            self.workspace, models[0], settings, self.test, self.options, self.progress
+            self.workspace, saved[0], settings, self.test, self.options, self.progress
         ) as store:
             for each in saved:
                 evaluate.refuse_overlap(each, store)
+            if (wanted := set(models[-1].head.classes())) and wanted != set(store.dataset.classes):
+                whose = "champion's" if rival else "model's"
+                raise InputError(
+                    f"The test data must hold the {whose} classes, and no others:"
+                    f" {abridge(sorted(wanted), 20)}."
+                )
             own, *others = evaluate.score_models(models, store)
         task = build_task(own.recipe, self.workspace.catalog)
         if not others:
@@ -194,17 +209,16 @@ class _Trial:
         recipe = other.settings.recipe.but(seed=own.settings.recipe.seed)
         if own.shares_folds_with(other):
             outcomes = rival.run.outcomes
-        elif recipe == own.settings.recipe and own.data["version"] != other.data["version"]:
+        elif recipe == own.settings.recipe and not own.shares_data_with(other):
             return gate.holds_up(own.score, other.score)
         else:
             settings = own.settings.but(recipe=recipe, compute=LOCAL, evaluation=FOLDS_ONLY)
-            with original_folds(self.workspace, self.challenger.run, settings, self.progress) as (
-                store,
-                fold_of,
-            ):
-                outcomes = cross_validate(
-                    pinned(self.workspace, store, recipe)[0], settings, fold_of
-                ).outcomes
+            folds = original_folds(
+                self.workspace, self.challenger.run, settings, self.progress, self.moved_to
+            )
+            with folds as (store, fold_of):
+                with_finder, _ = pinned(self.workspace, store, recipe)
+                outcomes = cross_validate(with_finder, settings, fold_of).outcomes
         task = build_task(own.settings.recipe, self.workspace.catalog)
         return gate.better(Difference.between(task, self.challenger.run.outcomes, outcomes))
 
@@ -214,4 +228,8 @@ class _Trial:
             return Check(
                 "better", False, "It does another job than the champion, so they cannot be compared."
             )
+        if own.settings.recipe.task.name == "classify" and (
+            lost := other.data["classes"].keys() - own.data["classes"]
+        ):
+            return Check("better", False, f"It does not know the champion's class {abridge(sorted(lost))}.")
         return None

@@ -32,6 +32,7 @@ from morphotex.tracking.runs import (
     checksum,
     log_run,
 )
+from morphotex.workflows.loading import FINDER, load_saved
 from morphotex.workflows.workspace import Workspace
 from morphotex.writing import to_json, write_table
 
@@ -53,6 +54,7 @@ def record_run(
         artifacts.mkdir()
         if of is None:
             digest, costs = _save_model(result, store, Path(scratch, "bundle"), artifacts)
+            np.savez_compressed(artifacts / MARKS, allow_pickle=False, **_marks(workspace, result, store))
             result = replace(result, costs=costs | result.costs)
         (artifacts / FILES).write_text(json.dumps(dict(result.dataset.files)), encoding="utf-8")
         _save_tables(result, artifacts)
@@ -75,10 +77,17 @@ def _save_model(
 ) -> tuple[str, dict[str, float]]:
     digest = save_bundle(result.model, bundle)
     save_pyfunc(result.model, bundle, artifacts / MODEL)
-    np.savez_compressed(artifacts / MARKS, allow_pickle=False, **training_marks(store))
     save_probe(result.model, store, artifacts / PROBE)
     size = sum(file.stat().st_size for file in bundle.iterdir())
     return digest, {"predict_ms": _milliseconds_a_prediction(result, store), "model_bytes": size}
+
+
+def _marks(workspace: Workspace, result: Result, store: FeatureStore) -> dict[str, np.ndarray]:
+    stage = result.model.recipe.stage("segment")
+    if not (stage and stage.params.get("digest")):
+        return training_marks(store)
+    finders = load_saved(workspace, stage.params["model"]).marks()
+    return training_marks(store) | {FINDER + key: value for key, value in finders.items()}
 
 
 def _milliseconds_a_prediction(result: Result, store: FeatureStore) -> float:

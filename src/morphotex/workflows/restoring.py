@@ -23,23 +23,18 @@ from morphotex.workflows.workspace import Location, Workspace
 
 
 @contextmanager
-def original_options(
-    workspace: Workspace, run: Run, moved_to: Location | None = None
-) -> Iterator[tuple[dict[str, Any], bool]]:
-    """Give data options that lead to the run's files, and whether those are in place or a restored copy."""
-    options = DataOptions(**run.record.data_options).model_dump(exclude_defaults=True)
-    options = {
-        name: workspace.root / value if isinstance(value, Path) else value for name, value in options.items()
-    }
-    recorded = options.get("path")
-    root = (
-        Path(moved_to).resolve()
-        if moved_to
-        else recorded or locate(DataOptions(**options), workspace.samples)
-    )
-    now = snapshot(root) if root.exists() else None
+def _original_options(workspace: Workspace, run: Run, moved_to: Location | None) -> Iterator[dict[str, Any]]:
+    """Give data options that lead to the run's files: those in place if they match, else a restored copy."""
+    options = DataOptions(**run.record.data_options)
+    if moved_to or options.path:
+        options = options.model_copy(
+            update={"path": Path(moved_to).resolve() if moved_to else workspace.root / str(options.path)}
+        )
+    gone = options.path is not None and not options.path.exists()
+    root = options.path if options.path and gone else locate(options, workspace.samples)
+    now = None if gone else snapshot(root)
     if now and now.version == run.record.data["version"]:
-        yield _rerooted(options, recorded, root), True
+        yield _rerooted(options, workspace, root, root)
         return
     from morphotex.data.store import fetch_files
 
@@ -54,16 +49,17 @@ def original_options(
                 f"'{root}' is not the data of run {run.run_id[:8]} ({what}), and DVC holds no copy of that "
                 "version. Restore the files, or say where they are with --data."
             ) from error
-        yield _rerooted(options, recorded, copy if is_folder else copy / next(iter(files))), False
+        yield _rerooted(options, workspace, root, copy if is_folder else copy / next(iter(files)))
 
 
-def _rerooted(options: Mapping[str, Any], old: Path | None, new: Path) -> dict[str, Any]:
-    if old is None:
-        return dict(options)
-    inside = {
-        name: path for name, path in options.items() if isinstance(path, Path) and path.is_relative_to(old)
-    }
-    return dict(options) | {name: new / path.relative_to(old) for name, path in inside.items()}
+def _rerooted(options: DataOptions, workspace: Workspace, root: Path, copy: Path) -> dict[str, Any]:
+    """Point the options at ``copy``. A relative table lies in the data, beside it, or in the workspace."""
+    found = options.model_dump(exclude_defaults=True) | {"path": copy}
+    for name in {"labels", "regions"} & found.keys():
+        relative = str(found[name]).replace("{folder}", root.name)
+        places = [base / relative for base in (copy, root, workspace.root)]
+        found[name] = next((place for place in places if place.exists()), places[-1])
+    return found
 
 
 def _changes(then: Mapping[str, str], now: Mapping[str, str]) -> str:
@@ -84,7 +80,7 @@ def original_folds(
     moved_to: Location | None = None,
 ) -> Iterator[tuple[FeatureStore, np.ndarray]]:
     """Give the run's samples, with the groups and folds that it recorded, whatever the audit says today."""
-    with original_options(workspace, run, moved_to) as (options, _):
+    with _original_options(workspace, run, moved_to) as options:
         blank = settings.but(data=settings.data.but(params={}))
         dataset = datasets.read_for_task(workspace, blank, None, options)
         dataset = replace(dataset, options=run.record.data_options)

@@ -28,7 +28,7 @@ def serve(
     workspace = Workspace()
     current = Current(_served(load_saved(workspace, reference)))
     listener, url = server.listen(host, port)
-    fixed = is_export(reference) or "/" in reference
+    fixed = is_export(workspace, reference) or "/" in reference
     following = nullcontext() if fixed else current.following(partial(_newer, workspace, reference))
     with listener, one_thread_each(), following:
         app = create_app(current, limits, token, workers)

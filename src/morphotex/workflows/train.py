@@ -60,7 +60,7 @@ def train(
     place = Workspace(workspace)
     sweep = datasets.settings_for(place, data, overrides, config=config)
     runs = run_sweep(place, sweep, data, options, name, progress)
-    return runs if len(runs) > 1 else runs[0]
+    return runs if sweep[0].swept else runs[0]
 
 
 def tune(
@@ -90,7 +90,7 @@ def run_sweep(
     progress: Progress | None,
 ) -> list["Run"]:
     """Make a run for each of the settings. Those that read the data in the same way share their folds."""
-    if name is not None and (_NOT_IN_A_NAME.search(name) or not 0 < len(name.strip()) <= _LONGEST_NAME):
+    if name is not None and (_NOT_IN_A_NAME.search(name) or not 0 < len(name.strip(". ")) <= _LONGEST_NAME):
         raise InputError(
             f"A model cannot be called {name!r}. Use 1 to {_LONGEST_NAME} characters, without / \\ : @ % ? #."
         )

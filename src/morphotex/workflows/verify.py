@@ -5,13 +5,14 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from morphotex.config.settings import LOCAL
 from morphotex.data.version import folder_version
 from morphotex.errors import MorphotexError, VerificationError
 from morphotex.model.bundle import MARKS
 from morphotex.tracking.registry import Version
 from morphotex.tracking.runs import FILES, FOLDS, OUTCOMES, PROBE, RECORD, checksum
 from morphotex.workflows.loading import is_export, load_saved, load_version
-from morphotex.workflows.restoring import original_options
+from morphotex.workflows.restoring import original_folds
 from morphotex.workflows.workspace import Location, Workspace
 
 
@@ -27,7 +28,7 @@ class Link:
 def verify(model: Location, *, data: Location | None = None, workspace: Location | None = None) -> list[Link]:
     """Return the links in order, up to the first that is broken. ``data`` says where the images are now."""
     place = Workspace(workspace)
-    if is_export(model):
+    if is_export(place, model):
         return _follow({"bundle": lambda: f"The folder holds {load_saved(place, model)} as it was exported."})
     version = place.registry.resolve(str(model))
     return _follow(_stored_links(place, version) | {"images": lambda: _images(place, version, data)})
@@ -94,9 +95,10 @@ def _repeat_in_fresh_process(workspace: Workspace, version: Version) -> None:
 
 
 def _images(workspace: Workspace, version: Version, moved_to: Location | None) -> str:
-    with original_options(workspace, version.run, moved_to) as (_, in_place):
-        return (
-            "The files are unchanged."
-            if in_place
-            else "The folder has changed, but every file of the run can be restored."
-        )
+    settings = version.run.record.settings.but(compute=LOCAL)
+    with original_folds(workspace, version.run, settings, None, moved_to) as (store, _):
+        root = store.dataset.root
+    # A restored copy is gone again by now.
+    if root.exists():
+        return "The files and their labels are unchanged."
+    return "The data has changed, but every file of the run can be restored."

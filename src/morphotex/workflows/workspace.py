@@ -38,6 +38,11 @@ class Workspace:
         self.journals = self.state / "journals"
         self.cache = Cache(self.state / "cache", _cache_limit())
 
+    @property
+    def has_store(self) -> bool:
+        """Whether there may be runs to find; this is known without importing MLflow."""
+        return bool(os.environ.get("MLFLOW_TRACKING_URI")) or (self.root / "mlflow.db").exists()
+
     @cached_property
     def store(self) -> "Store":
         from morphotex.tracking.store import Store
