@@ -22,7 +22,7 @@ _NEIGHBOURS = 5
 _FAMILIAR_SHARE = 0.99
 _LEAST_SPREAD = 0.3
 #: Added to the log distance of an image of a new size, and of one of a rare or new kind.
-_NEW_SIZE, _RARE_KIND, _NEW_KIND = 0.35, 0.35, 1.0
+_NEW_SIZE, _RARE_KIND, _NEW_KIND = 0.35, 0.35, np.inf
 _SIZE_TOLERANCE = 1.1
 _RARE_SHARE = 0.02
 
@@ -105,8 +105,8 @@ def _threshold(strangeness: np.ndarray, penalties: np.ndarray, groups: int) -> f
     """Return a high quantile. Few groups do not reach it, so it is also extrapolated, with room for error."""
     middle, high = np.quantile(strangeness, [0.5, 0.9])
     # The strangest sample is passed over: in a small set it would decide the quantile alone.
-    top = np.quantile(np.sort(strangeness + penalties)[:-1], _FAMILIAR_SHARE)
-    return float(max(top, middle + (1.8 + 20 / groups) * (high - middle), np.log(1.1)))
+    top = np.quantile(np.sort(strangeness + np.minimum(penalties, 1))[:-1], _FAMILIAR_SHARE)
+    return float(max(top, middle + (1.8 + min(20 / groups, 1)) * (high - middle), np.log(1.1)))
 
 
 def _coded(values: np.ndarray, columns: Columns) -> np.ndarray:

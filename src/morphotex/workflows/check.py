@@ -12,6 +12,7 @@ from morphotex.model.cache import Cache
 from morphotex.model.features import FeatureStore
 from morphotex.progress import Progress
 from morphotex.study.audit import examine, survey
+from morphotex.study.audit.duplicates import require_every_class_left
 from morphotex.study.exclusion import require_few_lost
 from morphotex.study.loop import build_task
 from morphotex.study.record import data_summary, finding_summary
@@ -52,21 +53,24 @@ def check(
     settings = datasets.settings_for(place, data, overrides)[0]
     with TemporaryDirectory() as scratch:
         place.cache, place.samples = Cache(Path(scratch)), Path(scratch, "samples")
-        listed = datasets.read(place, settings, data, options, labelled=False)
+        try:
+            listed, obstacles = datasets.read_for_task(place, settings, data, options), []
+        except InputError as error:  # Images that lack their classes can still be checked.
+            listed, obstacles = datasets.read(place, settings, data, options, labelled=False), [str(error)]
         settings = datasets.suited(settings, listed)
         listed = build_task(settings.recipe, place.catalog).arrange(listed)
         with datasets.feature_store(place, settings, listed, progress) as store:
             store = store.on(survey(store))
-            obstacles = _obstacles(listed, store, settings)
+            obstacles = obstacles or _obstacles(listed, store, settings)
             findings = examine(*pinned(place, store, settings.recipe)) if len(store.dataset) else []
-    return Checked(store.dataset.noting(*findings, *obstacles))
+    return Checked(store.dataset.noting(*findings, *(Finding("cannot_train", why) for why in obstacles)))
 
 
-def _obstacles(listed: Dataset, store: FeatureStore, settings: Settings) -> list[Finding]:
+def _obstacles(listed: Dataset, store: FeatureStore, settings: Settings) -> list[str]:
     try:
         require_few_lost(listed, store.dataset)
-        if len(store.dataset):
-            datasets.split(store, settings)
+        require_every_class_left(listed, store.dataset)
+        datasets.split(store, settings)
     except InputError as error:
-        return [Finding("cannot_train", str(error))]
+        return [str(error)]
     return []

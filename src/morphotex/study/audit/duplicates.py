@@ -8,7 +8,7 @@ import numpy as np
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.data.groups import join_groups
 from morphotex.data.omissions import count
-from morphotex.errors import abridge
+from morphotex.errors import InputError, abridge
 from morphotex.filters.geometry import resized_mask
 from morphotex.model import glances
 from morphotex.model.features import FeatureStore
@@ -53,6 +53,18 @@ def settle_rows(dataset: Dataset) -> Dataset:
         plain = distinctive(dataset.table.values)
         sets = [rows for rows in sets if plain[rows[0]]]
     return _settled(dataset, sets, [rows for rows in sets if _disagree(dataset, rows)], "row")
+
+
+def require_every_class_left(listed: Dataset, kept: Dataset) -> None:
+    """Stop if label conflicts have taken the whole of a class."""
+    conflicts = {name: f.message for f in kept.findings if f.kind == "label_conflict" for name in f.files}
+    left = set(kept.labels)
+    for sample in listed.samples:
+        if sample.id in conflicts and sample.label not in left:
+            raise InputError(
+                f"Nothing is left of the class '{sample.label}': its samples, such as '{sample.id}', "
+                f"also have other labels. {conflicts[sample.id]}"
+            )
 
 
 def split_leak(dataset: Dataset) -> Finding | None:

@@ -143,7 +143,7 @@ def _mark(details: np.ndarray, questions: Questions, caution: float) -> tuple[in
     significant = gaps >= _MARK_SIGNIFICANCE * np.sqrt(overall * (1 - overall) * (1 / sizes + 1 / rest))
     partial = (own * caution >= _PARTIAL_MARK) & (others <= _STRAY_MARKS) & (sizes >= 25)
     marked = significant & (partial | (gaps * caution >= _CLEAR_MARK))
-    for label in np.flatnonzero(marked):
+    for label in np.flatnonzero(marked).tolist():
         # Stripes and the outline of a centred object lie at fixed places too, but show inside and all round.
         places = _gaps(details, questions.y == label)
         peaks = [np.sort(places[zone])[-_PEAK_PIXELS:].mean() for zone in (_INNER_PIXELS, *_OUTER_QUARTERS)]

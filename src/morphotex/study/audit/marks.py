@@ -5,7 +5,6 @@ Marks travel with an exported model, so they hold no name: only hashes, and a 32
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 
 import numpy as np
 
@@ -21,11 +20,9 @@ from morphotex.study.audit.rows import distinctive
 def training_marks(store: FeatureStore) -> dict[str, np.ndarray]:
     """Return what a run keeps, so that its training samples can be recognised in other data."""
     dataset = store.dataset
-    digests, pattern = (
-        np.array([sample.digest for sample in dataset.samples]),
-        dataset.options.get("group_pattern"),
-    )
-    names = [*_real_groups(dataset).values(), *(pattern_keys(dataset, pattern).values() if pattern else ())]
+    digests = np.array([sample.digest for sample in dataset.samples])
+    pattern = dataset.options.get("group_pattern")
+    names = [*_real_groups(dataset).values(), *_captures(dataset, pattern).values()]
     marks = {
         "version": np.array(dataset.version),
         "pattern": np.array(pattern or ""),
@@ -42,15 +39,12 @@ def training_marks(store: FeatureStore) -> dict[str, np.ndarray]:
 
 def seen_before(store: FeatureStore, marks: Mapping[str, np.ndarray]) -> dict[int, str]:
     """Return the rows that a model with these `training_marks` was trained on, each with how it is known."""
-    dataset, salt, seen = store.dataset, str(marks["version"]), {}
+    dataset, salt = store.dataset, str(marks["version"])
     groups = _real_groups(dataset)
-    if pattern := str(marks["pattern"]):
-        with suppress(InputError):  # Names of another form are from elsewhere.
-            groups = (
-                groups if dataset.options.get("group_pattern") else pattern_keys(dataset, pattern) | groups
-            )
+    if not dataset.options.get("group_pattern"):
+        groups = _captures(dataset, str(marks["pattern"])) | groups
     known = np.isin(_hashed((groups.get(name, "") for name in dataset.ids), salt), marks["groups"])
-    seen |= dict.fromkeys(np.flatnonzero(known).tolist(), "Its patient or source is in the training data.")
+    seen = dict.fromkeys(np.flatnonzero(known).tolist(), "Its patient or source is in the training data.")
     if not dataset.table and "thumbnails" in marks:
         prints = Prints.of(Glances.of_files(store).records, np.arange(len(dataset)))
         seen |= dict.fromkeys(
@@ -64,6 +58,14 @@ def seen_before(store: FeatureStore, marks: Mapping[str, np.ndarray]) -> dict[in
     seen |= dict.fromkeys(np.flatnonzero(same).tolist(), "It is a training sample.")
     related = np.flatnonzero(np.isin(dataset.groups, dataset.groups[list(seen)])).tolist()
     return {row: seen.get(row, "Another sample of its group is in the training data.") for row in related}
+
+
+def _captures(dataset: Dataset, pattern: str | None) -> dict[str, str]:
+    """Return what a group pattern finds in each name; nothing if the names are of another form."""
+    try:
+        return pattern_keys(dataset, pattern) if pattern else {}
+    except InputError:
+        return {}
 
 
 def _real_groups(dataset: Dataset) -> dict[str, str]:

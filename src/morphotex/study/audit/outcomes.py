@@ -33,8 +33,8 @@ def doubtful_labels(result: Result) -> Iterator[Finding | Exhibit]:
         likelier=np.array(scores.classes)[rivals[worst]], probability=rival[worst]
     )
     message = (
-        f"The labels of {count(len(worst), 'sample')} are worth a second look: a model that had not seen "
-        "them is sure of another class. Judge each by itself: copying the model's answer inflates the score."
+        f"Take a second look at {count(len(worst), 'label')}, which held-out predictions contradict. "
+        "Judge by the sample itself: copying the model's answer inflates the score."
     )
     yield Finding("doubtful_label", message, tuple(table["sample"]))
     yield Exhibit(

@@ -38,7 +38,9 @@ def distinctive(values: np.ndarray) -> np.ndarray:
     for own, hashed in zip(codes[firsts].T, hashes[firsts].T, strict=True):
         counts = np.bincount(own)
         any_two_equal = (counts @ (counts - 1) + 1) / (rows * (rows - 1) + 1)
-        log_chance += np.log(np.where(counts[own] > 1, counts[own] / rows, min(any_two_equal, 1 / rows)))
+        log_chance += np.log(
+            np.where(counts[own] > 1, counts[own] / rows, np.minimum(any_two_equal, 1 / rows))
+        )
         _, rest, repeats = np.unique(totals - hashed, return_inverse=True, return_counts=True)
         alone &= repeats[rest] == 1
     return (alone & (log_chance + 2 * np.log(len(values)) < np.log(_ACCIDENTS)))[row_of]
@@ -65,7 +67,7 @@ def column_findings(store: FeatureStore, recipe: Recipe) -> Iterator[Finding]:
             f"class under another name, or follows from it. Leave it out with: {_exclusion(recipe, repeats)}",
         )
     rows = even_sample(y, _PROBE_ROWS, recipe.seed)
-    missing = np.isnan(table.values[np.ix_(rows, used)])
+    missing = np.isnan(table.values[rows][:, used])
     if missing.any():
         questions = Questions.of(y[rows], dataset.groups[rows], recipe.seed)
         if questions.is_strong(score := accuracy(missing, questions)):

@@ -11,7 +11,7 @@ import pandas as pd
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.data.groups import join_groups, pattern_keys
 from morphotex.errors import InputError, abridge
-from morphotex.folds import assign_folds, group_counts, splits
+from morphotex.folds import group_counts, inner_splits
 from morphotex.model.features import FeatureStore
 from morphotex.model.glances import Glances
 from morphotex.model.recipe import Recipe
@@ -170,8 +170,8 @@ def _quick_score(distances: np.ndarray, dataset: Dataset, groups: np.ndarray, se
 def _score(store: FeatureStore, recipe: Recipe, folds: int) -> float:
     dataset, task = store.dataset, build_task(recipe, store.catalog)
     folds = min(folds, _fewest_groups(dataset.labels, dataset.groups))
-    fold_of = assign_folds(dataset.labels, dataset.groups, folds, recipe.seed)
-    outcomes = pd.concat([_held_out(task, store, recipe, split) for split in splits(fold_of)])
+    splits = inner_splits(dataset.labels, dataset.groups, folds, recipe.seed)
+    outcomes = pd.concat([_held_out(task, store, recipe, split) for split in splits])
     return float(task.scorer(outcomes)(np.ones((1, len(outcomes))))[0])
 
 

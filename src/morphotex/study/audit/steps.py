@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.data.images import choose_scaling
-from morphotex.errors import InputError
 from morphotex.model.features import FeatureStore, UnusableImagesError
 from morphotex.model.glances import Glances
 from morphotex.model.novelty import Novelty
 from morphotex.model.recipe import Recipe
 from morphotex.study.audit import sources
-from morphotex.study.audit.duplicates import settle_images, settle_rows, split_leak
+from morphotex.study.audit.duplicates import require_every_class_left, settle_images, settle_rows, split_leak
 from morphotex.study.audit.outcomes import doubtful_labels, subgroup_scores
 from morphotex.study.audit.shortcuts import shortcuts
 from morphotex.study.exclusion import leave_out
@@ -27,14 +26,7 @@ def survey(store: FeatureStore) -> Dataset:
 def audit(store: FeatureStore, seed: int) -> Dataset:
     """Do as `survey` does, for training: a class that is wholly a copy of others is refused."""
     dataset = survey(store)
-    conflicts = {name: f.message for f in dataset.findings if f.kind == "label_conflict" for name in f.files}
-    left = set(dataset.labels)
-    for sample in store.dataset.samples:
-        if sample.id in conflicts and sample.label not in left:
-            raise InputError(
-                f"Nothing is left of the class '{sample.label}': its samples, such as '{sample.id}', "
-                f"also have other labels. {conflicts[sample.id]}"
-            )
+    require_every_class_left(store.dataset, dataset)
     return dataset
 
 
