@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import cv2
@@ -81,3 +82,21 @@ def test_a_trained_segmenter_is_saved_applied_and_put_in_front_of_a_classifier(c
     cli("train", "--data", "classes", *recipe, "evaluation.folds=2")
     answers = cli("predict", "classes/1", "classes/large/0.png", "classes/small/0.png", "--json")
     assert [answer["predicted"] for answer in answers] == ["large", "small"]
+
+
+def test_a_classifier_says_when_its_mask_cannot_be_assessed(cli):
+    random = np.random.default_rng(0)
+    for name, count in (("crowded", 3), ("plain", 1)):
+        for number in range(4):
+            places = np.array([(35, 35), (35, 61), (62, 48)])[:count] + random.integers(-4, 5, (count, 2))
+            mask = drawn([(random.uniform(46, 50, 2), 42)], [(place, 7) for place in places])
+            save_image(f"classes/{name}/{number}.png", stained(mask, noise=8, seed=number)[..., ::-1])
+    shutil.copy("smears/blank.png", "classes/plain")
+    recipe = ["segment=kmeans", "descriptor=nuclei", "classifier=nucleus_rules", "evaluation.folds=2"]
+    findings = cli("train", "--data", "classes", *recipe, "--json")["findings"]
+    assert [f["files"] for f in findings if f["kind"] == "implausible_segmentation"] == [["plain/blank.png"]]
+
+    three, blank = cli("predict", "classes/1", "smears/deep/three.png", "smears/blank.png", "--json")
+    assert (three["predicted"], three["rule"][:27]) == ("crowded", "suspicious: multinucleation")
+    assert (blank["status"], blank["rule"][:14]) == ("unfamiliar", "not assessable")
+    assert "Nothing was found" in blank["message"]

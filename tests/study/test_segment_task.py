@@ -126,3 +126,10 @@ def test_small_and_large_real_nuclei_are_found(real_data):
     metrics = cross_validated(real_data / "herlev", *overrides).metrics
     assert metrics["dice"].value > 0.87
     assert min(metric.value for name, metric in metrics.items() if name.startswith("dice.")) > 0.7
+
+
+def test_stated_mask_colours_replace_the_inferred_ones(tmp_path):
+    stated = "data.mask_colours={0:background,128:object,255:object}"
+    result = segmented(cell_folder(tmp_path), "segment=kmeans", "segment.k=3", stated)
+    assert "dice_cell" not in result.metrics
+    assert result.outcomes["true_share"].min() > 0.25

@@ -42,6 +42,6 @@ class DataOptions(BaseModel):
     #: Classes with fewer images are left out.
     smallest_class: Count = 1
     #: The region that each colour of the masks stands for; by default it is worked out from the masks.
-    mask_colours: dict[str, str] | None = None
+    mask_colours: dict[str | int, str] | None = None
     #: The corner from which a table of regions measures y.
     regions_origin: Literal["top-left", "bottom-left"] = "top-left"

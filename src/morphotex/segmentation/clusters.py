@@ -27,7 +27,7 @@ Length = Annotated[float, Field(ge=0, le=0.1)]
 #: Centres are fitted on this many pixels; more do not move them.
 FITTED_PIXELS = 4096
 #: Objects under this share of the area of the clearest nucleus are specks.
-_SPECK = 0.04
+SPECK = 0.04
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -152,7 +152,7 @@ class ClusterSegmenter(Segmenter):
             outlines.ignore_edges_of(_filled(nuclei.contours, shape))
             cells = outlines.best(range(nuclei.layers + 1, end), 0)
 
-        speck = _SPECK * cv2.contourArea(nuclei.contours[0]) if nuclei.contours else 0
+        speck = SPECK * cv2.contourArea(nuclei.contours[0]) if nuclei.contours else 0
         in_nuclei = _filled(nuclei.contours[: 1 if self.keep == "central" else None], shape, speck)
         in_cells = _filled(cells.contours, shape, speck) | in_nuclei
         if central:

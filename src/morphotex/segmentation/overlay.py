@@ -16,7 +16,7 @@ def overlay(image: np.ndarray, mask: np.ndarray, reference: np.ndarray | None = 
 
     A small image is enlarged by a whole factor, so that the lines do not hide what they enclose.
     """
-    zoom = max(1, 384 // max(image.shape[:2]))
+    zoom = -(-384 // max(image.shape[:2]))
     picture = cv2.resize(to_rgb(to_bytes(image)), None, fx=zoom, fy=zoom)
     lines = [] if reference is None else [(foreground(reference), _RED), (reference == Region.NUCLEUS, _RED)]
     nuclei = mask == Region.NUCLEUS
@@ -24,5 +24,5 @@ def overlay(image: np.ndarray, mask: np.ndarray, reference: np.ndarray | None = 
     for region, colour in (*lines, (nuclei, _GREEN)):
         enlarged = resized_mask(as_bytes(region), picture.shape)
         contours = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        cv2.drawContours(picture, contours, -1, colour, max(1, round(max(picture.shape) / 250)))
+        cv2.drawContours(picture, contours, -1, colour, max(2, max(picture.shape) // 300))
     return picture

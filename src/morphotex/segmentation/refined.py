@@ -7,9 +7,10 @@ from typing import Self
 import cv2
 import numpy as np
 
-from morphotex.segmentation.clusters import KMeansSegmenter, Side
+from morphotex.pixels import Region, foreground
+from morphotex.segmentation.clusters import SPECK, KMeansSegmenter, Side
 from morphotex.segmentation.context import ABSOLUTE, pixel_features
-from morphotex.segmentation.morphology import resized_mask, side_of
+from morphotex.segmentation.morphology import components, keep_objects, resized_mask, side_of
 from morphotex.segmentation.reference import innermost, suited_settings, survey
 from morphotex.segmentation.trained import TrainedSegmenter
 
@@ -19,6 +20,7 @@ Network = list[tuple[np.ndarray, np.ndarray]]
 _PIXELS = 120_000
 _NEAR_OUTLINES = 0.35
 _MOST_ZOOM = 4
+_SPECK_PIXELS = 40
 _CHUNK = 2**13
 
 
@@ -68,7 +70,8 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
             rows = (features[:, start : start + _CHUNK].T - self.mean_) / self.scale_
             scores[start : start + _CHUNK] = sum(_scores(network, rows) for network in self.networks_)
         smooth = cv2.GaussianBlur(scores.reshape(*draft.shape, -1), (0, 0), 0.8)
-        return self.regions_[np.atleast_3d(cv2.resize(smooth, image.shape[1::-1])).argmax(axis=2)]
+        mask = self.regions_[np.atleast_3d(cv2.resize(smooth, image.shape[1::-1])).argmax(axis=2)]
+        return _without_specks(mask, _SPECK_PIXELS * mask.size / draft.size)
 
     def _fit(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
         self.side_ = suited_settings(np.array([survey(*pair) for pair in pairs]))["side"]
@@ -80,6 +83,15 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
         seen = cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
         draft = resized_mask(self.regions(self.layers(image)), seen.shape)
         return pixel_features(seen, draft, zoom), draft
+
+
+def _without_specks(mask: np.ndarray, most_area: float) -> np.ndarray:
+    """Drop the specks and fill the pinholes of each region: small things, tiny beside its largest one."""
+    cleaned = np.where(mask == Region.DEBRIS, mask, 0)
+    for region, found in ((Region.CYTOPLASM, foreground(mask)), (Region.NUCLEUS, mask == Region.NUCLEUS)):
+        area = min(most_area, SPECK * components(found)[1][:, cv2.CC_STAT_AREA].max(initial=0))
+        cleaned[~keep_objects(~keep_objects(found, min_area=area), min_area=area)] = region
+    return cleaned
 
 
 def _trained(features: np.ndarray, classes: np.ndarray, random: np.random.RandomState) -> Network:

@@ -84,7 +84,8 @@ class Segmentation(Task):
         for source in map(store.source, rows):
             prediction = head.observe(imaging, source)
             reference = source.open(store.dataset.decoding)[1]
-            assert prediction.mask is not None and reference is not None
+            assert prediction.mask is not None
+            assert reference is not None
             overlaps.append(overlap(prediction.mask, reference))
             doubts.append(prediction.message or "")
         table = score_table(np.array(overlaps), head.nuclear, has_nuclei(store.dataset.decoding.mask_legend))
