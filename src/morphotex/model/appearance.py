@@ -28,6 +28,10 @@ _PATTERNS = np.array(
 
 def shrunk(image: np.ndarray) -> np.ndarray:
     """Return the square ``float32`` copy of an image that `appearance` reads."""
+    # Halving is much quicker than averaging by any other factor.
+    while min(image.shape[:2]) >= 8 * SIDE:
+        rows, columns = (side // 2 for side in image.shape[:2])
+        image = resized(image[: 2 * rows, : 2 * columns], rows, columns)
     return resized(image, SIDE, SIDE).astype(np.float32, copy=False)
 
 

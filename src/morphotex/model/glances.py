@@ -1,6 +1,8 @@
 """A small cached record of each image, which serves the audit and the test for unfamiliar input."""
 
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,16 +14,18 @@ import numpy as np
 from morphotex.code import code_hash
 from morphotex.data.dataset import Decoding
 from morphotex.data.images import Scaling, decode_raw, scaled, value_range
+from morphotex.errors import ImageError
 from morphotex.filters.geometry import resized
 from morphotex.model import appearance
 from morphotex.model.features import FeatureStore, UnusableImagesError, Work
-from morphotex.model.imaging import Imaging
+from morphotex.model.imaging import Imaging, describe
 from morphotex.model.recipe import Recipe, Stage
 from morphotex.model.source import Source
 from morphotex.pixels import to_bytes, to_grey, to_rgb
 
 SIDE = 64
 GRID = 8
+_LARGE_FILE = 400_000
 _RECORD = np.dtype(
     [
         ("shape", "<i4", 2),
@@ -75,9 +79,7 @@ class Glances:
     @classmethod
     def of_samples(cls, store: FeatureStore, rows: Sequence[int] | np.ndarray) -> Self:
         """Glance at samples as they are in their files, cut to their regions."""
-        decoding = store.dataset.decoding
-        setting = Imaging(_NO_STAGES, store.catalog, decoding).setting(code())
-        return cls.take(store, rows, setting, partial(_from_file, decoding))
+        return cls.take(store, rows, _plain_setting(store), partial(_from_file, store.dataset.decoding))
 
     @classmethod
     def of_files(cls, store: FeatureStore) -> Self:
@@ -122,6 +124,39 @@ def greys(records: np.ndarray) -> np.ndarray:
     """Return the thumbnails at their true brightness."""
     low, high = records["levels"].T[:, :, None, None]
     return low + records["thumbnail"] * ((high - low) / 255)
+
+
+def glance_while_describing(store: FeatureStore, recipe: Recipe) -> None:
+    """Cache the glances and features of large plain images from one decoding, which is most of their cost.
+
+    An image that fails is left for the passes that follow, which know what its failure means.
+    """
+    samples = store.dataset.samples
+    if not store.cache.file or recipe.chain("segment") or any(s.mask or s.region for s in samples):
+        return
+    with suppress(OSError, UnusableImagesError):
+        rows = [row for row, s in enumerate(samples) if s.path and s.path.stat().st_size > _LARGE_FILE]
+        if rows:
+            imaging = store.imaging(recipe)
+            settings = [_plain_setting(store), *map(imaging.setting, imaging.descriptors)]
+            deque(store.each("Reading images", settings, partial(_with_features, imaging), rows), maxlen=0)
+
+
+def _plain_setting(store: FeatureStore) -> str:
+    return Imaging(_NO_STAGES, store.catalog, store.dataset.decoding).setting(code())
+
+
+def _with_features(imaging: Imaging, source: Source, wanted: list[int]) -> list[np.ndarray]:
+    content = source.image_bytes()
+    if (image := decode_raw(content)).dtype != np.uint8:
+        raise ImageError("A deep image has to wait for the data set's scaling.")
+    scene = imaging.scene(replace(source, image=image)) if max(wanted) else None
+    return [
+        describe(imaging.descriptors[which - 1], scene)
+        if which and scene
+        else glance(image, len(content)).view(np.uint8)
+        for which in wanted
+    ]
 
 
 def _from_file(decoding: Decoding, source: Source, wanted: list[int]) -> list[np.ndarray]:

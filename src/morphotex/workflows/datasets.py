@@ -125,7 +125,7 @@ def feature_store(
 def audited(store: FeatureStore, recipe: Recipe) -> tuple[Dataset, FeatureStore]:
     """Return the samples as the recipe's task sees them, and a store of those that pass the audit."""
     arranged = build_task(recipe, store.catalog).arrange(store.dataset)
-    store = store.on(audit(store.on(arranged), recipe.seed))
+    store = store.on(audit(store.on(arranged), recipe))
     require_few_lost(arranged, store.dataset)
     return arranged, store
 

@@ -6,9 +6,12 @@ import pandas as pd
 import pytest
 
 import morphotex
+from morphotex.config.settings import resolve
 from morphotex.errors import InputError
+from morphotex.model.catalog import Catalog
+from morphotex.model.features import FeatureStore
 from tests.studies import cross_validated, save_image, texture, texture_folder
-from tests.study.audit.runs import QUICK, found, recompressed
+from tests.study.audit.runs import QUICK, audited_store, found, recompressed
 
 
 @pytest.fixture
@@ -109,3 +112,16 @@ def test_unreadable_files_and_misfit_masks_are_left_out_and_deep_images_share_a_
     assert checked.dataset.ids == ["a/0.png", "a/1.png"]
     assert "is 40 x 39 but the image is 40 x 40" in found(checked, "unreadable")[1].message
     assert checked.dataset.decoding.scaling == (texture(2, 0).min() + 1000.0, texture(2, 1).max() + 1100.0)
+
+
+def test_large_images_get_the_same_features_from_the_shared_decoding(tmp_path):
+    images = [texture(0.5, seed, side=1101) for seed in range(2)]
+    for name, large in zip(("a/0", "b/0", "b/1"), [*images, images[1][::-1]], strict=True):
+        save_image(tmp_path / f"{name}.png", large)
+    (recipe,) = (settings.recipe for settings in resolve(["descriptor=lbp"], Catalog()))
+    with audited_store(tmp_path, "descriptor=lbp") as store:
+        assert len(set(store.dataset.groups)) == 2
+        expected = FeatureStore(store.dataset).described(recipe)
+        for path in tmp_path.glob("*/*.png"):
+            path.unlink()
+        np.testing.assert_array_equal(store.described(recipe), expected)

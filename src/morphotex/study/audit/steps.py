@@ -5,7 +5,7 @@ from dataclasses import replace
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.data.images import choose_scaling
 from morphotex.model.features import FeatureStore, UnusableImagesError
-from morphotex.model.glances import Glances
+from morphotex.model.glances import Glances, glance_while_describing
 from morphotex.model.novelty import Novelty
 from morphotex.model.recipe import Recipe
 from morphotex.study.audit import sources
@@ -23,8 +23,10 @@ def survey(store: FeatureStore) -> Dataset:
     return dataset.noting(*filter(None, [split_leak(dataset)]))
 
 
-def audit(store: FeatureStore, seed: int) -> Dataset:
+def audit(store: FeatureStore, recipe: Recipe) -> Dataset:
     """Do as `survey` does, for training: a class that is wholly a copy of others is refused."""
+    if not store.dataset.table and build_task(recipe, store.catalog).labelled:
+        glance_while_describing(store, recipe)
     dataset = survey(store)
     require_every_class_left(store.dataset, dataset)
     return dataset
