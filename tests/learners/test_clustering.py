@@ -104,7 +104,7 @@ def test_fuzzy_centres_and_memberships_of_four_points():
 
 @given(seeds, st.sampled_from([1.2, 2.0, 3.0]))
 def test_fuzzy_rounds_follow_bezdeks_equations(seed, fuzziness):
-    rows, centres = np.split(np.random.default_rng(seed).normal(size=(1503, 2)), [1500])
+    rows, centres = np.split(np.random.default_rng(seed).normal(size=(2503, 2)), [2500])
     fitted = FuzzyCMeans(3, fuzziness, max_iter=3, tol=0, init=centres).fit(rows)
     for _ in range(3):
         distances = cdist(rows, centres)

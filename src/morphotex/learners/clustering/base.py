@@ -11,8 +11,8 @@ from morphotex.errors import ConfigError, InputError
 from morphotex.jit import kernel
 from morphotex.parameters import check_parameters
 
-#: Kernels work on this many rows at a time, so that their scratch arrays stay in the fastest cache.
-BLOCK = 1024
+#: Kernels work on this many rows at a time, so that their scratch arrays stay in cache.
+BLOCK = 2048
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
