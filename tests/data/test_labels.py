@@ -130,8 +130,16 @@ def test_two_columns_that_could_name_the_images_are_not_guessed_between(tmp_path
         ("file,a,b\n1,x,y\n2,y,z\n", {}, "--label COLUMN.*file, a, b"),
         ("file,grade\n1,x\n2,y\n", {"label": "grad"}, "Did you mean 'grade'"),
         ("file,grade\n1,x\n2,y\n", {"group": "patient"}, "no column 'patient'"),
+        ("file,class\n1,x\n2,y\n", {"group": "class"}, "both the label and the group"),
     ],
 )
 def test_a_table_that_does_not_fit_is_explained(tmp_path, table, options, message):
     with pytest.raises(InputError, match=message):
         labelled(tmp_path, table, **options)
+
+
+@pytest.mark.parametrize("heading", ["anon_patient_id", "bcr_patient_barcode", "case", "slide_id"])
+def test_a_few_patients_or_slides_are_groups(tmp_path, heading):
+    table = f"file,{heading},label\n" + "".join(f"x{n}.png,{n // 2},{'ab'[n // 6]}\n" for n in range(12))
+    dataset = labelled(tmp_path, table, [f"x{n}.png" for n in range(12)])
+    assert by_id(dataset, "group") == {f"x{n}.png": str(n // 2) for n in range(12)}

@@ -1,5 +1,6 @@
 import pytest
 
+from morphotex.errors import InputError
 from tests.data.files import by_id, finding, partition, read, write
 
 
@@ -90,3 +91,46 @@ def test_one_class_s_patients_are_not_taken_for_classes(tmp_path):
 def test_patient_folders_are_groups_when_there_are_no_classes(tmp_path):
     dataset = read(write(tmp_path, [f"case_{n}/{i}.png" for n in range(4) for i in "xy"]), labelled=False)
     assert (dataset.classes, len(partition(dataset))) == ({}, 4)
+
+
+@pytest.mark.parametrize("other", ["holdout", "testA", "external_test", "eval"])
+def test_a_part_may_have_a_less_usual_name(tmp_path, other):
+    dataset = read(write(tmp_path, [f"{part}/{label}/1.png" for part in ("train", other) for label in "ab"]))
+    assert dataset.classes == {"a": 2, "b": 2}
+    assert by_id(dataset, "part")[f"{other}/a/1.png"] == ("valid" if other == "eval" else "test")
+
+
+@pytest.mark.parametrize("source", ["fold{}", "Site {}", "patient{}", "2024-01-0{}"])
+def test_sources_above_the_classes_are_groups(tmp_path, source):
+    dataset = read(write(tmp_path, [f"{source.format(n)}/{label}/1.png" for n in "12" for label in "abc"]))
+    assert (dataset.classes, set(dataset.groups)) == (dict.fromkeys("abc", 2), set(map(source.format, "12")))
+
+
+@pytest.mark.parametrize("pattern", ["{zoom}/{label}/K{label}{n}", "{label}/{zoom}/K{label}{n}"])
+def test_a_magnification_is_neither_class_nor_group(tmp_path, pattern):
+    folders = [pattern.format(zoom=z, label=c, n=n) for z in ("40X", "100X") for c in "ab" for n in "12"]
+    dataset = read(write(tmp_path, [f"{folder}/1.png" for folder in folders]))
+    assert (dataset.classes, set(dataset.groups)) == ({"a": 4, "b": 4}, {"Ka1", "Ka2", "Kb1", "Kb2"})
+
+
+@pytest.mark.parametrize("classes", [("CIN1", "CIN2"), ("01_TUMOR", "02_STROMA"), ("100X", "40X")])
+def test_numbered_classes_are_found_in_a_lone_folder(tmp_path, classes):
+    write(tmp_path, [f"export/{label}/1.png" for label in classes])
+    assert read(tmp_path).classes == dict.fromkeys(classes, 1)
+
+
+def test_magnifications_are_the_classes_when_only_patients_lie_below(tmp_path):
+    assert read(write(tmp_path, "10x/p1/1.png 40x/p2/1.png")).classes == {"10x": 1, "40x": 1}
+
+
+def test_two_levels_that_could_each_be_the_classes_are_not_guessed_between(tmp_path):
+    write(tmp_path, "north/ill/1.png north/well/1.png south/ill/1.png south/well/1.png")
+    with pytest.raises(InputError, match=r"north, south hold the same subfolders, ill, well.*data\.layout"):
+        read(tmp_path)
+    assert read(tmp_path, layout="group/class").classes == {"ill": 2, "well": 2}
+    assert read(tmp_path, layout="class/group").classes == {"north": 2, "south": 2}
+
+
+def test_patients_are_found_below_a_folder_that_every_class_has(tmp_path):
+    write(tmp_path, "a/raw/K1/1.png a/raw/K1/2.png a/raw/K2/1.png b/raw/K3/1.png figure.png")
+    assert partition(read(tmp_path)) == {"a/raw/K1/1.png a/raw/K1/2.png"}

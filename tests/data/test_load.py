@@ -116,3 +116,10 @@ def test_find_images_keeps_files_as_given_and_names_an_empty_folder(tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="no image in"):
         find_images([tmp_path / "empty"])
+
+
+def test_a_table_s_classes_can_be_renamed_omitted_and_required_to_be_large(tmp_path):
+    (tmp_path / "t.csv").write_text("urea,class\n1.5,a\n2.5,b\n3.5,c\n4.5,c\n5.5,d\n")
+    dataset = read(tmp_path / "t.csv", classes={"a": "low", "b": "low"}, omit=["c"], smallest_class=2)
+    assert (dataset.classes, dataset.table.values.tolist()) == ({"low": 2}, [[1.5], [2.5]])
+    assert finding(dataset, "omitted_class").message.startswith("Left out 2 rows of class 'c'")

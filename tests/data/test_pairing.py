@@ -44,6 +44,10 @@ def test_masks_are_set_aside_and_the_suggested_template_finds_them(tmp_path, ima
         ("{0}/image_{1}.png", "{0}/mask_{1}.png"),
         ("{0}/{1}_img.png", "{0}/{1}_label.png"),
         ("{0}/{1}.png", "{0}/{1}m.png"),
+        ("{0}/{1}.png", "TrainMasks/{0}/{1}.png"),
+        ("{0}/{1}.png", "outlines/{0}/{1}.png"),
+        ("{0}/images/{1}.png", "{0}/1st_manual/{1}.png"),
+        ("{0}/imagesTr/{1}_0000.png", "{0}/labelsTr/{1}.png"),
         ("{0}/scan {1}.png", "ground truth/{0} {1}.png"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Settle the classes of a set of images: one spelling each, and no image without one."""
+"""Settle the classes of a data set: one spelling each, and no sample without one."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -22,14 +22,25 @@ def name_classes(dataset: Dataset, options: DataOptions) -> Dataset:
         if len(ways) > 1:
             message = f"{' and '.join(ways)} are read as one class, '{kept}'."
             dataset = dataset.noting(Finding("class_spelling", message))
-    renames = {value_key(old): new for old, new in (options.classes or {}).items()}
-    names = {written: renames.get(value_key(kept), kept) for written, kept in spelling.items()}
+    names = {written: renamed(kept, options) for written, kept in spelling.items()}
     if any(written != name for written, name in names.items()):
         dataset = replace(dataset, samples=tuple(replace(s, label=names[s.label]) for s in dataset.samples))
-    unwanted = set(map(value_key, options.omit))
-    for label in [label for label in dataset.classes if value_key(label) in unwanted]:
+    for label in [label for label in dataset.classes if is_omitted(label, options)]:
         dataset = _without_class(dataset, label, "omitted_class", "as data.omit asks")
+    if not dataset.samples:
+        raise InputError(f"No sample of '{dataset.root}' is left. {dataset.findings[-1].message}")
     return dataset
+
+
+def renamed(label: str, options: DataOptions) -> str:
+    """Return a class's name under ``data.classes``."""
+    renames = {value_key(old): new for old, new in (options.classes or {}).items()}
+    return renames.get(value_key(label), label)
+
+
+def is_omitted(label: str, options: DataOptions) -> bool:
+    """Say whether ``data.omit`` names a class."""
+    return value_key(label) in map(value_key, options.omit)
 
 
 def _without_class(dataset: Dataset, label: str, kind: str, why: str) -> Dataset:

@@ -16,8 +16,11 @@ from morphotex.data.images import decode_raw, read_file
 from morphotex.data.templates import MaskTemplate
 from morphotex.errors import ImageError
 
-_WORDS = r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?|annotations?|annot?|rois?"
-_MASK_WORD = re.compile(rf"(?<![a-z])(?:{_WORDS})(?![a-z])|masks?$|segmentation", re.IGNORECASE)
+_WORDS = (
+    r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?(?-i:T[rs])?|annotations?|annot?"
+    r"|rois?|outlines?|manual"
+)
+_MASK_WORD = re.compile(rf"(?<![a-z])(?:{_WORDS})(?![a-z])|masks?(?=/|$)|segmentation", re.IGNORECASE)
 _IMAGE_WORD = re.compile(r"images?|imgs?|inputs?|originals?", re.IGNORECASE)
 _PLAIN_MASK_AFFIX = re.compile(r"[\W_]*(?:mask|seg|segmentation|gt)[\W_\d]*", re.IGNORECASE)
 _BOUNDARY = re.compile(r"[\W_]|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")

@@ -88,6 +88,15 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         raise InputError(f"The folder '{folder}' cannot be read: {error.strerror}.") from None
 
 
+def locate_beside(path: Path, root: Path, what: str) -> Path:
+    """Look in the current folder, then in the data folder, whose name ``{folder}`` stands for."""
+    path = Path(str(path).replace("{folder}", root.name)).expanduser()
+    for candidate in (path, root / path):
+        if candidate.exists():
+            return candidate
+    raise InputError(f"{what} '{path}' is neither in the current folder nor in '{root}'.")
+
+
 def split_name(relative: str) -> tuple[str, str, str]:
     """Return a POSIX path's folder, stem and suffix, many times faster than pathlib does."""
     folder, _, name = relative.rpartition("/")

@@ -1,13 +1,13 @@
 """Which images must stay on one side of every split."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from morphotex.data import dicom
 from morphotex.data.dataset import Dataset, Finding
 from morphotex.data.folders import is_dicom_file
-from morphotex.data.omissions import count
+from morphotex.data.omissions import count, leave_out, refuse_heavy_loss
 from morphotex.errors import ConfigError, InputError, abridge
 from morphotex.parallel import thread_map
 
@@ -50,6 +50,20 @@ def infer_groups(dataset: Dataset, keys: Mapping[str, str], source: str) -> Data
         "If these are not patients or sources, set data.infer_groups=false."
     )
     return joined.noting(Finding("groups", message))
+
+
+def group_by_column(
+    dataset: Dataset, keys: Mapping[str, Collection[str]], column: str, table: str, *, stated: bool
+) -> Dataset:
+    """Group images by a table's column; ``keys`` holds what the rows of each listed image say."""
+    # An image whose patient is unknown could be any patient's, so no fold is safe for it.
+    unknown = [image for image, own in keys.items() if len(own) != 1]
+    where = f"in column '{column}' of '{table}'"
+    advice = "Fill in every row." + ("" if stated else " To ignore the column, set data.infer_groups=false.")
+    refuse_heavy_loss(dataset, unknown, f"have no value, or two, {where}", advice)
+    dataset = leave_out(dataset, unknown, "missing_group", f"with no value, or two, {where}")
+    known = {image: min(own) for image, own in keys.items() if len(own) == 1}
+    return join_groups(dataset, known) if stated else infer_groups(dataset, known, f"the column '{column}'")
 
 
 def pattern_keys(dataset: Dataset, pattern: str) -> dict[str, str]:

@@ -1,18 +1,17 @@
 """Join a label table to the images: classes, patients, parts and further columns."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from morphotex.data.dataset import Dataset, Finding
-from morphotex.data.groups import infer_groups, join_groups
+from morphotex.data.groups import group_by_column
 from morphotex.data.keys import Rows, join_rows
-from morphotex.data.layout import has_class_folders, part_name
-from morphotex.data.omissions import count, leave_out, refuse_heavy_loss
+from morphotex.data.layout import has_class_folders
+from morphotex.data.omissions import count, leave_out
 from morphotex.data.options import DataOptions
-from morphotex.data.tables import Sheet, merge_spellings, read_sheet, roles
-from morphotex.data.tables.cells import is_missing, is_missing_number, value_key
-from morphotex.data.tables.numbers import is_number
+from morphotex.data.parts import part_name
+from morphotex.data.tables import Sheet, read_sheet, roles
+from morphotex.data.tables.cells import value_key
 from morphotex.errors import InputError, abridge
 
 
@@ -25,7 +24,7 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
 
     stated = [sheet.find(options.group)] if options.group else []
     others = [name for name in sheet.cells if name != key and name not in stated]
-    split = next((name for name in others if _is_split(sheet.cells[name])), None)
+    split = roles.split_column(sheet, others)
     others = [name for name in others if name != split]
     in_folders = has_class_folders(dataset.ids)
     labels, label_columns = _labels(sheet, others, options.label, guess=not in_folders)
@@ -37,8 +36,10 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
             f"The folders give the classes, as no heading of '{sheet.name}' says that a column does. {advice}"
         )
         dataset = dataset.noting(Finding("layout", message))
+    roles.refuse_grouping_by_label(stated, label_columns)
     others = [name for name in others if name not in label_columns]
-    inferred = _patient_columns(sheet, key, others, labels) if options.infer_groups else []
+    found = roles.patient_column(sheet, [key, *others]) or roles.repeated_id_column(sheet, others, labels)
+    inferred = [found] if found and options.infer_groups else []
     extras = [name for name in [*stated, *others] if name not in inferred]
 
     torn = [name for name, own in rows.items() if len({labels[row] for row in own} - {""}) > 1]
@@ -51,7 +52,9 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
         samples.append(replace(sample, label=labels[row], part=part, extras=values))
     dataset = replace(dataset, samples=tuple(samples))
     for column in [*stated, *inferred]:
-        dataset = _group_by(dataset, sheet, column, rows, stated=column in stated)
+        groups = roles.group_names(sheet, column)
+        keys = {image: {groups[row] for row in rows[image]} - {""} for image in dataset.ids}
+        dataset = group_by_column(dataset, keys, column, sheet.name, stated=column in stated)
     return dataset
 
 
@@ -70,11 +73,6 @@ def _note_leftovers(dataset: Dataset, sheet: Sheet, key: str, rows: Rows) -> Dat
     return leave_out(dataset, unlisted, "unlisted", f"with no row in '{sheet.name}'")
 
 
-def _is_split(cells: Sequence[str]) -> bool:
-    parts = {part_name(cell) for cell in set(cells) if cell}
-    return "train" in parts and "" not in parts
-
-
 def _labels(sheet: Sheet, among: list[str], stated: str | None, guess: bool) -> tuple[list[str], list[str]]:
     """Return each row's label, all "" if the table has none, and the columns that they came from."""
     try:
@@ -86,20 +84,7 @@ def _labels(sheet: Sheet, among: list[str], stated: str | None, guess: bool) -> 
         if not guess or len(rest) != 1:
             return _one_hot_labels(sheet, rest)
         column = rest[0]
-    cells = sheet.cells[column]
-    numeric = all(is_number(cell) or is_missing_number(cell) for cell in set(cells))
-    blank = is_missing_number if numeric else is_missing
-    names = {cell: "" if blank(cell) else _plain(name) for cell, name in merge_spellings(cells).items()}
-    if not any(names.values()):
-        raise InputError(
-            f"Column '{column}' of '{sheet.name}' is empty. Fill it in, or name another with --label."
-        )
-    return [names[cell] for cell in cells], [column]
-
-
-def _plain(label: str) -> str:
-    """Spell 2.0 as 2, so that a class keeps its name when a program saves the table again."""
-    return value_key(label) if is_number(label) and not label.isdigit() else label
+    return roles.class_names(sheet, column), [column]
 
 
 def _one_hot_labels(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[str]]:
@@ -111,25 +96,3 @@ def _one_hot_labels(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[s
     if len(columns) < 2 or any(sorted(row) != expected for row in marks):
         return [""] * len(sheet), []
     return [columns[row.index("1")] for row in marks], columns
-
-
-def _patient_columns(sheet: Sheet, key: str, among: list[str], labels: Sequence[str]) -> list[str]:
-    column = roles.patient_column(sheet, [key, *among]) or roles.repeated_id_column(sheet, among, labels)
-    return [column] if column else []
-
-
-def _group_by(dataset: Dataset, sheet: Sheet, column: str, rows: Rows, stated: bool) -> Dataset:
-    cells = sheet.cells[column]
-    spelling = merge_spellings(cells)
-    keys = {
-        image: sorted({spelling[cells[row]] for row in rows[image] if not is_missing_number(cells[row])})
-        for image in dataset.ids
-    }
-    # An image whose patient is unknown could be any patient's, so no fold is safe for it.
-    unknown = [image for image, own in keys.items() if len(own) != 1]
-    where = f"in column '{column}' of '{sheet.name}'"
-    advice = "Fill in every row." + ("" if stated else " To ignore the column, set data.infer_groups=false.")
-    refuse_heavy_loss(dataset, unknown, f"have no value, or two, {where}", advice)
-    dataset = leave_out(dataset, unknown, "missing_group", f"with no value, or two, {where}")
-    known = {image: own[0] for image, own in keys.items() if len(own) == 1}
-    return join_groups(dataset, known) if stated else infer_groups(dataset, known, f"the column '{column}'")

@@ -1,6 +1,7 @@
 """What an image's folders say: its class, its patient, and its part of a given split."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -9,14 +10,10 @@ from morphotex.data.folders import split_name
 from morphotex.data.groups import infer_groups
 from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
+from morphotex.data.parts import part_name
 from morphotex.data.tables.cells import merge_spellings, tidy, value_key
-from morphotex.errors import abridge
+from morphotex.errors import InputError, abridge
 
-_FILLER = r"(?:seg|x|data|dataset|set|split|images?|imgs?|[\d\W_])*"
-_PART = re.compile(
-    rf"{_FILLER}(?:(?P<train>train(?:ing)?)|(?P<valid>val|valid|validation|dev)|(?P<test>test(?:ing)?)){_FILLER}",
-    re.IGNORECASE,
-)
 _CONTAINER = re.compile(r"images?|imgs?|(?:jpeg|png)images|dicom", re.IGNORECASE)
 _PERSON = re.compile(
     r"(?:patient|pat|pt|p|subject|subj|sub|case|donor|participant|animal|mouse)[\W_]*(?:id)?[\W_]*\d.*|\d{4,}",
@@ -26,17 +23,19 @@ _NUMBERED_KIND = re.compile(
     r"\d|(?:class|label|grade|stage|type|level|score|category|birads|images?|.*part|batch|fold|set)[\W_]*\d+",
     re.IGNORECASE,
 )
+_SOURCE = re.compile(
+    r"(?:patient|subject|participant|fold|batch|site|cent(?:er|re)|hospital|scanner)[\W_]*(?:\d+|[a-z])"
+    r"|\d{4}[-_.]\d\d[-_.]\d\d",
+    re.IGNORECASE,
+)
+_MAGNIFICATION = re.compile(r"\d+ ?[x×]|[x×]\d+0", re.IGNORECASE)
+#: Fewer subfolders than this, the same ones under each folder, are as likely classes as people.
+_FEWEST_SHARED_PATIENTS = 5
 #: With fewer folders than these, names such as p16, p53 and p63 are more likely classes than patients.
 _FEWEST_PATIENTS, _FEWEST_UNNUMBERED_PATIENTS = 4, 10
 
 #: For each folder that holds images, the names on the way to it that are still to be explained.
 Trails = dict[str, list[str]]
-
-
-def part_name(text: str) -> str:
-    """Return "train", "valid" or "test" for the ways in which people write them, and otherwise ""."""
-    match = _PART.fullmatch(text) if len(text) <= 40 else None
-    return str(match.lastgroup) if match else ""
 
 
 def has_class_folders(images: Iterable[str]) -> bool:
@@ -53,18 +52,19 @@ def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Da
     parts = _take_parts(trails)
     from_table = any(sample.label for sample in dataset.samples)
     if options.layout == "auto":
-        _unwrap(trails)
+        _unwrap(trails, need_classes=labelled and not from_table)
+        _drop_magnifications(trails)
     classes_first = options.layout == "class/group" or (
         options.layout == "auto" and not _starts_with_patients(trails, dataset, folder_of, labelled)
     )
-    labels, patients = {}, {}
+    if classes_first and options.layout == "auto" and labelled and not from_table:
+        _refuse_crossed_levels(trails)
+    labels, rest = {}, {}
     for folder, trail in trails.items():
         place = 0 if classes_first else 1
         labels[folder] = trail[place] if len(trail) > place else ""
-        patients[folder] = _patient(trail[1:] if classes_first else trail if from_table else trail[:1])
-    # One name in every class, such as `raw`, says nothing of patients.
-    if len(names := set(patients.values())) == 1 and not _PERSON.fullmatch(names.pop()):
-        patients = dict.fromkeys(patients, "")
+        rest[folder] = trail[1:] if classes_first else trail if from_table else trail[:1]
+    patients = _patients({folder: names for folder, names in rest.items() if trails[folder]})
     samples = (
         replace(
             sample,
@@ -85,7 +85,7 @@ def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Da
     if not options.infer_groups:
         return dataset
     # A patient whose folder is in two classes is one patient; two who share a name lose nothing by it.
-    keys = {name: patients[folder] for name, folder in folder_of.items() if patients[folder]}
+    keys = {name: patients[folder] for name, folder in folder_of.items() if patients.get(folder)}
     spelling = merge_spellings(keys.values())
     return infer_groups(dataset, {name: spelling[key] for name, key in keys.items()}, "their folder")
 
@@ -128,13 +128,37 @@ def _are_people(names: Collection[str]) -> bool:
     return len(names) >= _FEWEST_PATIENTS and all(map(_PERSON.fullmatch, names))
 
 
-def _unwrap(trails: Trails) -> None:
+def _unwrap(trails: Trails, *, need_classes: bool) -> None:
     """Step through a lone folder round everything, unless it is one class and its patients."""
     while len(_level(trails, 0)) == 1 and all(len(trail) != 1 for trail in trails.values()):
-        if _are_ids(_level(trails, 1)) and not _level(trails, 2):
+        inner = _level(trails, 1)
+        # Classes have numbers in their names too, as CIN1 to CIN3 do, but there are few of them.
+        patients = len(inner) >= _FEWEST_UNNUMBERED_PATIENTS or all(map(_PERSON.fullmatch, inner))
+        if _are_ids(inner) and not _level(trails, 2) and (patients or not need_classes):
             return
         for trail in trails.values():
             del trail[:1]
+
+
+def _drop_magnifications(trails: Trails) -> None:
+    """Take out `40X` and `100X`, across which one patient is spread, unless they are the only classes."""
+    for trail in trails.values():
+        rest = [name for name in trail if not _MAGNIFICATION.fullmatch(name)]
+        if len(rest) > 1 or (rest and not _PERSON.fullmatch(rest[0])):
+            trail[:] = rest
+
+
+def _refuse_crossed_levels(trails: Trails) -> None:
+    """Stop at `north/benign` and `south/benign`, which could as well be `benign/left` and `other/left`."""
+    homes = Counter(inner for _, inner in {tuple(trail[:2]) for trail in trails.values() if len(trail) > 1})
+    worded = not re.search(r"\d", "".join(homes))
+    if worded and 1 < len(homes) < _FEWEST_SHARED_PATIENTS and min(homes.values()) > 1:
+        raise InputError(
+            f"The folders {abridge(sorted(_level(trails, 0)))} hold the same subfolders, "
+            f"{abridge(sorted(homes))}, so either could be the classes. Set data.layout=class/group for the "
+            "outer ones, or data.layout=group/class for the inner. Add data.infer_groups=false if the other "
+            "level is not patients or sources."
+        )
 
 
 def _starts_with_patients(
@@ -149,14 +173,22 @@ def _starts_with_patients(
             # Patients are counted from 1, and grades from 0.
             return all(map(str.isdigit, top)) and "0" not in top
         return _are_ids(top) or len(top) >= _FEWEST_UNNUMBERED_PATIENTS
-    if not _are_people(top):
-        return False
-    return not labelled or (1 < len(second) < len(top) and not _are_ids(second))
+    classes_inside = len(second) > 1 and not _are_ids(second)
+    if _are_people(top) and (not labelled or (classes_inside and len(second) < len(top))):
+        return True
+    homes = {tuple(trail[:2]) for trail in trails.values() if len(trail) > 1}
+    return classes_inside and len(homes) > len(second) and all(map(_SOURCE.fullmatch, top))
 
 
-def _patient(names: Iterable[str]) -> str:
-    """Return the folder that is named like a patient, as under `40X/`, or else the outermost."""
-    return min(names, key=lambda name: not _PERSON.fullmatch(name), default="")
+def _patients(trails: Trails) -> dict[str, str]:
+    """Return the folder of each trail that is named like a patient, or else the outermost that varies."""
+    # A name on the way to every image, such as `raw`, says nothing of patients.
+    everywhere = set.intersection(*map(set, trails.values())) if trails else set()
+    idle = {name for name in everywhere if not _PERSON.fullmatch(name)}
+    return {
+        folder: min((n for n in trail if n not in idle), key=lambda n: not _PERSON.fullmatch(n), default="")
+        for folder, trail in trails.items()
+    }
 
 
 def _note_disagreement(dataset: Dataset, folder_labels: dict[str, str]) -> Dataset:

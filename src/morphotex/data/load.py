@@ -7,7 +7,7 @@ from pathlib import Path
 from morphotex.data import classes, groups
 from morphotex.data.archives import is_archive
 from morphotex.data.dataset import Dataset, Finding, Sample
-from morphotex.data.folders import images_among, is_clutter, split_name
+from morphotex.data.folders import images_among, is_clutter, locate_beside, split_name
 from morphotex.data.images import FORMATS
 from morphotex.data.labels import attach_labels
 from morphotex.data.layout import read_layout
@@ -45,6 +45,7 @@ def read_dataset(
         dataset = _with_printable_names(_describe_images(dataset, options, workers, labelled))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files)
+        dataset = classes.require_classes(classes.name_classes(dataset, options), options)
     dataset = replace(
         dataset, name=options.name or (None if options.path else options.sample) or dataset.name
     )
@@ -74,9 +75,8 @@ def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None
     labelled = labelled and options.regions is None
     dataset = set_masks_aside(dataset, options)
     if options.labels is not None:
-        dataset = attach_labels(
-            dataset, _label_table(options.labels, dataset.root), options, labelled=labelled
-        )
+        table = locate_beside(options.labels, dataset.root, "The label table")
+        dataset = attach_labels(dataset, table, options, labelled=labelled)
     elif options.regions is None and (
         option := "group" if options.group else "label" if options.label else ""
     ):
@@ -85,8 +85,6 @@ def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None
             + (", or take groups from the file names with --group-pattern." if options.group else ".")
         )
     dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)
-    if not dataset.samples:
-        raise InputError(f"No image of '{dataset.root}' is left. {dataset.findings[-1].message}")
     if labelled:
         dataset = classes.note_empty_folders(classes.require_classes(dataset, options))
     if options.group_pattern is not None:
@@ -96,15 +94,6 @@ def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None
     if options.masks:
         dataset = attach_masks(dataset, MaskTemplate(options.masks, dataset.root), options, labelled=labelled)
     return dataset if options.regions is None else attach_regions(dataset, options)
-
-
-def _label_table(path: Path, root: Path) -> Path:
-    """Look in the current folder, then in the data folder, whose name ``{folder}`` stands for."""
-    path = Path(str(path).replace("{folder}", root.name)).expanduser()
-    for candidate in (path, root / path):
-        if candidate.is_file():
-            return candidate
-    raise InputError(f"The label table '{path}' is neither in the current folder nor in '{root}'.")
 
 
 def _no_images(root: Path, files: list[str]) -> str:

@@ -22,9 +22,8 @@ def leave_out(dataset: Dataset, ids: Collection[str], kind: str, why: str) -> Da
     dropped = set(ids)
     kept = dataset.subset(row for row, sample in enumerate(dataset.samples) if sample.id not in dropped)
     files = tuple(sorted(dropped))
-    return kept.noting(
-        Finding(kind, f"Left out {count(len(files), 'image')} {why}: {abridge(files)}.", files)
-    )
+    lost = count(len(files), "row" if dataset.table else "image")
+    return kept.noting(Finding(kind, f"Left out {lost} {why}: {abridge(files)}.", files))
 
 
 def refuse_heavy_loss(dataset: Dataset, ids: Collection[str], why: str, advice: str) -> None:

@@ -240,3 +240,32 @@ def test_the_real_sets_hold_what_their_makers_list(real_data, tmp_path):
     )
     assert bccd.classes == {"Platelets": 104, "RBC": 1062, "WBC": 104}
     assert (mias.classes, len(set(mias.groups))) == ({"benign": 68, "malignant": 51}, 104)
+
+
+def patients_table(*patients):
+    rows = (
+        f"{image},{patient},cell,20,10,60,30\n" for image, patient in zip("abcdef", patients, strict=True)
+    )
+    return {"t.csv": "image,patient,class,xmin,ymin,xmax,ymax\n" + "".join(rows)}
+
+
+def test_a_patient_column_is_read_as_a_label_table_s_is(read):
+    images = [f"images/{name}.png" for name in "abcdef"]
+    table = patients_table("P1", "p1", "P2", "P2", "P3", "P 3")
+    assert np.unique(read(table, images).groups, return_inverse=True)[1].tolist() == [1, 1, 2, 2, 0, 0]
+    assert len(set(read(table, images, infer_groups=False).groups)) == 6
+    with pytest.raises(InputError, match="no value, or two, in column 'patient'"):
+        read(patients_table("P1", "", "P2", "", "P3", ""), images)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_yolo_files_may_be_saved_in_a_windows_encoding(read, encoding):
+    files = {"labels/a.txt": "0 0.4 0.25 0.4 0.25\n", "labels/b.txt": "", "labels/classes.txt": "hématie\n"}
+    dataset = read({name: text.encode(encoding) for name, text in files.items()})
+    assert boxes(dataset) == {"images/a.png": (("hématie", CELL[1]),), "images/b.png": ()}
+
+
+@pytest.mark.parametrize("line", ["cell 0.5 0.5 0.2 0.2", "0,0.5,0.5,0.2,0.2"])
+def test_a_miswritten_yolo_file_does_not_make_its_image_background(read, line):
+    with pytest.raises(InputError, match=r"b\.txt', line 1, .* A YOLO line is"):
+        read({"labels/a.txt": "0 0.5 0.5 0.2 0.2", "labels/b.txt": line})

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from morphotex.data.tables import formats, grid, read_frame, read_sheet
+from morphotex.data.tables import formats, grid, read_sheet
 from morphotex.errors import InputError
 
 ROWS = [
@@ -105,12 +105,17 @@ def test_a_guessed_encoding_is_noted(read):
     assert read("age,Диагноз\n1,a\n2,b\n").notes == []
 
 
-def test_a_frame_is_indexed_by_line_and_keeps_text_as_it_is(tmp_path):
+def test_rows_keep_their_lines_and_their_text(tmp_path):
     (tmp_path / "t.csv").write_text('sep=;\nid;note\n001;"two\nlines"\n\n10;None\n')
-    assert read_frame(tmp_path / "t.csv").to_dict() == {
-        "id": {3: "001", 6: "10"},
-        "note": {3: "two lines", 6: "None"},
-    }
+    sheet = read_sheet(tmp_path / "t.csv")
+    assert (sheet.lines, sheet.cells) == ([3, 6], {"id": ("001", "10"), "note": ("two lines", "None")})
+
+
+def test_a_first_row_with_a_worded_grade_is_not_taken_for_units(tmp_path):
+    grades = ("normal", "1", "2") * 8
+    rows = "".join(f"scan{row},{grade}\n" for row, grade in enumerate(grades))
+    (tmp_path / "t.csv").write_text("image,grade\n" + rows)
+    assert read_sheet(tmp_path / "t.csv").cells["grade"] == grades
 
 
 @pytest.mark.parametrize(

@@ -170,3 +170,13 @@ def spelled_out(dataset):
         return float(text) if text[:1].isdigit() else text
 
     return [list(map(cell, row, dataset.table.columns)) for row in dataset.table.values]
+
+
+def test_a_split_is_no_feature_however_it_is_written(read):
+    dataset = read({"set": ["Training set", "dev", "hold-out", ""] * 10})
+    assert names(dataset) == ["urea"]
+    assert [sample.part for sample in dataset.samples[:4]] == ["train", "valid", "test", ""]
+
+
+def test_numbered_classes_lose_their_decimals_and_a_dash_is_no_class(read):
+    assert read({"Class": ["0,0", "1,0", "1,0", "-"] * 10}).classes == {"0": 10, "1": 20}

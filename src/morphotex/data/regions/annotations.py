@@ -21,7 +21,7 @@ class Entry:
     size: tuple[int, int] | None = None
     #: Another name for the image, tried if the first finds none.
     alias: str = ""
-    patient: str = ""
+    patients: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -35,6 +35,9 @@ class Annotations:
     upwards: bool = False
     #: The format leaves out images that show no object, so an unlisted image is background.
     omits_empty: bool = False
+    #: The column that gave the entries their patients, and whether its heading alone chose it.
+    patient_column: str | None = None
+    patients_inferred: bool = False
     #: What was assumed in reading it.
     notes: list[str] = field(default_factory=list)
 

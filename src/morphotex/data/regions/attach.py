@@ -7,15 +7,16 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from morphotex.data.classes import is_omitted, renamed
 from morphotex.data.dataset import Box, Dataset, Finding, Sample
-from morphotex.data.groups import join_groups
+from morphotex.data.folders import locate_beside
+from morphotex.data.groups import group_by_column
 from morphotex.data.images import image_size
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
 from morphotex.data.regions.annotations import Annotations, Entry
 from morphotex.data.regions.formats import read_annotations
 from morphotex.data.tables import merge_spellings
-from morphotex.data.tables.cells import value_key
 from morphotex.errors import ImageError, InputError, abridge
 
 #: A box with a shorter side, in pixels, is a slip of the mouse.
@@ -34,7 +35,7 @@ _FINDINGS = {
 
 def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
     """Fill in each sample's ``boxes`` from ``options.regions``."""
-    path = _located(options.regions or Path(), dataset.root)
+    path = locate_beside(options.regions or Path(), dataset.root, "The regions file or folder")
     annotations = read_annotations(path, options)
     entries, strays = _joined(annotations, dataset, path)
     names = _class_names(entries.values(), options)
@@ -60,24 +61,19 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
         for kind, files in affected.items()
         if files
     ]
-    patients = {image: entry.patient for image, entry in entries.items()}
-    return join_groups(replace(dataset, samples=tuple(samples)), patients).noting(*findings)
+    dataset = replace(dataset, samples=tuple(samples)).noting(*findings)
+    if annotations.patient_column is None:
+        return dataset
+    patients = {image: entry.patients for image, entry in entries.items()}
+    stated = not annotations.patients_inferred
+    return group_by_column(dataset, patients, annotations.patient_column, path.name, stated=stated)
 
 
 def _class_names(entries: Iterable[Entry], options: DataOptions) -> dict[str, str]:
     """Map each written class to one spelling, with ``data.classes`` applied and without ``data.omit``."""
     spelling = merge_spellings(name for entry in entries for name, _ in entry.marks)
-    renames = {value_key(old): new for old, new in (options.classes or {}).items()}
-    names = {written: renames.get(value_key(kept), kept) for written, kept in spelling.items()}
-    unwanted = set(map(value_key, options.omit))
-    return {written: name for written, name in names.items() if value_key(name) not in unwanted}
-
-
-def _located(path: Path, root: Path) -> Path:
-    for place in (path.expanduser(), root / path):
-        if place.exists():
-            return place
-    raise InputError(f"The regions '{path}' are neither in this folder nor in '{root}'. Check --regions.")
+    names = {written: renamed(kept, options) for written, kept in spelling.items()}
+    return {written: name for written, name in names.items() if not is_omitted(name, options)}
 
 
 def _joined(annotations: Annotations, dataset: Dataset, path: Path) -> tuple[dict[str, Entry], list[str]]:
@@ -101,6 +97,7 @@ def _joined(annotations: Annotations, dataset: Dataset, path: Path) -> tuple[dic
             strays.append(entry.image)
         elif image in joined:
             joined[image].marks += entry.marks
+            joined[image].patients |= entry.patients
         else:
             joined[image] = entry
     if not joined:

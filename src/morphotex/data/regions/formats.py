@@ -13,10 +13,13 @@ from morphotex.data.folders import is_clutter, walk
 from morphotex.data.options import DataOptions
 from morphotex.data.regions.annotations import UNNAMED, Annotations, centred, cornered
 from morphotex.data.regions.table import read_region_table
+from morphotex.data.text import decode_text
 from morphotex.errors import InputError
 
 _MIAS_LINE = re.compile(r"(mdb\d{3})\s+[FGD]\s+[A-Z]{4}(?:\s+([BM]))?(?:\s+(\d+)\s+(\d+)\s+(\d+))?")
 _MIAS_SEVERITIES = {"B": "benign", "M": "malignant"}
+#: A number and another, or a word and four numbers: a miswritten line is refused, not taken for a note.
+_YOLO_START = re.compile(r"\d+(\.0*)?\s+-?[\d.]|[^\s,;]+([\s,;]+-?[\d.]+){4}")
 _YOLO_NAME_FILES = ("classes.txt", "obj.names", "classes.names", "*.yaml", "*.yml")
 
 
@@ -50,7 +53,7 @@ def _bytes(path: Path) -> bytes:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    lines = _bytes(path).decode("utf-8-sig", errors="replace").splitlines()
+    lines = decode_text(_bytes(path), path.name)[0].splitlines()
     return ((number, line.strip()) for number, line in enumerate(lines, start=1) if line.strip())
 
 
@@ -122,10 +125,10 @@ def _add_coco(annotations: Annotations, document: dict, file: Path) -> None:
 
 def _is_yolo(file: Path) -> bool:
     """Tell label files, empty ones too, from the class lists and notes that lie beside them."""
+    if file.name in _YOLO_NAME_FILES:
+        return False
     first = next(_lines(file), None)
-    return first is None or (
-        file.name not in _YOLO_NAME_FILES and bool(re.match(r"\d+(\.0*)?\s+-?[\d.]", first[1]))
-    )
+    return first is None or bool(_YOLO_START.match(first[1]))
 
 
 def _read_yolo(files: list[Path]) -> Annotations:
@@ -175,12 +178,12 @@ def _yolo_names(folder: Path) -> dict[int, str]:
 
 
 def _read_mias(path: Path) -> Annotations:
-    annotations = Annotations(upwards=True)
+    annotations = Annotations(upwards=True, patient_column="film")
     for _, line in _lines(path):
         if match := _MIAS_LINE.match(line):
             film, severity, *circle = match.groups()
             entry = annotations.entry(film, path)
-            entry.size, entry.patient = (1024, 1024), f"patient {(int(film[3:]) + 1) // 2:03}"
+            entry.size, entry.patients = (1024, 1024), {f"patient {(int(film[3:]) + 1) // 2:03}"}
             if severity:
                 x, y, radius = (int(value or 0) for value in circle)
                 box = centred(x + 0.5, y + 0.5, 2 * radius, 2 * radius) if radius else None

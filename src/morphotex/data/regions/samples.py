@@ -54,7 +54,8 @@ def regions_of(images: Sequence[Path], annotations: Path) -> dict[Path, list[Box
     root = Path(os.path.commonpath([image.absolute().parent for image in images]))
     paths = {image.absolute().relative_to(root).as_posix(): image for image in images}
     samples = tuple(Sample(name, "", name, "", path) for name, path in paths.items())
-    dataset = attach_regions(Dataset(root.name, root, "", {}, samples), DataOptions(regions=annotations))
+    options = DataOptions(regions=annotations, infer_groups=False)
+    dataset = attach_regions(Dataset(root.name, root, "", {}, samples), options)
     return {paths[s.id]: [_surroundings(box, s) for _, box in s.boxes] for s in dataset.samples}
 
 

@@ -11,7 +11,7 @@ from morphotex.data.options import DataOptions
 from morphotex.data.regions.annotations import UNNAMED, Annotations, centred, cornered
 from morphotex.data.tables import Sheet, read_sheet
 from morphotex.data.tables.cells import is_missing, name_key
-from morphotex.data.tables.roles import patient_column
+from morphotex.data.tables.roles import group_names, patient_column
 from morphotex.errors import InputError, abridge
 
 _IMAGE = (
@@ -101,7 +101,9 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
     # With a label table, --label and --group name its columns instead.
     label, group = (None, None) if options.labels else (options.label, options.group)
     class_column = sheet.find(label) if label else _column(sheet, *_CLASS, besides=image_column)
-    patients = sheet.find(group) if group else patient_column(sheet)
+    others = [name for name in sheet.cells if name != class_column and options.infer_groups]
+    group_column = sheet.find(group) if group else patient_column(sheet, others)
+    patients = group_names(sheet, group_column) if group_column else [""] * len(sheet)
     numbers = _coordinates(sheet, columns)
     located = ~np.isnan(numbers[:, 0])
     classes = sheet.cells[class_column] if class_column else (UNNAMED,) * len(sheet)
@@ -112,6 +114,8 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
         upwards=options.regions_origin == "bottom-left",
         # A table with rows for images that show nothing has said nothing of those that it does not list.
         omits_empty=all(boxed or name in boxed_classes for name, boxed in zip(classes, located, strict=True)),
+        patient_column=group_column,
+        patients_inferred=not group,
         notes=list(sheet.notes),
     )
     if to_box is cornered and _column(sheet, _LEFT) is None:
@@ -124,8 +128,7 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
                 raise InputError(f"{sheet.place(column, row)}, but the row has a box. Fill it in.")
         if not is_missing(image):
             entry = annotations.entry(image, path)
-            if patients and not is_missing(sheet.cells[patients][row]):
-                entry.patient = sheet.cells[patients][row]
+            entry.patients |= {patients[row]} - {""}
             if located[row] or classes[row] in boxed_classes:
                 entry.marks.append((classes[row], to_box(*numbers[row].tolist()) if located[row] else None))
     return annotations

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 
-from morphotex.errors import InputError, suggest
-
 _MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "\\n", "#n/a", "#div/0!", "#value!"}
 _MISSING |= {"#ref!", "#name?", "#num!", "#null!"}
 # Among numbers these mean "not measured". Among words they are answers: a rash may be "none", a test "-".
@@ -75,12 +73,3 @@ def name_words(name: str) -> list[str]:
 def name_key(name: str) -> str:
     """Return what the spellings of one column's name share."""
     return "".join(name_words(name))
-
-
-def find_name(wanted: str, names: Iterable[str], table: str) -> str:
-    """Return the column that ``wanted`` means, whatever its case and punctuation, or list those there are."""
-    names = list(names)
-    matches = [wanted] if wanted in names else [name for name in names if name_key(name) == name_key(wanted)]
-    if len(matches) != 1:
-        raise InputError(f"'{table}' has no column '{wanted}'. {suggest(wanted, matches or names)}")
-    return matches[0]

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from morphotex.data.tables.arff import read_arff
 from morphotex.data.tables.cells import as_text, tidy
 from morphotex.data.tables.grid import Grid, check_size
+from morphotex.data.text import decode_text
 from morphotex.errors import InputError, abridge
 
 if TYPE_CHECKING:
@@ -20,9 +20,6 @@ _WORKBOOKS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
 _PARQUET = frozenset({".parquet", ".pq"})
 TABLE_SUFFIXES = _WORKBOOKS | _PARQUET | {".csv", ".tsv", ".tab", ".txt", ".data", ".arff"}
 MAX_BYTES = 500_000_000
-
-# Left to choose among every code page, the library reads a lone Western accent as Cyrillic or Chinese.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 
 
 def read_grid(path: Path) -> Grid:
@@ -44,22 +41,9 @@ def read_grid(path: Path) -> Grid:
         return _read_workbook(data, path.name)
     if suffix in _PARQUET:
         return _read_parquet(data, path.name)
-    return _read_text(data, path.name, read_arff if suffix == ".arff" else _read_delimited)
-
-
-def _read_text(data: bytes, name: str, parse: Callable[[str, str], Grid]) -> Grid:
-    import chardet
-
-    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    try:
-        text = data.decode(encoding or "undefined")
-    except UnicodeError:
-        raise InputError(
-            f"'{name}' is not text in a known encoding. Save it as CSV UTF-8; if it is a workbook or a "
-            "Parquet file, give it its own suffix."
-        ) from None
-    grid = parse(text, name)
-    if str(encoding).endswith("1252"):
+    text, encoding = decode_text(data, path.name)
+    grid = (read_arff if suffix == ".arff" else _read_delimited)(text, path.name)
+    if encoding.endswith("1252"):
         grid.notes.append("Read as Western Windows text. If letters look wrong, save the file as CSV UTF-8.")
     return grid
 

@@ -57,8 +57,11 @@ class _Body:
 
     def is_units(self, row: list[str]) -> bool:
         """Say whether a row has text, if only a dash, where the data has numbers, and nothing like data."""
-        cells = [row[column] for column in self.numeric if column < len(row) and not is_missing(row[column])]
-        return bool(cells) and not self.has_numbers(row) and not self.shares_a_value(row)
+        filled = [i for i in self.numeric if i < len(row) and not is_missing(row[i])]
+        # A grade such as "normal", among 1, 2 and 3, comes again further down; a unit does not.
+        others = [other for other in self.rows if other != row]
+        unique = any(all(other[i : i + 1] != [row[i]] for other in others) for i in filled)
+        return unique and not self.has_numbers(row) and not self.shares_a_value(row)
 
     def is_wide(self, row: list[str]) -> bool:
         """Say whether a row spans the table, unlike a title or ``Exported:, 3 May``."""

@@ -5,10 +5,18 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from morphotex.data.tables.cells import is_missing, is_missing_number, name_key, name_words
+from morphotex.data.parts import part_name
+from morphotex.data.tables.cells import (
+    is_missing,
+    is_missing_number,
+    merge_spellings,
+    name_key,
+    name_words,
+    value_key,
+)
 from morphotex.data.tables.numbers import is_number
 from morphotex.data.tables.sheet import Sheet
-from morphotex.errors import InputError, abridge
+from morphotex.errors import ConfigError, InputError, abridge
 
 _LABEL = re.compile(r"(class)?label|class(ification|name)?|target|diagnosis|outcome|category")
 _TAG = r"(id|identifier|uid|no|nr|num|number|nummer|code|name|key|ref|#)"
@@ -18,8 +26,9 @@ _PERSON = (
 )
 _PATIENT = re.compile(
     rf"(id)?{_PERSON}{_TAG}?|(pt|pat|case|nhs|hospital|medicalrecord){_TAG}(?<!hospitalid)(?<!hospitalname)"
-    r"(?<!hospitalcode)|mrn|pid|usubjid"
+    r"(?<!hospitalcode)|mrn|pid|usubjid|case"
 )
+_QUALIFIED_PATIENT = re.compile(rf".* {_PERSON} ({_TAG}|barcode)")
 _ROW = re.compile(
     rf"{_TAG}|(row|record|sample|samplecode|specimen|slide|serial|image|file|study|accession|case){_TAG}?"
     r"|index|idx|uuid|sno|slno|srno|path|(first|last|full|sur)name|unnamed0"
@@ -64,14 +73,60 @@ def label_column(sheet: Sheet, stated: str | None) -> str:
     return named[0]
 
 
-def patient_column(sheet: Sheet, among: Iterable[str] | None = None) -> str | None:
+def class_names(sheet: Sheet, column: str) -> list[str]:
+    """Return each row's class in one spelling, or "" where it has none."""
+    cells = sheet.cells[column]
+    numeric = all(is_number(cell) or is_missing_number(cell) for cell in set(cells))
+    blank = is_missing_number if numeric and any(map(is_number, cells)) else is_missing
+    names = {cell: "" if blank(cell) else _plain(name) for cell, name in merge_spellings(cells).items()}
+    if not any(names.values()):
+        raise InputError(
+            f"Column '{column}' of '{sheet.name}' is empty. Fill it in, or name another with --label."
+        )
+    return [names[cell] for cell in cells]
+
+
+def _plain(label: str) -> str:
+    """Spell 2.0 as 2, so that a class keeps its name when a program saves the table again."""
+    return value_key(label) if is_number(label) and not label.isdigit() else label
+
+
+def split_column(sheet: Sheet, among: Iterable[str]) -> str | None:
+    """Return the column that sorts the rows into train, valid and test."""
+    for name in among:
+        cells = set(sheet.cells[name]) - {""}
+        # Alone, "test" and "valid" are also what is said of a sample or a reading.
+        if all(map(part_name, cells)) and (len(cells) > 1 or "train" in map(part_name, cells)):
+            return name
+    return None
+
+
+def refuse_grouping_by_label(groups: Iterable[str], labels: Sequence[str]) -> None:
+    """Stop if a group column is a label column: each class would lie in one fold."""
+    for column in groups:
+        if column in labels:
+            raise ConfigError(f"Column '{column}' cannot be both the label and the group. Change --group.")
+
+
+def group_names(sheet: Sheet, column: str) -> list[str]:
+    """Return each row's group in one spelling, or "" where it has none."""
+    spellings = merge_spellings(cell for cell in sheet.cells[column] if not is_missing_number(cell))
+    return [spellings.get(cell, "") for cell in sheet.cells[column]]
+
+
+def _is_named_as_patient(column: str) -> bool:
+    return bool(
+        _PATIENT.fullmatch(name_key(column)) or _QUALIFIED_PATIENT.fullmatch(" ".join(name_words(column)))
+    )
+
+
+def patient_column(sheet: Sheet, among: Iterable[str]) -> str | None:
     """Return the column whose name says that it holds patients; of several, that with the fewest."""
-    names = (name for name in (sheet.cells if among is None else among) if _PATIENT.fullmatch(name_key(name)))
     counts = {}
-    for name in names:
-        values = set(_filled(sheet, name))
-        # A "patient" may also be yes or no, a "donor" living or dead, and an "animal" a species.
-        is_kind = name_key(name) in ("donor", "animal") and not re.search(r"\d", "".join(values))
+    for name in filter(_is_named_as_patient, among):
+        key, values = name_key(name), set(_filled(sheet, name))
+        # A "patient" may be yes or no, a "donor" living or dead, an "animal" a species, a "case" a code.
+        is_kind = key == "case" or (key in ("donor", "animal") and not re.search(r"\d", "".join(values)))
         if len(values) > (5 if is_kind else 2):
             counts[name] = len(values)
     return min(counts, key=counts.__getitem__, default=None)
@@ -87,7 +142,9 @@ def repeated_id_column(sheet: Sheet, among: Iterable[str], labels: Sequence[str]
         distinct = len(dict(pairs))
         # Codes that each keep to one class behave like patients, whatever the column is called.
         is_pure = len(set(pairs)) == distinct
-        if 10 <= distinct < len(pairs) and len(pairs) >= 0.95 * len(sheet) and (named or is_pure):
+        # A few slides are told from a site's or a class's number by there being several to each class.
+        fewest = min(10, max(6, 2 * len(set(labels)))) if named and is_pure and any(labels) else 10
+        if fewest <= distinct < len(pairs) and len(pairs) >= 0.95 * len(sheet) and (named or is_pure):
             return name
     return None
 

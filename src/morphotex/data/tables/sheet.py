@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from morphotex.data.tables.cells import POINT_OR_THOUSANDS, find_name, is_missing_number
+from morphotex.data.tables.cells import POINT_OR_THOUSANDS, is_missing_number, name_key
 from morphotex.data.tables.formats import frame_grid, read_grid
 from morphotex.data.tables.layout import locate_table
 from morphotex.data.tables.numbers import proven_marks, readings
-from morphotex.errors import InputError
+from morphotex.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +48,15 @@ class Sheet:
         return len(self.lines)
 
     def find(self, column: str) -> str:
-        """Return the column that a user's spelling means."""
-        return find_name(column, self.cells, self.name)
+        """Return the column that a user's spelling means, whatever its case and punctuation."""
+        if column in self.cells:
+            return column
+        matches = [name for name in self.cells if name_key(name) == name_key(column)]
+        if len(matches) != 1:
+            raise InputError(
+                f"'{self.name}' has no column '{column}'. {suggest(column, matches or self.cells)}"
+            )
+        return matches[0]
 
     def place(self, column: str, row: int) -> str:
         """Say where a cell is and what it holds, to open a message."""
@@ -133,11 +140,3 @@ def read_sheet(source: "str | PathLike[str] | pd.DataFrame") -> Sheet:
         raise InputError(f"'{name}' has {count} columns called '{repeated}'. Give each its own name.")
     cells = {heading: column[1:] for heading, column in zip(names, columns, strict=True)}
     return Sheet(name, cells, grid.lines, grid.categories, grid.separator, grid.notes)
-
-
-def read_frame(path: str | PathLike[str]) -> "pd.DataFrame":
-    """Read a table as clean text, "" where empty. The index is each row's line in the file."""
-    import pandas as pd
-
-    sheet = read_sheet(path)
-    return pd.DataFrame(sheet.cells, index=pd.Index(sheet.lines, name="line"), dtype=object)

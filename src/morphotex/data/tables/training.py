@@ -10,15 +10,13 @@ from morphotex.columns import Columns
 from morphotex.data.dataset import Dataset, Finding, Sample, Table
 from morphotex.data.groups import join_groups
 from morphotex.data.options import DataOptions
+from morphotex.data.parts import part_name
 from morphotex.data.tables import roles
-from morphotex.data.tables.cells import is_missing, is_missing_number, merge_spellings, value_key
+from morphotex.data.tables.cells import merge_spellings
 from morphotex.data.tables.features import read_feature, spelling_findings
 from morphotex.data.tables.rows import match_rows
 from morphotex.data.tables.sheet import Sheet, read_sheet
 from morphotex.errors import ConfigError, InputError, abridge
-
-_PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-_PARTS |= {"val": "valid", "valid": "valid", "validation": "valid"}
 
 
 def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> Dataset:
@@ -34,18 +32,17 @@ def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> 
     findings = [Finding("table_layout", note) for note in sheet.notes]
     label = roles.label_column(sheet, options.label)
     others = [name for name in sheet.cells if name != label]
-    sheet, ids = _labelled_rows(sheet, label, roles.row_names(sheet, others), findings)
-    labels = _labels(sheet, label, findings)
-    grouping = _group_columns(sheet, options, others, labels, findings)
+    sheet, ids, labels = _labelled_rows(sheet, label, roles.row_names(sheet, others), findings)
+    _check_classes(sheet, label, findings)
+    grouping = _group_columns(sheet, options, label, labels, findings)
     keys = [_group_keys(sheet, name, ids, findings) for name in grouping]
-    split = next((name for name in others if all(c.casefold() in _PARTS for c in sheet.cells[name])), None)
-    parts = [_PARTS[cell.casefold()] for cell in sheet.cells[split]] if split else [""] * len(sheet)
+    split = roles.split_column(sheet, others)
+    parts = list(map(part_name, sheet.cells[split])) if split else [""] * len(sheet)
     table = _features(sheet, [name for name in others if name not in (*grouping, split)], findings)
     groups = [keys[0].get(name, f"({name})") for name in ids] if keys else ids
     rows = zip(ids, labels, groups, map(_digest, table.values), parts, strict=True)
     samples = tuple(Sample(*row[:4], part=row[4]) for row in rows)
-    name = options.name or options.path.stem
-    dataset = Dataset(name, options.path, version, files, samples, tuple(findings), table)
+    dataset = Dataset(options.path.stem, options.path, version, files, samples, tuple(findings), table)
     return join_groups(dataset, keys[1]) if len(keys) > 1 else dataset
 
 
@@ -74,21 +71,21 @@ def _digest(row: np.ndarray) -> str:
 
 def _labelled_rows(
     sheet: Sheet, label: str, ids: list[str], findings: list[Finding]
-) -> tuple[Sheet, list[str]]:
-    kept = [row for row, cell in enumerate(sheet.cells[label]) if not is_missing(cell)]
+) -> tuple[Sheet, list[str], list[str]]:
+    labels = roles.class_names(sheet, label)
+    kept = [row for row, name in enumerate(labels) if name]
     if len(kept) == len(sheet):
-        return sheet, ids
-    if not kept:
-        raise InputError(f"Column '{label}' of '{sheet.name}' is empty. Name the classes with --label.")
+        return sheet, ids, labels
     left_out = sorted(set(range(len(sheet))) - set(kept))
     lines = abridge(sheet.lines[row] for row in left_out)
     message = f"Left out {len(left_out)} of {len(sheet)} rows, which have no '{label}': line {lines}."
     findings.append(Finding("unlabelled", message, tuple(ids[row] for row in left_out)))
     cells = {name: tuple(column[row] for row in kept) for name, column in sheet.cells.items()}
-    return replace(sheet, cells=cells, lines=[sheet.lines[row] for row in kept]), [ids[row] for row in kept]
+    sheet = replace(sheet, cells=cells, lines=[sheet.lines[row] for row in kept])
+    return sheet, [ids[row] for row in kept], [labels[row] for row in kept]
 
 
-def _labels(sheet: Sheet, label: str, findings: list[Finding]) -> list[str]:
+def _check_classes(sheet: Sheet, label: str, findings: list[Finding]) -> None:
     spellings = merge_spellings(sheet.cells[label])
     classes = set(spellings.values())
     if len(classes) > max(roles.MOST_CATEGORIES, len(sheet) / 4):
@@ -97,20 +94,17 @@ def _labels(sheet: Sheet, label: str, findings: list[Finding]) -> list[str]:
             "so it holds measurements or names. Name another column with --label, or sort it into classes."
         )
     findings += spelling_findings(label, spellings)
-    # One program saves the class 1 as "1.0", another as "1".
-    whole = {name: value_key(name) for name in classes if name.removesuffix(".0").isdigit() and "." in name}
-    return [whole.get(spellings[cell], spellings[cell]) for cell in sheet.cells[label]]
 
 
 def _group_columns(
-    sheet: Sheet, options: DataOptions, others: list[str], labels: list[str], findings: list[Finding]
+    sheet: Sheet, options: DataOptions, label: str, labels: list[str], findings: list[Finding]
 ) -> list[str]:
     """Return the column that was stated, and the one that plainly holds patients."""
-    stated = [] if options.group is None else [sheet.find(options.group)]
-    if stated and stated[0] not in others:
-        raise ConfigError(f"Column '{stated[0]}' cannot be both the label and the group. Change --group.")
+    stated = [sheet.find(options.group)] if options.group else []
+    roles.refuse_grouping_by_label(stated, [label])
     if not options.infer_groups:
         return stated
+    others = [name for name in sheet.cells if name != label]
     found = roles.patient_column(sheet, others) or roles.repeated_id_column(sheet, others, labels)
     if found is None or found in stated:
         return stated
@@ -126,9 +120,8 @@ def _group_columns(
 
 
 def _group_keys(sheet: Sheet, name: str, ids: list[str], findings: list[Finding]) -> dict[str, str]:
-    cells = sheet.cells[name]
-    spellings = merge_spellings(cell for cell in cells if not is_missing_number(cell))
-    empty = [row for row, cell in enumerate(cells) if cell not in spellings]
+    groups = roles.group_names(sheet, name)
+    empty = [row for row, group in enumerate(groups) if not group]
     lines = abridge(sheet.lines[row] for row in empty)
     # Typed once above a patient's several rows, the rest would be taken for strangers and cross the split.
     if len(empty) > max(1, 0.05 * len(sheet)):
@@ -139,7 +132,7 @@ def _group_keys(sheet: Sheet, name: str, ids: list[str], findings: list[Finding]
     if empty:
         message = f"No '{name}' on line {lines}; each such row is a group of its own."
         findings.append(Finding("groups", message, tuple(ids[row] for row in empty)))
-    return {sample: spellings[cell] for sample, cell in zip(ids, cells, strict=True) if cell in spellings}
+    return {sample: group for sample, group in zip(ids, groups, strict=True) if group}
 
 
 def _id_finding(name: str) -> Finding:
