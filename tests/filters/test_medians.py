@@ -31,8 +31,13 @@ def slow_adaptive(image):
     return result
 
 
+def levelled(image):
+    return np.where(np.floor(image) == 255, 255, image)
+
+
 def slow_impulses(image):
     """Find the extreme pixels whose company noise alone could explain."""
+    image = levelled(image)
     padded, chances, hits = np.pad(image, 1, constant_values=128), 0, 0
     for (row, column), value in np.ndenumerate(image):
         around = np.delete(padded[window(row + 1, column + 1, 1)], 4)
@@ -69,7 +74,8 @@ def test_the_adaptive_median_equals_its_definition(image, density):
 @given(images(3, 16), DENSITIES)
 def test_the_switching_median_equals_its_definition(image, density):
     noisy = add_noise(image, "salt_pepper", density)
-    assert_array_equal(SwitchingMedian(False).apply(noisy), slow_switching(noisy, np.isin(noisy, (0, 255))))
+    extremes = np.isin(levelled(noisy), (0, 255))
+    assert_array_equal(SwitchingMedian(False).apply(noisy), slow_switching(noisy, extremes))
     assert_array_equal(SwitchingMedian().apply(noisy), slow_switching(noisy, slow_impulses(noisy)))
 
 
@@ -121,3 +127,9 @@ def test_the_switching_median_cleans_inside_real_black_and_white():
     spotted[100, 10], spotted[90, 120], spotted[10, 100] = 255, 0, 255
     assert_array_equal(SwitchingMedian().apply(spotted), clean)
     assert np.mean(SwitchingMedian().apply(add_noise(clean, "salt_pepper", 0.3)) == clean) > 0.95
+
+
+def test_the_switching_median_removes_the_salt_of_a_16_bit_array():
+    image = np.full((40, 40), 100 * 256, np.uint16)
+    image[5::9, 5::9] = 65535
+    assert_array_equal(SwitchingMedian().transform([image])[0], 100)

@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from morphotex.columns import Columns
+from morphotex.filters.base import each_image
 from morphotex.parameters import check_parameters
-from morphotex.pixels import as_image, as_mask
+from morphotex.pixels import as_mask
 
 Arrays = Iterable[ArrayLike]
 
@@ -50,12 +51,13 @@ class Descriptor(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each column of `transform`."""
+        check_is_fitted(self)
         return np.array([column.name for column in self.columns()], dtype=object)
 
     def _describe_each(self, images: Arrays, masks: Arrays | None) -> Iterator[np.ndarray]:
         check_parameters(self)
-        for array, mask in zip(images, repeat(None) if masks is None else masks, strict=masks is not None):
-            image = as_image(array)
+        each_mask = repeat(None) if masks is None else masks
+        for image, mask in zip(each_image(images), each_mask, strict=masks is not None):
             yield self.describe(image, None if mask is None else as_mask(mask, image))
 
     def __sklearn_is_fitted__(self) -> bool:

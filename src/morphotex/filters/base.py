@@ -1,14 +1,30 @@
 """What every filter shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from morphotex.errors import InputError
 from morphotex.parameters import check_parameters
 from morphotex.pixels import as_image
+
+
+class _Filtered(list[np.ndarray]):
+    """Images in the standard form. Taken for a caller's, very dark floats would be stretched from 0..1."""
+
+
+def each_image(images: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
+    """Bring a caller's images into the standard form, one at a time."""
+    if isinstance(images, _Filtered):
+        return iter(images)
+    shape: tuple[int, ...] = images.shape if isinstance(images, np.ndarray) else ()
+    # The rows of a lone colour image would each pass for a narrow grey image.
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4 < min(shape[:2])):
+        raise InputError(f"An array of shape {shape} is one image, but a list is needed. Give [image].")
+    return map(as_image, images)
 
 
 class Filter(TransformerMixin, BaseEstimator):
@@ -40,7 +56,7 @@ class Filter(TransformerMixin, BaseEstimator):
     def transform(self, X: Iterable[ArrayLike]) -> list[np.ndarray]:
         """Filter each image."""
         check_parameters(self)
-        return [self.apply(as_image(image)) for image in X]
+        return _Filtered(map(self.apply, each_image(X)))
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

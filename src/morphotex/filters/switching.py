@@ -36,7 +36,7 @@ _TOLERATED_RATES = _tolerated_rates()
 class SwitchingMedian(Filter):
     """Remove salt-and-pepper noise, and leave every other pixel as it is.
 
-    Only a pixel at exactly 0 or 255 can be an impulse. It becomes the median of the sound pixels in the
+    Only a pixel at 0 or in level 255 can be an impulse. It becomes the median of the sound pixels in the
     smallest window, up to 7 x 7, that has any, and stays if none has. Channels are filtered apart.
 
     Parameters
@@ -80,6 +80,12 @@ def _around(values: np.ndarray, start: int, right: int, down: int) -> tuple[np.n
     )  # fmt: skip
 
 
+@kernel(forceinline=True)
+def _white(value: Any) -> bool:
+    """Say whether a value is in the top grey level; the white of a 16-bit array is 255.996."""
+    return (value >= 255) & (value < 256)
+
+
 @kernel
 def _impulse_rate(pixels: np.ndarray, inside: np.ndarray, right: int, down: int) -> float:
     """Estimate half the noise density: how often a pixel is white amid darker ones, or black amid lighter.
@@ -97,7 +103,7 @@ def _impulse_rate(pixels: np.ndarray, inside: np.ndarray, right: int, down: int)
                 dark = (max(a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]) < 192) & (real[i] != 0)
                 light = (min(a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]) >= 64) & (real[i] != 0)
                 more_chances = np.uint16(more_chances + dark + light)
-                more_hits = np.uint16(more_hits + ((dark & (centre[i] == 255)) | (light & (centre[i] == 0))))
+                more_hits = np.uint16(more_hits + ((dark & _white(centre[i])) | (light & (centre[i] == 0))))
             chances += int(more_chances)
             hits += int(more_hits)
         if hits > _ENOUGH_HITS:
@@ -108,7 +114,7 @@ def _impulse_rate(pixels: np.ndarray, inside: np.ndarray, right: int, down: int)
 @kernel
 def _tally(value: Any) -> Any:
     """Count a black pixel in the low half of a byte, and a white one in the high half."""
-    return uint8(1) if value == 0 else uint8(16) if value == 255 else uint8(0)
+    return uint8(1) if value == 0 else uint8(16) if _white(value) else uint8(0)
 
 
 @kernel
@@ -130,7 +136,7 @@ def _mark_impulses(pixels: np.ndarray, sound: np.ndarray, right: int, down: int,
             blacks = uint8((v & 15) + (w & 15) + (x & 15) + (y & 15) + (z & 15))
             whites = uint8((v >> 4) + (w >> 4) + (x >> 4) + (y >> 4) + (z >> 4))
             pepper = (centre[i] == 0) & (blacks <= uint8(company))
-            salt = (centre[i] == 255) & (whites <= uint8(company))
+            salt = _white(centre[i]) & (whites <= uint8(company))
             flags[i] &= uint8(not (pepper | salt))
 
 
