@@ -5,11 +5,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from skimage import data
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from morphotex import descriptors, filters
-from morphotex.errors import ImageError
+from morphotex.errors import ImageError, InputError
 from morphotex.pixels import as_image
 
 RANDOM = np.random.default_rng(0)
@@ -81,3 +82,33 @@ def test_filters_and_descriptors_work_in_a_scikit_learn_pipeline():
     labels = list(photographs) * 8
     pipeline = make_pipeline(filters.Median(), descriptors.LTP(), LogisticRegression(C=100))
     assert pipeline.fit(tiles[:8], labels[:8]).score(tiles[8:], labels[8:]) == 1
+
+
+@pytest.mark.parametrize("stage", [filters.Median(), descriptors.HOG()], ids=repr)
+@pytest.mark.parametrize("shape", [(20, 30), (20, 30, 3), (20, 30, 4)])
+def test_one_image_is_not_taken_for_a_list_of_its_rows(stage, shape):
+    image = np.zeros(shape, np.uint8)
+    with pytest.raises(InputError, match=r"Give \[image\]"):
+        stage.transform(image)
+    assert len(stage.transform(np.stack([image, image]))) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(descriptors.GLCM, "levels"), (descriptors.ColourHistogram, "bins")]
+)
+def test_a_count_of_levels_may_be_a_numpy_integer(kind, name):
+    for count in np.array([6, 8]):
+        given, plain = (kind(**{name: value}).transform(ORDINARY) for value in (count, int(count)))
+        assert_array_equal(given, plain)
+
+
+def test_a_dim_16_bit_image_keeps_its_scale_between_the_steps_of_a_pipeline():
+    pipeline = make_pipeline(filters.Grey(), filters.Median(), descriptors.ColourStatistics("grey"))
+    assert pipeline.fit_transform([np.full((9, 9), 256, np.uint16)])[0, 0] == 1
+
+
+def test_a_learned_descriptor_names_its_features_only_once_fitted():
+    with pytest.raises(NotFittedError):
+        descriptors.DisSM().get_feature_names_out()
+    with pytest.raises(InputError, match="a label each"):
+        descriptors.DisSM().fit(ORDINARY, ["gravel"])

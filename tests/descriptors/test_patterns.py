@@ -208,3 +208,18 @@ def test_impossible_settings_say_what_is_allowed(descriptor, message):
 def test_a_small_image_is_told_the_size_that_the_widest_ring_needs():
     with pytest.raises(ImageError, match=r"193 x 3 pixels.*at least 19 x 19"):
         CLBP(radius=range(1, 10)).transform([np.zeros((3, 193), np.uint8)])
+
+
+@pytest.mark.parametrize("descriptor", FAMILY, ids=repr)
+def test_an_object_on_which_no_pattern_is_centred_is_refused(descriptor):
+    mask = np.zeros(NOISE.shape, bool)
+    mask[:, -1] = True
+    with pytest.raises(ImageError, match="so near the image's edge"):
+        descriptor.transform([NOISE], [mask])
+
+
+def test_a_resized_window_is_the_rectangle_round_the_object():
+    image, mask = np.tile(NOISE, (10, 10)), np.zeros((600, 700), bool)
+    mask[:8, :9] = True
+    windowed = LBP(sampling="square", cells=4, size=32)
+    assert_allclose(windowed.transform([image], [mask]), windowed.transform([NOISE[:8, :9]]))

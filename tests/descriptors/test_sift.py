@@ -64,3 +64,11 @@ def test_features_are_shares_of_the_nearest_training_word():
 def test_fewer_descriptors_than_words_is_explained():
     with pytest.raises(InputError, match="0 SIFT descriptors, too few for 64 words"):
         SIFTWords().fit([FLAT])
+
+
+@pytest.mark.parametrize(("corner", "nearest"), [((18, 26), (1, 2)), ((0, 61), (0, 6))])
+def test_an_object_between_the_grids_centres_gets_the_nearest_patch(corner, nearest):
+    image, mask = data.gravel()[:64, :64].copy(), np.zeros((64, 64), np.uint8)
+    mask[corner[0] : corner[0] + 3, corner[1] : corner[1] + 3] = 1
+    found = SIFTWords(keypoints="dense").describe(image, mask)
+    assert_array_equal(found, [dense_sift(image)[nearest]])

@@ -108,7 +108,7 @@ def cooccurrences(
         grey = grey.astype(np.uint8 if levels <= 255 else np.uint16)
         if inside is not None:
             grey[~inside] = levels
-    padded = cv2.copyMakeBorder(grey, distance + 1, 1, 0, distance, cv2.BORDER_CONSTANT, value=levels)
+    padded = cv2.copyMakeBorder(grey, distance + 1, 1, 0, distance, cv2.BORDER_CONSTANT, value=int(levels))
     up = -distance * padded.shape[1]
     offsets = np.array([distance, up + distance, up, up - distance])
     start = padded.shape[1] - up

@@ -79,11 +79,18 @@ class SIFTWords(LearnedDescriptor):
         area = grey.size if mask is None else grey[object_box(mask)].size
         step = max(self.step, math.ceil((area / self.most) ** 0.5))
         grid = dense_sift(grey, step, self.patch)
-        if mask is not None:
-            centres = object_pixels(mask)[self.patch // 2 :: step, self.patch // 2 :: step]
-            grid = grid[centres[: grid.shape[0], : grid.shape[1]]]
-        found = grid.reshape(-1, 128)
-        return found[:: math.ceil(len(found) / self.most) or 1].copy()
+        found = grid.reshape(-1, 128) if mask is None else self._on_object(grid, mask, step)
+        return found[:: math.ceil(len(found) / self.most)].copy()
+
+    def _on_object(self, grid: np.ndarray, mask: np.ndarray, step: int) -> np.ndarray:
+        """Return the patches centred on the object; if it lies between their centres, the nearest one."""
+        inside, half = object_pixels(mask), self.patch // 2
+        centred = inside[half::step, half::step][: grid.shape[0], : grid.shape[1]]
+        if centred.any():
+            return grid[centred]
+        place = np.rint((np.argwhere(inside).mean(axis=0) - half) / step).astype(int)
+        row, column = np.clip(place, 0, np.subtract(grid.shape[:2], 1))
+        return grid[row, column][None]
 
     def learn(self, described: Sequence[np.ndarray], y: np.ndarray | None) -> Self:
         from sklearn.cluster import MiniBatchKMeans

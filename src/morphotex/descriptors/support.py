@@ -42,7 +42,7 @@ def quantised(grey: np.ndarray, levels: int) -> np.ndarray:
     if grey.dtype != np.uint8:
         return np.clip(grey * np.float32(levels / 256), 0, levels - 1).astype(np.uint8)
     if 256 % levels == 0:
-        return grey >> (256 // levels).bit_length() - 1
+        return grey >> int(256 // levels).bit_length() - 1
     return (grey * np.uint16(levels) >> 8).astype(np.uint8)
 
 

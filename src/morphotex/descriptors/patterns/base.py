@@ -12,7 +12,7 @@ from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
 from morphotex.descriptors.patterns.histograms import voting_zones
 from morphotex.descriptors.patterns.sampling import Ring
-from morphotex.descriptors.support import plane_prefixes, planes, require_few
+from morphotex.descriptors.support import object_box, plane_prefixes, planes, require_few
 from morphotex.errors import ConfigError
 from morphotex.filters.geometry import resized, resized_mask
 from morphotex.pixels import require_size
@@ -53,12 +53,14 @@ class RingDescriptor(Descriptor):
     """Histograms for each channel, ring and cell, in that order. A subclass describes one ring."""
 
     name: ClassVar[str]
-    points: Points
-    radius: Radii
-    sampling: Sampling
-    colour: bool
-    cells: int
     size: int | None = None
+
+    def __init__(self, points: Points, radius: Radii, sampling: Sampling, colour: bool, cells: Cells) -> None:
+        self.points = points
+        self.radius = radius
+        self.sampling = sampling
+        self.colour = colour
+        self.cells = cells
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         """Return the parts of one ring's features, each as (cells, bins)."""
@@ -70,8 +72,10 @@ class RingDescriptor(Descriptor):
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         if self.size is not None:
-            image = resized(image, self.size, self.size)
-            mask = None if mask is None else resized_mask(mask, self.size, self.size)
+            if mask is not None:
+                box = object_box(mask)
+                image, mask = image[box], resized_mask(mask[box], self.size, self.size)
+            image = resized(np.ascontiguousarray(image), self.size, self.size)
         channels = planes(image, self.colour)
         # The widest ring goes first, so that a small image is told the size that it really needs.
         scales = rings(self.points, self.radius, self.sampling)

@@ -28,7 +28,7 @@ class LBP(RingDescriptor):
     cells : int
         Give a histogram for each of ``cells`` x ``cells`` parts of the image.
     size : int or None
-        First resize to this many pixels a side.
+        First resize the image, or the rectangle round a mask's objects, to this many pixels a side.
 
     Examples
     --------
@@ -48,12 +48,8 @@ class LBP(RingDescriptor):
         cells: Cells = 1,
         size: Side | None = None,
     ) -> None:
-        self.points = points
-        self.radius = radius
+        super().__init__(points, radius, sampling, colour, cells)
         self.mapping = mapping
-        self.sampling = sampling
-        self.colour = colour
-        self.cells = cells
         self.size = size
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
@@ -81,13 +77,9 @@ class LTP(RingDescriptor):
         colour: bool = False,
         cells: Cells = 1,
     ) -> None:
-        self.points = points
-        self.radius = radius
+        super().__init__(points, radius, sampling, colour, cells)
         self.threshold = threshold
         self.mapping = mapping
-        self.sampling = sampling
-        self.colour = colour
-        self.cells = cells
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         layout = bins(ring.points, self.mapping)

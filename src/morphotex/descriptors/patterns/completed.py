@@ -68,13 +68,9 @@ class CLBP(RingDescriptor):
         colour: bool = False,
         cells: Cells = 1,
     ) -> None:
-        self.points = points
-        self.radius = radius
+        super().__init__(points, radius, sampling, colour, cells)
         self.parts = parts
         self.mapping = mapping
-        self.sampling = sampling
-        self.colour = colour
-        self.cells = cells
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         maps = [sign_codes(grey, ring)] if self.parts == "CS" else completed_codes(grey, ring, zones)
@@ -106,11 +102,7 @@ class BRINT(RingDescriptor):
         colour: bool = False,
         cells: Cells = 1,
     ) -> None:
-        self.points = points
-        self.radius = radius
-        self.sampling = sampling
-        self.colour = colour
-        self.cells = cells
+        super().__init__(points, radius, sampling, colour, cells)
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         layout = self._layout(ring)
@@ -151,8 +143,10 @@ class DisSM(LearnedDescriptor):
         return self._all_codes().describe(image, mask).astype(np.float32)
 
     def learn(self, described: Sequence[np.ndarray], y: np.ndarray | None) -> Self:
-        if y is None:
-            raise InputError("dis_sm learns its patterns from classes. Give it labelled images.")
+        if y is None or len(y) != len(described):
+            raise InputError(
+                "dis_sm learns its patterns from classes. Give it labelled images, a label each."
+            )
         widths = [len(bins(ring.points, "ri").names) for ring in rings(self.points, self.radius)]
         ends = np.cumsum(np.tile(np.repeat(widths, 2), 3 if self.colour else 1))
         parts = np.split(np.asarray(described), ends[:-1], axis=1)

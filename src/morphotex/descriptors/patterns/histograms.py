@@ -12,7 +12,7 @@ import numpy as np
 
 from morphotex.descriptors.patterns.bits import ones, turned
 from morphotex.descriptors.support import object_pixels
-from morphotex.errors import ConfigError
+from morphotex.errors import ConfigError, ImageError
 from morphotex.jit import kernel
 from morphotex.pixels import require_size
 
@@ -98,7 +98,15 @@ def voting_zones(
     inside = object_pixels(mask).view(np.uint8)
     pattern = np.ones((top + bottom + 1, left + right + 1), np.uint8)
     wholly_inside = zones * cv2.erode(inside, pattern, anchor=(left, top))
-    return wholly_inside if wholly_inside.any() else zones * inside
+    if wholly_inside.any():
+        return wholly_inside
+    zones *= inside
+    if not zones.any():
+        raise ImageError(
+            f"Its mask lies so near the image's edge that {needed_by} has no whole pattern to read there. "
+            "Mend the mask, or leave the image out."
+        )
+    return zones
 
 
 def split_zones(zones: np.ndarray, values: np.ndarray, kinds: int) -> np.ndarray:

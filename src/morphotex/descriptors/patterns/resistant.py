@@ -30,12 +30,8 @@ class NRLBP(RingDescriptor):
         colour: bool = False,
         cells: Cells = 1,
     ) -> None:
-        self.points = points
-        self.radius = radius
+        super().__init__(points, radius, sampling, colour, cells)
         self.threshold = threshold
-        self.sampling = sampling
-        self.colour = colour
-        self.cells = cells
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         codes = ternary_codes(grey, ring, self.threshold)
