@@ -91,6 +91,7 @@ def test_an_image_smaller_than_any_window_is_refused(detector):
         ([[]], "No training image has a box"),
         ([[], []], "1 images but 2 lists"),
         ([[[300, 300, 320, 320]]], "No box lies inside"),
+        ([[[10, 10, 14, 14]]], "about 8 pixels a side or more"),
         ([[[10, 10, 30, 30]]], "Nothing tells the boxes"),
         ([[[0, 0, 48, 48]]], "no background"),
     ],

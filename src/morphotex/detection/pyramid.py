@@ -12,7 +12,7 @@ from morphotex.errors import ImageError
 
 _ASPECT_STEP = 1.4
 #: A window has 8 cells a side, and a cell of less than a pixel shows nothing.
-_LEAST_SIDE = 8
+LEAST_SIDE = 8
 #: The most windows of one shape in one image; their features take up to a gigabyte.
 _MOST_WINDOWS = 3_000_000
 
@@ -29,7 +29,7 @@ def window_shapes(boxes: np.ndarray, step: float) -> np.ndarray:
     low, high = np.quantile(aspects, [0.05, 0.95])
     aspect_grid = _ladder(aspects, low, high, np.log(_ASPECT_STEP))
     shapes = np.exp([(size + aspect / 2, size - aspect / 2) for size in size_grid for aspect in aspect_grid])
-    return np.unique(np.maximum(shapes, _LEAST_SIDE), axis=0)
+    return np.unique(np.maximum(shapes, LEAST_SIDE), axis=0)
 
 
 def _ladder(values: np.ndarray, low: float, high: float, step: float) -> np.ndarray:

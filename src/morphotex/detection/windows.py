@@ -15,7 +15,7 @@ from morphotex.detection.boosting import Trees, boost, vote_shares
 from morphotex.detection.boxes import as_boxes, clipped, corrected, suppress
 from morphotex.detection.channels import Family
 from morphotex.detection.examples import ObjectWindows, background, mirrored, object_windows
-from morphotex.detection.pyramid import Lattice, Level, Pyramid, lattices, window_shapes
+from morphotex.detection.pyramid import LEAST_SIDE, Lattice, Level, Pyramid, lattices, window_shapes
 from morphotex.errors import ImageError, InputError
 from morphotex.parameters import Count, Seed, Share, check_parameters
 from morphotex.pixels import as_image
@@ -151,7 +151,8 @@ class WindowDetector(Detector):
                     )
         if not found:
             raise InputError(
-                "No box lies inside its image. Give boxes as (top, left, bottom, right) in pixels."
+                f"No box lies inside its image and is about {LEAST_SIDE} pixels a side or more. Give boxes "
+                "as (top, left, bottom, right) in pixels; if the objects are that small, enlarge the images."
             )
         return ObjectWindows(*map(np.concatenate, zip(*found, strict=True)))
 
