@@ -28,3 +28,10 @@ def test_within_trusts_the_feature_that_varies_least_in_a_class():
 def test_a_missing_value_is_the_training_mean_even_when_raw():
     model = MinimumDistanceClassifier(scale="raw").fit([[100, 0], [102, 1], [108, 5], [110, 6]], [0, 0, 1, 1])
     np.testing.assert_allclose(model.predict_proba([[np.nan, 4]]), model.predict_proba([[105, 4]]))
+
+
+def test_raw_features_far_from_zero_give_the_same_probabilities():
+    X, y = np.array([[0.0], [1], [2], [3]]), [0, 0, 1, 1]
+    near, far = (MinimumDistanceClassifier("raw").fit(rows, y).predict_proba(rows) for rows in (X, X + 1e9))
+    np.testing.assert_allclose(far, near)
+    assert far.argmax(axis=1).tolist() == y

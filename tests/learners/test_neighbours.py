@@ -50,3 +50,13 @@ def test_a_category_with_gaps_counts_beside_histograms(histograms):
 def test_chi_square_refuses_negative_values_by_name():
     with pytest.raises(InputError, match=r"'x1' has negative values"):
         NeighboursClassifier(metric="chi_square").fit([[1, 1], [1, -1]], [0, 1])
+
+
+def test_a_large_column_does_not_make_measurements_a_histogram():
+    X, y = load_wine(return_X_y=True)
+    dated = np.column_stack([X, np.full(len(X), 20240131)])
+    np.testing.assert_allclose(
+        NeighboursClassifier().fit(dated[::2], y[::2]).predict_proba(dated[1::2]),
+        NeighboursClassifier().fit(X[::2], y[::2]).predict_proba(X[1::2]),
+        atol=1e-6,
+    )

@@ -57,9 +57,12 @@ class MinimumDistanceClassifier(Classifier):
     def discriminants(self, X: ArrayLike) -> np.ndarray:
         """Return d_j for each row and class."""
         check_is_fitted(self)
-        return (
-            self._encoded(np.asarray(X)) @ (self.means_ * self.weights_).T
-        ) - self.means_**2 @ self.weights_ / 2
+        return self._discriminants(np.asarray(X), origin=0.0)
+
+    def _discriminants(self, X: np.ndarray, origin: np.ndarray | float) -> np.ndarray:
+        means = self.means_ - origin
+        return (self._encoded(X) - origin) @ (means * self.weights_).T - means**2 @ self.weights_ / 2
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        return softmax(self.discriminants(X) / self.variance_, axis=1)
+        # The origin changes no probability, but far from the data the differences are lost in rounding.
+        return softmax(self._discriminants(X, self.means_.mean(axis=0)) / self.variance_, axis=1)

@@ -20,9 +20,13 @@ _PAIRS_AT_ONCE = 4_000_000
 
 
 def _looks_like_histograms(X: np.ndarray) -> bool:
-    """Whether nothing is negative and every row has the same sum."""
+    """Whether nothing is negative and every row has the same sum.
+
+    The sums must also vary far less than the columns do, or one large column, such as a date, would do.
+    """
     totals = X.sum(axis=1)
-    return bool(X.min() >= 0 and np.ptp(totals) < 1e-3 * totals.max())
+    tolerance = min(1e-3 * totals.max(), 0.1 * np.ptp(X, axis=0).max())
+    return bool(X.min() >= 0 and np.ptp(totals) < tolerance)
 
 
 def _spaced(count: int, most: int) -> np.ndarray:
