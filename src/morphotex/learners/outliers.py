@@ -7,12 +7,11 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from morphotex.learners.clustering import KMeans
 from morphotex.learners.encoding import FeatureEncoder
-from morphotex.parameters import Count, Seed, check_parameters
+from morphotex.learners.training_set import training_set
+from morphotex.parameters import Count, Seed
 
 
 class KMeansCleaner(BaseEstimator):
@@ -50,13 +49,8 @@ class KMeansCleaner(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Decide which rows to keep."""
-        check_parameters(self)
-        matrix, labels = validate_data(
-            self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
-        )
-        check_classification_targets(labels)
-        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        rows = FeatureEncoder().fit_transform(matrix)
+        data = training_set(self, X, y)
+        rows, codes, sizes = FeatureEncoder().fit_transform(data.X), data.y, np.bincount(data.y)
         self.k_ = min(max(self.k or min(3 * len(sizes), len(rows) // 5), len(sizes)), len(rows))
         clusters = KMeans(self.k_, n_init=self.n_init, random_state=self.random_state).fit(rows)
         counts = np.zeros((self.k_, len(sizes)))

@@ -8,13 +8,13 @@ from pydantic import Field
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from morphotex.columns import Columns, plain_columns
+from morphotex.columns import Columns
 from morphotex.folds import inner_splits
 from morphotex.learners.balance import integer_seed
-from morphotex.parameters import Seed, check_parameters
+from morphotex.learners.training_set import training_set
+from morphotex.parameters import Seed
 
 Split = tuple[np.ndarray, np.ndarray]
 Folds = Annotated[int, Field(ge=2)]
@@ -31,16 +31,9 @@ class Selector(SelectorMixin, BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, columns: Columns | None = None
     ) -> Self:
         """Choose among the columns of ``X``. Any inner split keeps ``groups`` whole."""
-        check_parameters(self)
-        matrix, labels = validate_data(
-            self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
-        )
-        check_classification_targets(labels)
-        if columns is None:
-            columns = plain_columns(matrix.shape[1], getattr(self, "feature_names_in_", None))
-        codes = np.unique(labels, return_inverse=True)[1]
-        kept = self._select(matrix, codes, None if groups is None else np.asarray(groups), columns)
-        self.support_ = np.isin(np.arange(matrix.shape[1]), kept)
+        data = training_set(self, X, y, groups, columns)
+        kept = self._select(data.X, data.y, data.groups, data.columns)
+        self.support_ = np.isin(np.arange(len(data.columns)), kept)
         return self
 
     def _get_support_mask(self) -> np.ndarray:
