@@ -28,9 +28,7 @@ def test_a_real_cluster_gives_the_local_result_even_when_a_worker_is_killed(tmp_
         victim = next(
             at for at, worker in watcher.scheduler_info()["workers"].items() if worker["name"] == "a"
         )
-        wait_until(
-            lambda: any(key.startswith("call") for key in watcher.processing()[victim]) or remote.done()
-        )
+        wait_until(lambda: any("call" in key for key in watcher.processing()[victim]) or remote.done())
         assert not remote.done()
         kill(workers[0])
         pd.testing.assert_frame_equal(remote.result().outcomes, local.outcomes, check_exact=True)

@@ -14,6 +14,7 @@ from morphotex.writing import to_json, whole
 if TYPE_CHECKING:
     from morphotex.tracking.runs import Run
 
+_CLASS_METRICS = ("sensitivity", "specificity", "dice")
 _MOST_COLUMNS = 12
 _TRAIN = """Cross-validate a recipe, fit it on all the data, and register a model version.
 
@@ -96,8 +97,14 @@ def run_lines(run: "Run") -> Iterator[str]:
         f"{record.name}/{run.version}: {record.settings.title}" if run.version else f"{record.name}: {recipe}"
     )
     yield from (data_line(record.data), "")
-    rows = [(name, interval(metric), metric["chance"]) for name, metric in run.metrics.items()]
+    rows: list[tuple[Any, ...]] = [
+        (name, interval(metric), metric["chance"]) for name, metric in run.metrics.items()
+    ]
     yield from (*table(["metric", "value (95% interval)", "chance"], rows), "")
+    if per_class := record.per_class():
+        names = [name for name in next(iter(per_class.values())) if name in _CLASS_METRICS]
+        rows = [(label, *(interval(own[name]) for name in names)) for label, own in per_class.items()]
+        yield from (*table(["class", *names], rows), "")
     if record.rules:
         yield from ("Rules of the final model:", *(f"  {rule}" for rule in record.rules), "")
     yield from finding_lines(record.findings)

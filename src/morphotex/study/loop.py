@@ -75,9 +75,7 @@ class _Job:
         seconds = time.thread_time() - start
         notes = self.task.inspect(self.store, model, train, test)
         notes |= self.evaluation.inspect(self.task, self.store, model, train, test)
-        return Fold(
-            model.recipe, outcomes, fitted.trials, model.head.summary(), fitted.seconds, seconds, notes
-        )
+        return Fold(model.recipe, outcomes, fitted.trials, seconds, notes)
 
 
 def _run_all(job: _Job, jobs: list[Split]) -> list[Fold | _Fitted]:
@@ -144,7 +142,7 @@ def tested(store: FeatureStore, model: Model) -> Result:
     dataset, task = store.dataset, build_task(model.recipe, store.catalog)
     rows, fold_of = np.arange(len(dataset)), np.zeros(len(dataset), dtype=int)
     outcomes = named_outcomes(dataset, fold_of, task.outcomes(store, model, rows).set_axis(rows))
-    fold = Fold(model.recipe, outcomes, (), model.head.summary(), 0, 0, {})
+    fold = Fold(model.recipe, outcomes, (), 0, {})
     split, metrics = split_hash(dataset, fold_of), task.metrics(outcomes)
     return Result(
         model.recipe, dataset, fold_of, split, outcomes, metrics, model, (fold,), findings=dataset.findings

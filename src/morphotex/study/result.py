@@ -60,8 +60,6 @@ class Fold:
     recipe: Recipe
     outcomes: pd.DataFrame
     trials: tuple[Trial, ...]
-    summary: dict[str, float]
-    fit_seconds: float
     predict_seconds: float
     notes: dict[str, Any]
 

@@ -86,7 +86,8 @@ class Search:
         advance(self.trials - len(trials))
         if not finished:
             raise InputError(f"All {len(trials)} trials failed. The first: {trials[0].cause}")
-        return finished[self._best(np.array([scores[done.key()] for done in finished]))], tuple(trials)
+        best = self._best(np.array([scores[done.key()] for done in finished]), len(rows))
+        return finished[best], tuple(trials)
 
     def _study(self, recipe: Recipe) -> tuple["optuna.Study", int]:
         import optuna
@@ -104,11 +105,13 @@ class Search:
             study.enqueue_trial(params)
         return study, len(opening) if exhaustive else self.trials
 
-    def _best(self, scores: np.ndarray) -> int:
+    def _best(self, scores: np.ndarray, samples: int) -> int:
         """Return the row of (trials, folds) scores to keep. Ties go to the earlier, and so to the default."""
         gains = scores - scores[0]
-        doubt = self.margin * gains.std(axis=1) / np.sqrt(max(scores.shape[1] - 1, 1))
-        return int(np.argmax(np.round(gains.mean(axis=1) - doubt, 9)))
+        gain, spread = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(max(scores.shape[1] - 1, 1))
+        # A few folds often agree by luck, but a gain of k samples is never surer than ±√k of them.
+        error = np.maximum(spread, np.sqrt(np.abs(gain) / samples))
+        return int(np.argmax(np.round(gain - self.margin * error, 9)))
 
 
 def _remembered(journal: Journal, rehearse: Callable[[Recipe], float], recipe: Recipe) -> float:
