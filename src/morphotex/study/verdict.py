@@ -17,6 +17,8 @@ _CAUTIONS = {
 def verdict(result: Result) -> str:
     """Say what the score and the findings amount to."""
     score, kinds = result.score, {finding.kind for finding in result.findings}
+    if score.chance >= 1:
+        return "The data holds one class, so the score is only the share of it that was recognised."
     if not score.low > score.chance:
         more = " More samples may show one." if score.high - score.low > _WIDE else ""
         return f"No evidence of signal: the interval reaches chance.{more}"

@@ -87,25 +87,26 @@ def edge_signal(views: Views, questions: Questions, names: list[str], caution: f
     """Probe for a fixed mark and for a telling border. A ``caution`` above 1 also reports weaker ones."""
     details, cells = views.details(), views.cells()
     border, centre = (_zone_accuracy(cells[:, zone], questions) for zone in (_BORDER_CELLS, _CENTRE_CELLS))
-    accounts = []
+    accounts, maps = [], []
     lead = max(_BORDER_LEAD, 3.2 * questions.error(centre))
-    if telling := questions.is_strong(border) and (border - centre) * caution >= lead:
+    if questions.is_strong(border) and (border - centre) * caution >= lead:
         accounts.append(
             f"The outer edge alone predicts the class ({border:.0%}); the centre reaches {centre:.0%}."
         )
+        standard = (cells - cells.mean(axis=0)) / (cells.std(axis=0) + 1e-2)
+        gaps = np.array([_gaps(standard, questions.y == k).max(axis=2) for k in range(questions.classes)])
+        label = int(gaps[:, _BORDER_CELLS].mean(axis=1).argmax())
+        maps.append(np.kron(gaps[label] * ~_CENTRE_CELLS, np.ones((SIDE // GRID,) * 2)))
     if mark := _mark(details, questions, caution):
         label, own, others = mark
         accounts.append(
             f"A mark at a fixed place near the edge is seen in {own:.0%} of the class '{names[label]}' "
             f"and in {others:.0%} of the other images."
         )
-        return Signal(" ".join(accounts), label, _gaps(details, questions.y == label) * _OUTER_PIXELS)
-    if not telling:
+        maps.append(_gaps(details, questions.y == label) * _OUTER_PIXELS)
+    if not maps:
         return None
-    standard = (cells - cells.mean(axis=0)) / (cells.std(axis=0) + 1e-2)
-    gaps = np.array([_gaps(standard, questions.y == k).max(axis=2) for k in range(questions.classes)])
-    label = int(gaps[:, _BORDER_CELLS].mean(axis=1).argmax())
-    return Signal(accounts[0], label, np.kron(gaps[label] * ~_CENTRE_CELLS, np.ones((SIDE // GRID,) * 2)))
+    return Signal(" ".join(accounts), label, np.max([each / max(each.max(), 1e-6) for each in maps], axis=0))
 
 
 def quiet_crops(views: Views, questions: Questions, names: list[str]) -> list[Edges]:

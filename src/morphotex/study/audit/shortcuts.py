@@ -129,7 +129,7 @@ def _picture(store: FeatureStore, examples: np.ndarray, signal: Signal, crop: Ed
     """Draw the two examples, and then the first with the signal in red and the advised crop in green."""
     images = (store.source(row).open(store.dataset.decoding)[0] for row in examples)
     first, second = (to_rgb(to_bytes(resized(image, _PANEL, _PANEL))) for image in images)
-    strength = np.clip(2.5 * signal.places / max(signal.places.max(), 1e-6) - 1, 0, 1).astype(np.float32)
+    strength = np.clip(2.5 * signal.places - 1, 0, 1).astype(np.float32)
     cover = cv2.dilate(resized(strength, _PANEL, _PANEL), np.ones((5, 5), np.uint8))[..., None] * 0.8
     marked = to_bytes(0.6 * first * (1 - cover) + cover * (255, 0, 0))
     if crop:
