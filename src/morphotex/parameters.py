@@ -63,4 +63,9 @@ def checked(owner: type, values: Mapping[str, Any], *, called: str) -> dict[str,
 
 def check_parameters(stage: Any) -> None:
     """Refuse an estimator whose parameters are not what its constructor declares."""
-    checked(type(stage), stage.get_params(deep=False), called=type(stage).__name__)
+    called, given = type(stage).__name__, stage.get_params(deep=False)
+    for name, meant in checked(type(stage), given, called=called).items():
+        # The stage keeps what it was given, and "false" is true, and OpenCV takes no 3.0 for 3.
+        unusable = (str, float) if isinstance(meant, int) else str if isinstance(meant, float) else ()
+        if isinstance(given[name], unusable):
+            raise ConfigError(f"{called}.{name} cannot be {given[name]!r}. Give {meant!r}.")

@@ -6,11 +6,11 @@ from numpy.testing import assert_array_equal
 from skimage import data
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from morphotex import descriptors, filters
-from morphotex.errors import ImageError, InputError
+from morphotex.errors import ConfigError, ImageError, InputError
+from morphotex.learners import LogisticClassifier
 from morphotex.pixels import as_image
 
 RANDOM = np.random.default_rng(0)
@@ -80,7 +80,7 @@ def test_filters_and_descriptors_work_in_a_scikit_learn_pipeline():
     photographs = {"brick": data.brick(), "gravel": data.gravel()}
     tiles = [image[top : top + 64, :64] for top in range(0, 512, 64) for image in photographs.values()]
     labels = list(photographs) * 8
-    pipeline = make_pipeline(filters.Median(), descriptors.LTP(), LogisticRegression(C=100))
+    pipeline = make_pipeline(filters.Median(), descriptors.LTP(), LogisticClassifier())
     assert pipeline.fit(tiles[:8], labels[:8]).score(tiles[8:], labels[8:]) == 1
 
 
@@ -112,3 +112,18 @@ def test_a_learned_descriptor_names_its_features_only_once_fitted():
         descriptors.DisSM().get_feature_names_out()
     with pytest.raises(InputError, match="a label each"):
         descriptors.DisSM().fit(ORDINARY, ["gravel"])
+
+
+@pytest.mark.parametrize(
+    ("stage", "advice"),
+    [
+        (descriptors.LBP(colour="false"), "Give False"),
+        (descriptors.LBP(cells=2.0), "Give 2"),
+        (filters.Median(3.0), "Give 3"),
+        (filters.Gaussian("1.5"), "Give 1.5"),
+    ],
+    ids=repr,
+)
+def test_a_parameter_of_the_wrong_type_is_refused(stage, advice):
+    with pytest.raises(ConfigError, match=advice):
+        stage.transform(ORDINARY)

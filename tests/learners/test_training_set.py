@@ -3,12 +3,12 @@ import pytest
 
 from morphotex.columns import Column, plain_columns
 from morphotex.errors import InputError
-from morphotex.learners import CFSSelector, OneRSelector
+from morphotex.learners import CFSSelector, OneRClassifier, OneRSelector, RoughSetClassifier
 
 X = np.array([[0, 0.5], [1, 1.5], [np.nan, 2.5], [2, 3.5]])
 Y = ["a", "a", "b", "b"]
 
-pytestmark = pytest.mark.parametrize("kind", [CFSSelector, OneRSelector])
+pytestmark = pytest.mark.parametrize("kind", [CFSSelector, OneRSelector, OneRClassifier, RoughSetClassifier])
 
 
 def test_columns_and_groups_must_fit_the_matrix(kind):

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from morphotex.columns import Columns, plain_columns
+from morphotex.columns import Columns
 from morphotex.errors import InputError
-from morphotex.parameters import check_parameters
+from morphotex.learners.training_set import input_rules, training_set
 
 
 @dataclass(frozen=True)
@@ -55,15 +54,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, columns: Columns | None = None
     ) -> Self:
         """Learn from (samples, features) ``X``. Any inner split keeps ``groups`` whole."""
-        check_parameters(self)
-        matrix, labels = validate_data(self, X, y, **self._input_rules())
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
+        data = training_set(self, X, y, groups, columns)
+        if len(data.classes) < 2:
             raise InputError(f"{type(self).__name__} needs at least two classes, but was given one class.")
-        if columns is None:
-            columns = plain_columns(matrix.shape[1], getattr(self, "feature_names_in_", None))
-        self._fit(matrix, codes, None if groups is None else np.asarray(groups), columns)
+        self.classes_ = data.classes
+        self._fit(data.X, data.y, data.groups, data.columns)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -88,8 +83,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return {}
 
     def _input_rules(self) -> dict[str, Any]:
-        finite = "allow-nan" if self.raw_features else True
-        return {"dtype": [np.float64, np.float32], "ensure_all_finite": finite}
+        return input_rules(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
