@@ -89,8 +89,10 @@ def test_a_rare_class_is_found_more_often_by_default(model):
 def test_logistic_equals_scikit_learns_on_z_scores_in_any_unit():
     X, y = two_gaussians([70, 30], seed=0)
     X, y = (X - X.mean(axis=0)) / X.std(axis=0), y + (np.arange(100) > 85)
-    expected = LogisticRegression(C=0.1, class_weight="balanced").fit(X, y).predict_proba(X)
+    # Giving every row three times triples the loss against the penalty, as C=3 does.
+    peer = LogisticRegression(class_weight="balanced").fit(np.tile(X, (3, 1)), np.tile(y, 3))
+    expected = peer.predict_proba(X)
     shrunk = X / 1000 + 5
     np.testing.assert_allclose(
-        LogisticClassifier(C=0.1).fit(shrunk, y).predict_proba(shrunk), expected, atol=1e-6
+        LogisticClassifier(C=3).fit(shrunk, y).predict_proba(shrunk), expected, atol=1e-6
     )

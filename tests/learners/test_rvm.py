@@ -37,7 +37,7 @@ def test_posterior_of_one_column_is_ridge_logistic_regression(solver):
     assert (weights[0], covariance[0, 0], evidence) == pytest.approx(
         (1.006594, 0.449729, -1.779886), abs=1e-4
     )
-    peer = LogisticRegression(C=1, fit_intercept=False, tol=1e-8).fit(column.T, targets)
+    peer = LogisticRegression(fit_intercept=False, tol=1e-8).fit(column.T, targets)
     assert weights == pytest.approx(peer.coef_[0], abs=1e-4)
 
 

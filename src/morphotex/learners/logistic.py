@@ -37,7 +37,8 @@ class LogisticClassifier(Classifier):
         scaled = X - mean.astype(X.dtype)
         scale = float(np.sqrt(np.einsum("ij,ij->", scaled, scaled, dtype=np.float64) / X.size)) or 1.0
         scaled /= scale
-        model = LogisticRegression(C=self.C, max_iter=2000).fit(scaled, y, row_weights(y, self.balanced))
+        # Scaling the weights is the same as setting C, which scikit-learn 1.10 deprecates.
+        model = LogisticRegression(max_iter=2000).fit(scaled, y, self.C * row_weights(y, self.balanced))
         self.coef_ = model.coef_.astype(np.float64) / scale
         self.intercept_ = model.intercept_ - self.coef_ @ mean
 
