@@ -71,3 +71,5 @@ def test_rows_are_explained_by_neighbours_or_by_the_rule(workspace, cli):
     (by_kernel,), (by_rule,) = (cli("predict", f"m/{n}", "new.csv", "--explain", "--json") for n in (1, 2))
     assert by_kernel["nearest"][0]["sample"] == "r20"
     assert "dose" in by_rule["rule"]
+    answers = cli("predict", "m/1", "absent.csv", "new.csv", "--json", status=2)
+    assert [answer["status"] for answer in answers] == ["error", "ok"]

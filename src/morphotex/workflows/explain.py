@@ -13,7 +13,7 @@ from morphotex.data.options import DataOptions
 from morphotex.errors import InputError
 from morphotex.model.classification import ClassifierHead
 from morphotex.model.imaging import describe
-from morphotex.model.inputs import Named, image_sources
+from morphotex.model.inputs import Named
 from morphotex.model.model import Model
 from morphotex.model.occlusion import evidence_map
 from morphotex.model.prediction import Prediction
@@ -29,19 +29,7 @@ from morphotex.writing import whole
 NEAREST = 3
 
 
-def explain_files(
-    reference: str, paths: Sequence[Path], masks: str | None, regions: Path | None, folder: Path
-) -> list[Prediction]:
-    """Return a prediction for each image or row, with ``nearest`` and ``picture`` among its details."""
-    explainer = _Explainer(reference)
-    if explainer.model.columns:
-        return [prediction for path in paths for prediction in explainer.rows(path)]
-    # Otherwise `predict . --explain` would explain the pictures of its last run.
-    named = [each for each in image_sources(paths, masks, regions) if not each[0].endswith("_explained.png")]
-    return list(explainer.images(named, folder))
-
-
-class _Explainer:
+class Explainer:
     """A saved classifier, with what its run recorded of the training samples.
 
     A model holds no sample names, so that it can be shared. An exported one therefore cannot say which
@@ -50,7 +38,7 @@ class _Explainer:
 
     def __init__(self, reference: str) -> None:
         workspace = Workspace()
-        version = None if is_export(reference) else workspace.registry.resolve(reference)
+        version = None if is_export(workspace, reference) else workspace.registry.resolve(reference)
         self.model: Model = load_version(workspace, version).model if version else load_model(reference)
         if not isinstance(self.model.head, ClassifierHead):
             raise InputError(
@@ -83,6 +71,8 @@ class _Explainer:
     def images(self, named: Named, folder: Path) -> Iterator[Prediction]:
         """Yield the explained answer for each image, and draw its picture in ``folder``."""
         names = PictureNames("explained")
+        # Otherwise `predict . --explain` would explain the pictures of its last run.
+        named = [each for each in named if not each[0].endswith("_explained.png")]
         for prediction, scene, evidence in thread_map(self._examine, named):
             if scene is not None:
                 name = names.new(prediction.sample)

@@ -1,6 +1,6 @@
 """Answer for files, and write the answers down."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,12 +25,18 @@ def predict_files(
     if out and out.resolve() in {path.resolve() for path in paths}:
         raise InputError(f"--out '{out}' would overwrite an input. Choose another name.")
     table, folder = _destinations(out, "explanations" if explain else "masks")
+    explainer = None
     if explain:
-        from morphotex.workflows.explain import explain_files
+        from morphotex.workflows.explain import Explainer
 
-        predictions = explain_files(reference, paths, masks, regions, folder or Path("explanations"))
-    elif (model := load_model(reference)).columns:
-        predictions = [prediction for path in paths for prediction in model.predict(path)]
+        explainer = Explainer(reference)
+    model = explainer.model if explainer else load_model(reference)
+    if model.columns:
+        answer = explainer.rows if explainer else model.predict
+        predictions = [prediction for path in paths for prediction in _rows(answer, path)]
+    elif explainer:
+        named = image_sources(paths, masks, regions)
+        predictions = list(explainer.images(named, folder or Path("explanations")))
     else:
         predictions = _without_masks(model.predict_sources(image_sources(paths, masks, regions)), folder)
     if not predictions:
@@ -40,6 +46,14 @@ def predict_files(
 
         write_table(pd.DataFrame([prediction.to_row() for prediction in predictions]), table)
     return predictions
+
+
+def _rows(answer: Callable[[Path], Iterable[Prediction]], table: Path) -> list[Prediction]:
+    """A table that cannot be read fails alone."""
+    try:
+        return list(answer(table))
+    except InputError as error:
+        return [Prediction(str(table), status="error", message=str(error))]
 
 
 def _destinations(out: Path | None, pictures: str) -> tuple[Path | None, Path | None]:

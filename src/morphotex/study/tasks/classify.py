@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, cast
 
 import numpy as np
@@ -106,6 +106,7 @@ class Classification(Task):
     def metrics(self, outcomes: pd.DataFrame) -> dict[str, Estimate]:
         scores = class_scores(outcomes)
         found = estimates(scores.bounds, scores.truth, outcomes["group"].to_numpy(), scores.chance())
+        found |= {name: replace(found[name], n=n) for name, n in scores.sizes().items()}
         if self.positive is not None:
             found |= {rate: found[f"{rate}.{self.positive}"] for rate in ("sensitivity", "specificity")}
         return dict(sorted(found.items(), key=lambda item: "." in item[0]))
