@@ -63,6 +63,14 @@ def textures_across_scales():
     return replace(textures(), fixed_folds=tuple(np.where(third == part, -1, 0) for part in range(3)))
 
 
+def noisy_textures():
+    """Every fourth image, with a third of its pixels turned black or white: a case for preprocessing."""
+    random, whole = np.random.default_rng(0), textures()
+    draws = ((image, random.random(image.shape)) for image in whole.images[::4])
+    noisy = [np.where(draw < 1 / 3, np.uint8(255) * (draw < 1 / 6), image) for image, draw in draws]
+    return _task(whole.source, noisy, whole.labels[::4])
+
+
 @cache
 def smears():
     paths = sorted(real_data("herlev").glob("*/*.BMP"))
@@ -174,4 +182,4 @@ MAIN = {
     "mias, lesion/normal, by patient": lesion_or_normal,
     "mias, benign/malignant, by patient": benign_or_malignant,
 }
-FURTHER = {"kth_tips, across scales": textures_across_scales}
+FURTHER = {"kth_tips, across scales": textures_across_scales, "kth_tips, noisy": noisy_textures}
