@@ -93,7 +93,9 @@ def main(kills):
     import morphotex.workflows.recording  # noqa: F401
 
     chance, counts = random.Random(0), Counter()
-    with TemporaryDirectory() as reference:
+    with TemporaryDirectory() as compiling, TemporaryDirectory() as reference:
+        os.chdir(compiling)
+        attempt(TUNE)
         os.chdir(reference)
         seconds = attempt(TUNE)
         (expected,) = Path(reference).glob("mlruns/*/artifacts/outcomes.parquet")

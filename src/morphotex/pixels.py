@@ -33,7 +33,8 @@ def as_image(array: ArrayLike) -> np.ndarray:
     """Bring a caller's array into the standard form.
 
     Floats that all lie in 0..1 follow scikit-image's convention and are stretched to 0..255; 16-bit
-    values are divided by 256, which is exact and so keeps ties. Alpha is composited on white.
+    values are divided by 256, which is exact and so keeps ties. Other ranges are brought inside 0..255.
+    Alpha is composited on white.
     """
     image = np.asarray(array)
     if image.ndim == 3 and image.shape[2] == 1:
@@ -57,10 +58,15 @@ def _on_byte_scale(image: np.ndarray) -> np.ndarray:
     if not np.isfinite(image).all():
         raise ImageError("The image holds NaN or infinite values. Replace them with numbers.")
     low, high = image.min(), image.max()
-    if image.dtype == np.uint16 or (image.dtype.kind != "f" and high > 255):
+    if image.dtype == np.uint16 or (image.dtype.kind != "f" and low >= 0 and 255 < high < 2**16):
         return image.astype(np.float32) / np.float32(256)
-    unit_range = image.dtype.kind == "f" and low >= 0 and high <= 1
-    return (image * 255 if unit_range else image).astype(np.float32)
+    if image.dtype.kind == "f" and low >= 0 and high <= 1:
+        return (image * 255).astype(np.float32)
+    if low > -1 and high < 256:
+        return image.astype(np.float32)
+    # A whole shift and a power of two keep ties.
+    shifted = image.astype(np.float64) - np.floor(low)
+    return (shifted / 2 ** np.ceil(np.log2(max(shifted.max(), 255) / 255))).astype(np.float32)
 
 
 def on_white(image: np.ndarray) -> np.ndarray:

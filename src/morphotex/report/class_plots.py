@@ -22,9 +22,9 @@ _CALIBRATION = (
 
 def class_plots(scores: ClassScores, positive: str | None) -> list[Drawing]:
     """Return the confusion matrix, ROC, precision-recall and calibration plots."""
-    shown = list(scores.present)
-    if positive in scores.classes or len(scores.classes) == 2:
-        shown = [list(scores.classes).index(positive) if positive in scores.classes else 1]
+    shown: list[int] = [1] if len(scores.classes) == 2 else scores.present.tolist()
+    if positive and positive in scores.classes:
+        shown = [scores.classes.index(positive)]
     against = (
         "Each class against the rest." if len(shown) > 1 else f"For finding '{scores.classes[shown[0]]}'."
     )

@@ -53,7 +53,7 @@ def _one_panel(table: pd.DataFrame, plot: Plot, figure: Figure) -> None:
 
 
 def _panels(table: pd.DataFrame, plot: Plot, figure: Figure) -> None:
-    parts, handles = list(table.groupby(plot.panel, sort=False)), {}
+    parts, handles = list(table.groupby(plot.panel, sort=False)), dict[Any, Any]()
     figure.set_layout_engine("constrained")
     across = min(len(parts), _PANELS_ACROSS)
     grid = figure.subplots(-(-len(parts) // across), across, sharey=True, squeeze=False).ravel()
@@ -63,7 +63,7 @@ def _panels(table: pd.DataFrame, plot: Plot, figure: Figure) -> None:
     for axes in grid[len(parts) :]:
         axes.remove()
     figure.supylabel(words(plot.y), fontsize=9)
-    figure.legend(list(handles.values()), [short(name) for name in handles], loc="outside right center")
+    figure.legend(list(handles.values()), [short(name) for name in handles], loc="outside right upper")
 
 
 def _series(table: pd.DataFrame, plot: Plot) -> list[Any]:
