@@ -53,6 +53,19 @@ def test_bright_nuclei_on_a_dark_field_are_found():
     assert dice(KMeansSegmenter(k=3).segment(image) == Region.NUCLEUS, SMEAR == Region.NUCLEUS) > 0.9
 
 
+@pytest.mark.parametrize(
+    ("side", "radius", "field", "spot"),
+    [(256, 6, 10, 200), (96, 12, 100, 220), (512, 6, 220, 60)],
+    ids=["small and bright", "bright on grey", "small and dark"],
+)
+def test_one_object_in_a_blank_field_is_found(side, radius, field, spot):
+    for seed in range(6):
+        truth = disc(np.random.default_rng(seed).integers(20, side - 20, 2), radius, side)
+        mask = KMeansSegmenter().segment(stained(truth.astype(int), np.array([field, spot]), 3, seed))
+        assert label(mask > 0).max() == 1
+        assert dice(mask == Region.NUCLEUS, truth) > 0.7  # The default blur widens so small an object.
+
+
 @pytest.mark.parametrize(("keep", "cells", "nuclei"), [("all", 2, 3), ("cell", 1, 2), ("central", 1, 1)])
 def test_keep_chooses_how_much_stays(keep, cells, nuclei):
     mask = KMeansSegmenter(k=3, keep=keep).segment(stained(SMEAR))

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from morphotex.filters.geometry import resized_mask
 from morphotex.learners.clustering import FuzzyCMeans, Hopfield, KMeans, MeanShift
 from morphotex.learners.clustering.base import Clusterer
 from morphotex.learners.clustering.fuzzy import Fuzziness
@@ -26,6 +27,8 @@ Length = Annotated[float, Field(ge=0, le=0.1)]
 
 #: Centres are fitted on this many pixels; more do not move them.
 FITTED_PIXELS = 4096
+#: Stain that covers less of an image than this would get too few of those pixels to hold a centre.
+SCARCE_STAIN = 0.003
 #: Objects under this share of the area of the clearest nucleus are specks.
 SPECK = 0.04
 
@@ -94,7 +97,7 @@ class ClusterSegmenter(Segmenter):
 
     def segment(self, image: np.ndarray) -> np.ndarray:
         """Return a mask of nuclei, cytoplasm and debris."""
-        return morphology.resized_mask(self.regions(self.layers(image)), image.shape)
+        return resized_mask(self.regions(self.layers(image)), *image.shape[:2])
 
     def shrunk(self, image: np.ndarray) -> np.ndarray:
         """Return the image as it is clustered."""
@@ -114,12 +117,10 @@ class ClusterSegmenter(Segmenter):
             points = points[inside.ravel()]
         if not len(points):
             return Layers.of(np.empty(0, np.int32), rgb, tone, inside)
-        random = np.random.default_rng(self.random_state)
-        fitted = (
-            points
-            if len(points) <= FITTED_PIXELS
-            else points[random.integers(len(points), size=FITTED_PIXELS)]
-        )
+        fitted = points
+        if len(points) > FITTED_PIXELS:
+            chosen = np.random.default_rng(self.random_state).integers(len(points), size=FITTED_PIXELS)
+            fitted = points[np.r_[chosen, _scarce_stain(tone)] if inside is None else chosen]
         return Layers.of(self.clusterer(len(fitted)).fit(fitted).predict(points), rgb, tone, inside)
 
     def regions(self, layers: Layers) -> np.ndarray:
@@ -166,10 +167,19 @@ def _filled(contours: Sequence[np.ndarray], shape: tuple[int, ...], min_area: fl
 
 
 def _dark_field(grey: np.ndarray) -> bool:
-    """A dark field's border is dim, and far nearer the darkest pixels than the brightest."""
-    border = np.median(morphology.border_of(grey))
+    """A dark field's border is far nearer the darkest pixels than the brightest, or nearer and dim."""
+    border, despeckled = np.median(morphology.border_of(grey)), cv2.medianBlur(grey, 3)
+    if border - despeckled.min() < (despeckled.max() - border) / 4:
+        return True
     low, high = np.percentile(grey[::2, ::2], [1, 99.5])
     return bool(border < 70 and border - low < (high - border) / 2)
+
+
+def _scarce_stain(tone: np.ndarray) -> np.ndarray:
+    """Return the flat indices of the stained pixels of a nearly blank field, and none of any other image."""
+    despeckled = cv2.medianBlur(tone, 3)
+    stained = np.flatnonzero(despeckled < (np.median(despeckled[::4, ::4]) + despeckled.min()) / 2)
+    return stained if len(stained) < SCARCE_STAIN * tone.size else stained[:0]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -64,13 +64,6 @@ def shrunk(image: np.ndarray, side: float) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def resized_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Bring a mask to the rows and columns of ``shape``."""
-    if mask.shape == shape[:2]:
-        return mask
-    return cv2.resize(mask, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-
-
 def opened(binary: np.ndarray, radius: float) -> np.ndarray:
     """Remove whatever a disc of this radius, in pixels, does not fit into."""
     width = 2 * round(radius) + 1

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from morphotex.filters.geometry import resized_mask
 from morphotex.pixels import Region, foreground, to_bytes, to_rgb
-from morphotex.segmentation.morphology import as_bytes, resized_mask
+from morphotex.segmentation.morphology import as_bytes
 
 KEY = "Green: nucleus or object. Cyan: cell. Orange: debris. Red: the reference."
 
@@ -22,7 +23,7 @@ def overlay(image: np.ndarray, mask: np.ndarray, reference: np.ndarray | None = 
     nuclei = mask == Region.NUCLEUS
     lines += [(mask == Region.DEBRIS, _ORANGE), (foreground(mask), _CYAN if nuclei.any() else _GREEN)]
     for region, colour in (*lines, (nuclei, _GREEN)):
-        enlarged = resized_mask(as_bytes(region), picture.shape)
+        enlarged = resized_mask(as_bytes(region), *picture.shape[:2])
         contours = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
         cv2.drawContours(picture, contours, -1, colour, max(2, max(picture.shape) // 300))
     return picture

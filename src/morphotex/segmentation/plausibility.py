@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from morphotex.filters.geometry import resized_mask
 from morphotex.pixels import Region, foreground
-from morphotex.segmentation.morphology import border_of, resized_mask, shrunk
+from morphotex.segmentation.morphology import border_of, shrunk
 from morphotex.segmentation.outline import objects, on_border
 from morphotex.segmentation.reference import contrast, innermost
 
@@ -43,7 +44,7 @@ def doubt(
 def _faint(image: np.ndarray, found: np.ndarray, called: str) -> str | None:
     """Clustering divides even a blank image, so look for a real step in some channel."""
     small = shrunk(image, 512)
-    found = resized_mask(found.view(np.uint8), small.shape).view(bool)
+    found = resized_mask(found.view(np.uint8), *small.shape[:2]).view(bool)
     steps = [contrast(channel, found) for channel in cv2.split(small)] if found.any() else []
     if any(abs(step) > max(3, noise) for step, noise in steps):
         return None

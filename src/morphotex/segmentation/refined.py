@@ -7,10 +7,11 @@ from typing import Self
 import cv2
 import numpy as np
 
+from morphotex.filters.geometry import resized_mask
 from morphotex.pixels import Region, foreground
 from morphotex.segmentation.clusters import SPECK, KMeansSegmenter, Side
 from morphotex.segmentation.context import ABSOLUTE, pixel_features
-from morphotex.segmentation.morphology import components, keep_objects, resized_mask, side_of
+from morphotex.segmentation.morphology import components, keep_objects, side_of
 from morphotex.segmentation.reference import innermost, suited_settings, survey
 from morphotex.segmentation.trained import TrainedSegmenter
 
@@ -42,7 +43,7 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
     def examples(self, image: np.ndarray, mask: np.ndarray, images: int) -> np.ndarray:
         """Return some pixels' features, then their region. Those near an outline are drawn more often."""
         features, draft = self._features(image)
-        truth = resized_mask(mask, draft.shape)
+        truth = resized_mask(mask, *draft.shape)
         either = innermost(truth) + np.uint8(2) * innermost(draft)
         near = np.flatnonzero(cv2.morphologyEx(either, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)))
         random, count = np.random.default_rng(self.random_state), min(_PIXELS // images, mask.size // 2) + 32
@@ -81,7 +82,7 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
         zoom = min((self.side or self.side_) / side_of(image), _MOST_ZOOM)
         size = [max(1, round(length * zoom)) for length in image.shape[1::-1]]
         seen = cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
-        draft = resized_mask(self.regions(self.layers(image)), seen.shape)
+        draft = resized_mask(self.regions(self.layers(image)), *seen.shape[:2])
         return pixel_features(seen, draft, zoom), draft
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from morphotex.filters.geometry import resized_mask
 from morphotex.model.features import FeatureStore
 from morphotex.model.imaging import Imaging
 from morphotex.model.recipe import Recipe
 from morphotex.model.source import Source
 from morphotex.segmentation.clusters import ClusterSegmenter
-from morphotex.segmentation.morphology import resized_mask
 from morphotex.segmentation.reference import overlap
 
 _HELD_BYTES = 2**29
@@ -46,7 +46,7 @@ class Trials:
 
         def shrunk() -> tuple[np.ndarray, np.ndarray]:
             image, reference = pair(imaging, store.source(row))
-            return (small := segmenter.shrunk(image)), resized_mask(reference, small.shape)
+            return (small := segmenter.shrunk(image)), resized_mask(reference, *small.shape[:2])
 
         image, reference = self._held((row, filters, segmenter.max_side), shrunk)
         clustering = [
