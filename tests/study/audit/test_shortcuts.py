@@ -39,6 +39,11 @@ def test_the_advised_crop_clears_the_finding(tmp_path, draw, overrides):
     assert ("median" in shortcut.message) == ("preprocess=median" in overrides)
 
 
+@pytest.mark.parametrize(("count", "reported"), [(5, False), (6, True)])
+def test_a_mark_on_every_image_of_a_small_class_counts_from_six_a_class(tmp_path, count, reported):
+    assert bool(found(morphotex.check(write(tmp_path, lettered, count)), "shortcut")) == reported
+
+
 def test_the_picture_is_red_at_the_mark_and_the_crop_removes_the_false_score(tmp_path):
     result = reviewed(write(tmp_path, lettered), "descriptor=hog", *QUICK[1:])
     (shortcut,) = found(result, "shortcut")
@@ -76,8 +81,9 @@ def test_masks_clear_the_finding_only_if_they_hide_the_mark(tmp_path, descriptor
     ],
     ids=["texture", "brightness", "size of a centred cell", "stripes", "a mark in both classes"],
 )
-def test_honest_differences_are_not_shortcuts(tmp_path, draw):
-    assert not morphotex.check(write(tmp_path, draw)).findings
+@pytest.mark.parametrize("count", [6, 20])
+def test_honest_differences_are_not_shortcuts(tmp_path, draw, count):
+    assert not morphotex.check(write(tmp_path, draw, count)).findings
 
 
 def test_classes_of_different_sizes_are_noted(tmp_path):

@@ -142,6 +142,7 @@ def _mark(details: np.ndarray, questions: Questions, caution: float) -> tuple[in
     rest, gaps = sizes.sum() - sizes, own - others
     overall = (own * sizes + others * rest) / sizes.sum()
     significant = gaps >= _MARK_SIGNIFICANCE * np.sqrt(overall * (1 - overall) * (1 / sizes + 1 / rest))
+    significant |= (own == 1) & (others == 0) & questions.flawless_counts()
     partial = (own * caution >= _PARTIAL_MARK) & (others <= _STRAY_MARKS) & (sizes >= 25)
     marked = significant & (partial | (gaps * caution >= _CLEAR_MARK))
     for label in np.flatnonzero(marked).tolist():

@@ -1,5 +1,6 @@
 """Weak, quick learners that ask what one part or aspect of the samples says of their classes."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +12,8 @@ from morphotex.learners.balance import row_weights
 _FOLDS = 5
 _RIDGE = 0.3
 _MARK_PIXELS = 12
+#: Six groups against six can be chosen in 924 ways.
+_LEAST_WAYS = 500
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,18 @@ class Questions:
         """Return the standard error of a balanced accuracy near ``accuracy``."""
         return float(np.sqrt(accuracy * (1 - accuracy) * (1 / self.independent()).sum()) / self.classes)
 
+    def flawless_counts(self) -> np.ndarray:
+        """Say of each class whether it has so many groups that picking out just those is no accident.
+
+        This serves small classes, in which not even a perfect score is several standard errors above chance.
+        """
+        sizes = self.independent()
+        return np.array([math.comb(sizes.sum(), size) >= _LEAST_WAYS for size in sizes])
+
     def is_strong(self, accuracy: float) -> bool:
         """Say whether a score is at least halfway from chance to perfect, and no accident."""
+        if accuracy == 1 and self.flawless_counts().all():
+            return True
         return accuracy - self.chance >= max((1 - self.chance) / 2, 4 * self.error(self.chance))
 
 
