@@ -141,3 +141,11 @@ def test_the_legends_of_real_sets_are_inferred(real_data):
     white_cells = infer_legend((real_data / "wbc_segmentation" / "Dataset 2").glob("*.png"))
     assert white_cells == ((0, 0), (0x808080, 1), (0xFFFFFF, 2))
     assert not has_nuclei(infer_legend((real_data / "busi").glob("*/*_mask.png")))
+
+
+def test_black_dots_on_white_are_the_objects(tmp_path):
+    dots = np.zeros((28, 28), np.uint8)
+    dots[5:7, 9:11] = dots[20, 14] = 1
+    path = tmp_path / "dots.png"
+    Image.fromarray(255 - 255 * dots).save(path)
+    np.testing.assert_array_equal(decode_mask(path.read_bytes(), infer_legend([path])), dots)

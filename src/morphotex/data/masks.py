@@ -39,6 +39,8 @@ def infer_legend(mask_paths: Iterable[Path], stated: Mapping[Any, str] | None = 
         return tuple(sorted((_parse_colour(colour), _parse_region(name)) for colour, name in stated.items()))
     masks = list(_readable(sorted(mask_paths)))
     colours = _main_colours(masks)
+    if len(colours) == 1 and _gap(colours, BLACK).max() > COMPRESSION_NOISE and not all(map(np.all, masks)):
+        colours = np.append(colours, BLACK)  # Black dots on a pale ground are too small to fill an area.
     if len(colours) < 2:
         return ()
     background = _background(masks, colours)
