@@ -125,3 +125,20 @@ def test_large_images_get_the_same_features_from_the_shared_decoding(tmp_path):
         for path in tmp_path.glob("*/*.png"):
             path.unlink()
         np.testing.assert_array_equal(store.described(recipe), expected)
+
+
+def test_drawn_shapes_that_are_each_other_turned_are_kept_but_equal_ones_conflict(tmp_path):
+    def bar(left, length):
+        image = np.zeros((28, 28), np.uint8)
+        image[3 : 3 + length, left : left + 2] = 255
+        return image
+
+    for n in range(8):
+        save_image(tmp_path / "upright" / f"{n}.png", bar(2 + n, 8 + 2 * n))
+        save_image(tmp_path / "level" / f"{n}.png", bar(2 + n, 8 + 2 * n + (n > 1)).T)
+    save_image(tmp_path / "level" / "misfiled.bmp", bar(2, 8))
+    checked = morphotex.check(tmp_path)
+    (conflict,) = found(checked, "label_conflict")
+    assert sorted(conflict.files) == ["level/misfiled.bmp", "upright/0.png"]
+    assert [sorted(each.files) for each in found(checked, "duplicate")] == [["level/1.png", "upright/1.png"]]
+    assert len(checked.dataset) == 15

@@ -19,6 +19,8 @@ from morphotex.study.audit.rows import distinctive
 #: Past this many sets of copies, they share one finding.
 _MOST_FINDINGS = 10
 _MOST_ALTERED = 0.25
+#: So much of a drawing is one grey level exactly.
+_FLAT_SHARE = 0.8
 
 
 def settle_images(store: FeatureStore, records: np.ndarray) -> Dataset:
@@ -37,11 +39,11 @@ def settle_images(store: FeatureStore, records: np.ndarray) -> Dataset:
         for rows in _members(connected_components(links, directed=False)[1][file_of])
         if len({dataset.samples[row].path for row in rows}) > 1
     ]
-    conflicts = [same for rows in sets for same in _conflicts(store, records, rows)]
+    conflicts = [same for rows in sets for same in _conflicts(store, records, rows, altered=True)]
     altered = [rows for rows in conflicts if len(set(file_of[rows])) > 1]
     # When much of the data is another class's picture turned or degraded, that is what the classes mean.
     if len(altered) > 2 and sum(map(len, altered)) > _MOST_ALTERED * len(dataset):
-        conflicts = [rows for rows in conflicts if len(set(file_of[rows])) == 1]
+        conflicts = [same for rows in conflicts for same in _conflicts(store, records, rows, altered=False)]
     return _settled(dataset, sets, conflicts, "picture")
 
 
@@ -93,13 +95,37 @@ def _disagree(dataset: Dataset, rows: list[int]) -> bool:
     return len({dataset.samples[row].label for row in rows} - {""}) > 1
 
 
-def _conflicts(store: FeatureStore, records: np.ndarray, rows: list[int]) -> Iterator[list[int]]:
-    """Yield those of a set of copies that show the same thing under different labels."""
+def _conflicts(
+    store: FeatureStore, records: np.ndarray, rows: list[int], *, altered: bool
+) -> Iterator[list[int]]:
+    """Yield those of a set of copies that show the same thing under different labels.
+
+    Copies with equal pixels always count; others may, if ``altered``.
+    """
     samples = store.dataset.samples
     for region in dict.fromkeys(samples[row].region for row in rows):
         same = [row for row in rows if samples[row].region == region]
-        if _disagree(store.dataset, same) and _same_tone(records[same]) and not _other_objects(store, same):
-            yield same
+        if not _disagree(store.dataset, same):
+            continue
+        alike = altered and _same_tone(records[same]) and not _drawings(records[same])
+        for part in [same] if alike else _equal_pixels(records, same):
+            if _disagree(store.dataset, part) and not _other_objects(store, part):
+                yield part
+
+
+def _equal_pixels(records: np.ndarray, rows: list[int]) -> list[list[int]]:
+    measures = np.hstack(
+        [records[field][rows].reshape(len(rows), -1) for field in ("thumbnail", "sums", "appearance")]
+    )
+    numbers = np.unique(measures, axis=0, return_inverse=True)[1].ravel()
+    return [[rows[position] for position in positions] for positions in _members(numbers)]
+
+
+def _drawings(records: np.ndarray) -> bool:
+    """With no grain to tell them apart, shapes of two classes may be each other turned, by chance."""
+    thumbnails = records["thumbnail"]
+    flat = thumbnails == np.median(thumbnails, axis=(1, 2), keepdims=True)
+    return bool(flat.mean(axis=(1, 2)).min() >= _FLAT_SHARE)
 
 
 def _same_tone(records: np.ndarray) -> bool:
