@@ -1,5 +1,6 @@
 """The ``ui`` command."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -11,7 +12,7 @@ from morphotex.cli.output import Output, announce
 def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on this machine alone.")] = 5000,
     json: arg.Json = False,
-) -> Output | None:
+) -> None:
     """Browse the runs, trials and models in MLflow's own interface.
 
     \b
@@ -23,5 +24,5 @@ def ui(
 
     with interface(Workspace().store, port) as (url, wait):
         announce(Output({"url": url}, [f"MLflow is at {url}"]), json)
-        wait()
-    return None
+        with suppress(KeyboardInterrupt):
+            wait()

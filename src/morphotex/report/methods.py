@@ -127,8 +127,8 @@ class Methods:
         )
 
     def _model(self) -> str:
-        recipe = self.result.model.recipe
-        return " ".join(
+        recipe, masks = self.result.model.recipe, "mask" in self.result.model.needs
+        return "The masks that came with the images marked the objects. " * masks + " ".join(
             _SENTENCES[group].format(_listed([self._phrase(group, stage) for stage in chain]))
             for group, chain in recipe.stages.items()
             if chain

@@ -73,7 +73,9 @@ def _number(value: Any) -> str:
         return "yes" if value else "no"
     if value is None or (isinstance(value, float | np.floating) and pd.isna(value)):
         return "–"
-    return f"{value:.3f}" if isinstance(value, float | np.floating) else str(value)
+    if isinstance(value, float | np.floating):
+        return f"{value:.3f}" if abs(value) < 100 else f"{value:.0f}"
+    return str(value)
 
 
 @cache

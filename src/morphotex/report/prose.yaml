@@ -28,7 +28,7 @@ stages:
     lbp: a boosted sliding-window detector [viola] on local binary patterns [ojala]
     haar: a boosted sliding-window detector on rectangle features [viola]
   descriptor:
-    standard: Morphotex's standard blocks of texture [ojala] [guo], colour, filter-response, gradient [lowe] and shape features
+    standard: Morphotex's standard blocks of texture [ojala] [guo], colour, filter-response and gradient [lowe] features, with shape where an object is outlined
     lbp: local binary patterns [ojala]
     cell_lbp: local binary patterns [ojala] in a grid of cells
     ltp: local ternary patterns [tan]

@@ -11,27 +11,26 @@ from urllib.parse import urlsplit
 import psutil
 
 from morphotex.errors import InputError, WorkspaceError
+from morphotex.tracking.runs import list_runs
 from morphotex.tracking.store import Store
 
 _HOST = "127.0.0.1"
-# Without this the interface opens in its mode for language models, which hides runs and their metrics.
-_PAGE = "/#/experiments?workflowType=machine_learning"
 
 
 @contextmanager
 def interface(store: Store, port: int) -> Iterator[tuple[str, Callable[[], object]]]:
     """Give the interface's address once it answers, and a function that waits for it to end."""
+    if store.is_empty:
+        raise InputError("There are no runs in this folder. Go to your workspace, or train a model first.")
+    page = _latest_runs(store)
     if (server := urlsplit(store.uri)).scheme in ("http", "https"):
         yield (
-            f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{_PAGE}",
+            f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{page}",
             lambda: None,
         )
         return
-    if store.is_empty:
-        raise InputError("There are no runs in this folder. Go to your workspace, or train a model first.")
     if _answers(port):
         raise InputError(f"The port {port} is in use. Choose another with --port.")
-    store.client.search_experiments(max_results=1)
     options = ["--backend-store-uri", store.uri, "--host", _HOST, "--port", str(port), "--workers", "1"]
     process = psutil.Popen([sys.executable, "-m", "mlflow", "server", *options], stdout=subprocess.DEVNULL)
     try:
@@ -39,11 +38,18 @@ def interface(store: Store, port: int) -> Iterator[tuple[str, Callable[[], objec
             if process.poll() is not None:
                 raise WorkspaceError("MLflow's server did not start; its own message is above.")
             time.sleep(0.2)
-        yield f"http://{_HOST}:{port}{_PAGE}", process.wait
+        yield f"http://{_HOST}:{port}{page}", process.wait
     finally:
         with suppress(psutil.NoSuchProcess):
             for each in (*process.children(recursive=True), process):
                 each.terminate()
+
+
+def _latest_runs(store: Store) -> str:
+    """Link to the newest run's experiment. Other pages open in a mode that hides runs."""
+    newest = next(iter(list_runs(store)), None)
+    experiment = store.client.get_run(newest["run_id"]).info.experiment_id if newest else "0"
+    return f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
 
 
 def _answers(port: int) -> bool:
