@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from morphotex.folds import group_counts, inner_splits
 from morphotex.model.features import FeatureStore
 from morphotex.model.glances import Glances
 from morphotex.model.recipe import Recipe
+from morphotex.parallel import thread_map
 from morphotex.study.audit.memory import remembered
 from morphotex.study.audit.probes import Questions, predictions, squared_distances
 from morphotex.study.loop import Split, build_task
@@ -171,7 +173,7 @@ def _score(store: FeatureStore, recipe: Recipe, folds: int) -> float:
     dataset, task = store.dataset, build_task(recipe, store.catalog)
     folds = min(folds, _fewest_groups(dataset.labels, dataset.groups))
     splits = inner_splits(dataset.labels, dataset.groups, folds, recipe.seed)
-    outcomes = pd.concat([_held_out(task, store, recipe, split) for split in splits])
+    outcomes = pd.concat(thread_map(partial(_held_out, task, store, recipe), splits, store.compute.workers))
     return float(task.scorer(outcomes)(np.ones((1, len(outcomes))))[0])
 
 
