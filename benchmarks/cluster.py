@@ -8,7 +8,7 @@ from benchmarks.timing import Row, print_rows, real_data
 from morphotex.parallel import worker_count
 from tests.programs import dask_cluster
 
-JOB = ("tune", "experiment=waste", "search.trials=60", "search.folds=5", "search.prune=false")
+JOB = ("tune", "experiment=waste", "search.trials=100", "search.folds=5", "search.prune=false")
 
 
 def rows():

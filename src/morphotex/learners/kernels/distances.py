@@ -21,6 +21,11 @@ def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.maximum(squared, 0, out=squared)
 
 
+def _as_slice(columns: np.ndarray) -> np.ndarray | slice:
+    """Spell adjacent columns as a slice; gathering them would cost more than one row's distances."""
+    return slice(columns[0], columns[-1] + 1) if (np.diff(columns) == 1).all() else columns
+
+
 class Distances:
     """The distances from the rows of ``X`` to ``centres``, which are measured from ``origin``.
 
@@ -45,9 +50,9 @@ class Distances:
         """Return one block's squared distances for the chunk of rows that begins at ``start``."""
         if (block, start) in self._kept:
             return self._kept[block, start]
-        members = self.blocks[block]
-        rows = self.X[start : start + CHUNK_ROWS].take(members, axis=1) - self.origin[members]
-        centres = self.centres.take(members, axis=1).astype(np.float64)
+        members = _as_slice(self.blocks[block])
+        rows = self.X[start : start + CHUNK_ROWS, members] - self.origin[members]
+        centres = self.centres[:, members].astype(np.float64, order="C")
         with np.errstate(over="ignore"):
             squared = squared_distances(rows, centres).astype(self.dtype, copy=False)
         if self._keep:
