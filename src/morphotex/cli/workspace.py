@@ -52,7 +52,7 @@ def add(
     \b
     Examples:
       morphotex data add ~/Downloads/photos.zip --name waste
-      morphotex data add ../shared.git --rev v2 --subfolder scans
+      morphotex data add ../archive.git --rev v2 --subfolder scans
     """
     from morphotex.workflows.data_sets import add_data
 
