@@ -74,7 +74,7 @@ def _number(value: Any) -> str:
     if value is None or (isinstance(value, float | np.floating) and pd.isna(value)):
         return "–"
     if isinstance(value, float | np.floating):
-        return f"{value:.3f}" if abs(value) < 100 else f"{value:.0f}"
+        return f"{value:.3f}" if abs(float(value)) < 100 else f"{value:.0f}"
     return str(value)
 
 
