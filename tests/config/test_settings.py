@@ -92,3 +92,27 @@ def test_a_workspace_file_wins_over_ours(tmp_path):
 def test_own_data_is_not_read_with_a_sample_s_presets():
     assert one(own_data=True).data.name == "folder"
     assert one("data=busi", own_data=True).data.name == "busi"
+
+
+EXPERIMENT = (
+    "# @package _global_\n# Für Zellen.\ndefaults:\n  - override /descriptor: lbp\noverrides:\n  -"
+    " descriptor.radius=2\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *(("mine.yaml", EXPERIMENT.encode(encoding)) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        ("mine.yaml", EXPERIMENT.replace("\n", "\r\n").encode()),
+        ("mine.yaml", EXPERIMENT.partition("\n")[2].encode()),
+        ("mine.yaml", EXPERIMENT.replace("overrides:\n  -", "overrides:").encode()),
+        ("mine.yml", EXPERIMENT.encode()),
+    ],
+    ids=["bom", "utf-16", "cp1252", "crlf", "no header", "one override", "yml"],
+)
+def test_an_experiment_is_read_as_people_save_it(tmp_path, name, content):
+    (tmp_path / "experiments").mkdir()
+    (tmp_path / "experiments" / name).write_bytes(content)
+    stage = one("experiment=mine", catalog=Catalog(tmp_path)).recipe.stage("descriptor")
+    assert (stage.name, stage.params["radius"]) == ("lbp", 2)

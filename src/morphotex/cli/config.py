@@ -21,6 +21,7 @@ def options(
       morphotex options classifier=svm
     """
     from morphotex.config.options import describe_options
+    from morphotex.model.catalog import config_text
     from morphotex.workflows.workspace import Workspace
 
     catalog = Workspace().catalog
@@ -28,9 +29,7 @@ def options(
     groups = describe_options(catalog, group or None)
     if option:
         file = catalog.file(group, option)
-        return Output(
-            {"file": file, "content": catalog.entry(group, option)}, [file.read_text("utf-8").rstrip()]
-        )
+        return Output({"file": file, "content": catalog.entry(group, option)}, [config_text(file).rstrip()])
     if group:
         return Output(groups, table([group, ""], groups[group].items()))
     return Output(

@@ -1,6 +1,5 @@
 """Compose the config groups with Hydra, with a workspace's files winning over ours."""
 
-import shutil
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from morphotex.errors import ConfigError
-from morphotex.model.catalog import Catalog
+from morphotex.model.catalog import Catalog, config_text
 from morphotex.model.recipe import CHAINED_GROUPS
 
 _HYDRA_IS_GLOBAL = threading.Lock()
@@ -73,6 +72,8 @@ class Composer:
             for path, file in self.catalog.files.items():
                 copy = Path(overlay, f"{path}.yaml")
                 copy.parent.mkdir(exist_ok=True)
-                shutil.copyfile(file, copy)
+                # Without this header an experiment could change nothing, so it need not be typed.
+                header = "# @package _global_\n" if path.startswith("experiment/") else ""
+                copy.write_text(header + config_text(file), encoding="utf-8", newline="")
             with hydra.initialize_config_dir(overlay, version_base="1.3"):
                 yield

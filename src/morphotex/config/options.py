@@ -2,7 +2,7 @@
 
 from morphotex.config.settings import GROUPS
 from morphotex.errors import ConfigError, suggest
-from morphotex.model.catalog import Catalog
+from morphotex.model.catalog import Catalog, config_text
 
 
 def describe_options(catalog: Catalog, group: str | None = None) -> dict[str, dict[str, str]]:
@@ -16,6 +16,6 @@ def describe_options(catalog: Catalog, group: str | None = None) -> dict[str, di
 
 
 def _headline(catalog: Catalog, group: str, name: str) -> str:
-    lines = catalog.file(group, name).read_text("utf-8", errors="replace").splitlines()
+    lines = config_text(catalog.file(group, name)).splitlines()
     comments = (line.lstrip("# ") for line in lines[:3] if line.startswith("#") and "@package" not in line)
     return next(comments, "")

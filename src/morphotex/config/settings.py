@@ -109,7 +109,11 @@ class _Resolver:
             if override.key == "experiment" and override.dimension:
                 raise ConfigError("Experiments cannot be swept. Run them one at a time.")
         config = self._config([o.each_value()[0] for o in given if o.key in GROUPS])
-        preset = [parse_override(text, optional=True) for text in config.get("overrides") or []]
+        texts = config.get("overrides") or []
+        preset = [
+            parse_override(str(text), optional=True)
+            for text in (texts if isinstance(texts, list) else [texts])
+        ]
         return list({override.key: override for override in (*preset, *given)}.values())
 
     def without_sample(self, overrides: list[Override]) -> list[Override]:

@@ -57,7 +57,7 @@ def locate(options: DataOptions, samples_dir: Path) -> Path:
     """Return the absolute path of the folder or table that the options mean, making an embedded sample."""
     if options.path is None:
         if options.sample is None:
-            raise ConfigError("No data was given. Say where it is with --data PATH.")
+            raise ConfigError("This data set does not come with Morphotex. Say where it is with --data PATH.")
         return sample_path(options.sample, samples_dir).resolve()
     path = options.path.expanduser()
     if not path.exists():

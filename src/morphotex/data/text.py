@@ -1,4 +1,4 @@
-"""The bytes of a table or an annotation file to text."""
+"""The bytes of a table, an annotation or a config file to text."""
 
 from morphotex.errors import InputError
 

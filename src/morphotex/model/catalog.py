@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from morphotex.data.text import decode_text
 from morphotex.errors import ConfigError, suggest
 from morphotex.model.recipe import CHAINED_GROUPS, Stage
 from morphotex.parameters import parameter_names
@@ -38,9 +39,9 @@ class Catalog:
         """Each file by its Hydra path, such as ``classifier/rvm``."""
         found: dict[str, Path] = {}
         for root in filter(None, (BUILT_IN, self.workspace)):
-            found |= {f"experiment/{file.stem}": file for file in root.glob("experiments/*.yaml")}
-            found |= {file.stem: file for file in root.glob("conf/*.yaml")}
-            found |= {f"{file.parent.name}/{file.stem}": file for file in root.glob("conf/*/*.yaml")}
+            found |= {f"experiment/{file.stem}": file for file in root.glob("experiments/*.y*ml")}
+            found |= {file.stem: file for file in root.glob("conf/*.y*ml")}
+            found |= {f"{file.parent.name}/{file.stem}": file for file in root.glob("conf/*/*.y*ml")}
         return found
 
     def options(self, group: str) -> list[str]:
@@ -93,7 +94,7 @@ class Catalog:
 
     def own_options(self) -> list[tuple[str, str]]:
         """Return the (group, name) of each option that the workspace defines."""
-        files = self.workspace.glob("conf/*/*.yaml") if self.workspace else ()
+        files = self.workspace.glob("conf/*/*.y*ml") if self.workspace else ()
         return sorted((file.parent.name, file.stem) for file in files)
 
     def built_classes(self) -> dict[tuple[str, str], type]:
@@ -118,11 +119,19 @@ class Catalog:
         return found
 
 
+def config_text(file: Path) -> str:
+    """Return a config file's text, however the editor saved it."""
+    try:
+        return decode_text(file.read_bytes(), str(file))[0]
+    except OSError as error:
+        raise ConfigError(f"Cannot read '{file}': {error.strerror}.") from error
+
+
 def read_yaml(file: Path) -> dict[str, Any]:
     """Return the mapping in a YAML file, which may be empty."""
     try:
-        content = yaml.safe_load(file.read_bytes()) or {}
-    except (yaml.YAMLError, OSError) as error:
+        content = yaml.safe_load(config_text(file)) or {}
+    except yaml.YAMLError as error:
         raise ConfigError(f"Cannot read '{file}': {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise ConfigError(f"'{file}' must hold lines of the form 'key: value'.")
