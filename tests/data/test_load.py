@@ -3,9 +3,11 @@ import sys
 
 import pytest
 
+import morphotex
 from morphotex.data.folders import find_images
 from morphotex.errors import InputError
 from tests.data.files import contents, encoded, finding, noise, read, write
+from tests.studies import texture_folder
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs links, pipes and free file names")
 
@@ -28,7 +30,8 @@ def test_clutter_is_passed_over(tmp_path):
     for note in ("a/Thumbs.db", "a/notes.txt", "README", "b/.DS_Store"):
         (tmp_path / note).write_text("x")
     dataset = read(tmp_path)
-    assert (dataset.ids, dataset.findings) == (["a/1.png", "b/1.png"], ())
+    assert dataset.ids == ["a/1.png", "b/1.png"]
+    assert [finding.files for finding in dataset.findings] == [("a/1_thumb.png", "a/thumbs/1.png")]
     assert find_images([tmp_path]) == [tmp_path / "a/1.png", tmp_path / "b/1.png"]
 
 
@@ -123,3 +126,9 @@ def test_a_table_s_classes_can_be_renamed_omitted_and_required_to_be_large(tmp_p
     dataset = read(tmp_path / "t.csv", classes={"a": "low", "b": "low"}, omit=["c"], smallest_class=2)
     assert (dataset.classes, dataset.table.values.tolist()) == ({"low": 2}, [[1.5], [2.5]])
     assert finding(dataset, "omitted_class").message.startswith("Left out 2 rows of class 'c'")
+
+
+def test_images_taken_for_thumbnails_are_listed(tmp_path):
+    folder = texture_folder(tmp_path / "hands", ("index", "ring", "thumbs"), count=2)
+    (finding,) = morphotex.load_dataset(folder, workspace=tmp_path).findings
+    assert (finding.kind, finding.files) == ("thumbnails", ("thumbs/image000.png", "thumbs/image001.png"))

@@ -113,6 +113,12 @@ def is_clutter(relative: str, is_folder: bool = False) -> bool:
     return name.startswith((".", "~$")) or name in _CLUTTER_FILES or thumbnail
 
 
+def named_thumbnails(relatives: Iterable[str]) -> list[str]:
+    """Return the visible images that are passed over for their name alone, which could be a mistake."""
+    named = (name for name in relatives if "thumb" in name.casefold() and "/." not in f"/{name}")
+    return [name for name in named if is_clutter(name) and split_name(name)[2].casefold() in IMAGE_SUFFIXES]
+
+
 def is_dicom_file(root: Path, relative: str) -> bool:
     """Tell a DICOM file by its suffix or, when it has none or a number for one, by its first bytes."""
     suffix = split_name(relative)[2].casefold()

@@ -7,7 +7,7 @@ from pathlib import Path
 from morphotex.data import classes, groups
 from morphotex.data.archives import is_archive
 from morphotex.data.dataset import Dataset, Finding, Sample
-from morphotex.data.folders import images_among, is_clutter, locate_beside, split_name
+from morphotex.data.folders import images_among, is_clutter, locate_beside, named_thumbnails, split_name
 from morphotex.data.images import FORMATS
 from morphotex.data.labels import attach_labels
 from morphotex.data.layout import read_layout
@@ -42,6 +42,12 @@ def read_dataset(
             raise InputError(_no_images(root, list(state.files)))
         samples = tuple(Sample(image, "", image, state.files[image], root / image) for image in images)
         dataset = Dataset(_printable(root.name), root, state.version, state.files, samples)
+        if thumbnails := tuple(named_thumbnails(state.files)):
+            message = (
+                f"Passed over as thumbnails: {abridge(thumbnails, 3)}. If they are samples, take 'thumb' out"
+                " of the names."
+            )
+            dataset = dataset.noting(Finding("thumbnails", message, thumbnails))
         dataset = _with_printable_names(_describe_images(dataset, options, workers, labelled))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files)
