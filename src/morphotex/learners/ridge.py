@@ -7,7 +7,7 @@ from operator import iadd
 import numpy as np
 
 from morphotex.folds import inner_splits
-from morphotex.learners.kernels.cholesky import inverse_root
+from morphotex.learners.kernels.cholesky import solve
 from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
 from morphotex.learners.kernels.distances import CHUNK_ROWS
 from morphotex.learners.kernels.geometry import Blocks, Geometry
@@ -81,10 +81,15 @@ class _LowRank:
 
     def _coefficients(self, parts: list[np.ndarray], alpha: float) -> np.ndarray:
         size = self._nystroem.features.shape[1] + 1
-        root = inverse_root(
-            lambda: reduce(iadd, (p[:size, :size] for p in parts), np.zeros((size, size))), alpha
+        return solve(
+            lambda: reduce(iadd, (p[:size, :size] for p in parts), np.zeros((size, size))),
+            alpha,
+            reduce(
+                np.add,
+                (part[:size, size:] for part in parts),
+                np.zeros((size, self._labels.targets.shape[1])),
+            ),
         )
-        return root.T @ (root @ sum(part[:size, size:] for part in parts))
 
     def residuals(self, alpha: float) -> np.ndarray:
         residuals = self._labels.targets.copy()
