@@ -161,3 +161,11 @@ def test_an_export_named_after_its_model_does_not_hide_the_champion(train):
         morphotex.load_model("m").recipe.stage("select"),
         morphotex.load_model("./m").recipe.stage("select").name,
     ) == (None, "columns")
+
+
+def test_an_unseen_category_in_test_data_is_reported_once(workspace):
+    for file, seed, colours in (("first.csv", 0, ["red", "blue"]), ("second.csv", 1, ["red", "green"])):
+        pd.read_csv(clinic(file, seed)).assign(colour=np.repeat(colours, 100)).to_csv(file, index=False)
+    morphotex.train("first.csv", *STRONG, name="m", label="class")
+    findings = morphotex.evaluate("m/1", "second.csv").record.findings
+    assert [len(found["files"]) for found in findings if found["kind"] == "unseen_category"] == [100]

@@ -149,7 +149,8 @@ def _with_classes_of(model: Model, dataset: Dataset) -> Dataset:
 
 
 def _with_columns_of(model: Model, store: FeatureStore) -> FeatureStore:
-    if not model.columns:
+    table = store.dataset.table
+    if table is None or table.columns is model.columns:
         return store
     from morphotex.data.tables import with_columns
 
