@@ -49,14 +49,14 @@ evaluation:
   _target_: morphotex.study.evaluation.CrossValidation
   folds: 5
 compute:
-  _target_: morphotex.parallel.Threads
+  _target_: morphotex.executors.local.Threads
   workers: null
 promotion:
   _target_: morphotex.study.gate.Gate
   confidence: 0.9
   floors: {}
 task:
-  _target_: morphotex.study.tasks.classify.Classification
+  _target_: morphotex.tasks.classify.task.Classification
   sensitivity: null
   prefer_masks: false
   importance: blocks

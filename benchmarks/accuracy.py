@@ -20,15 +20,18 @@ from threadpoolctl import threadpool_limits
 from benchmarks import rivals
 from benchmarks.image_tasks import FURTHER, MAIN
 from benchmarks.timing import Row, cpu_seconds, print_rows
-from morphotex.data.dataset import Dataset, Decoding, Sample
+from morphotex.data.dataset import Dataset
+from morphotex.data.sample import Sample
 from morphotex.descriptors import DeepEmbedding, Standard
+from morphotex.executors.local import Threads
+from morphotex.extraction.extractor import Extractor
 from morphotex.folds import splits
-from morphotex.model.features import FeatureStore
-from morphotex.parallel import Threads
+from morphotex.io.image_ref import Decoding
 from morphotex.pixels import Region
 from morphotex.study.evaluation import CrossValidation
 from morphotex.study.loop import study
-from morphotex.workflows.datasets import settings_for
+from morphotex.study.trainer import Trainer
+from morphotex.workflows.reading import settings_for
 from morphotex.workflows.workspace import Workspace
 
 RECIPES = {"default": [], "joined": ["descriptor=[standard,dinov2]"], "auto": ["experiment=auto"]}
@@ -47,15 +50,14 @@ def _written(folder, image):
     return path, hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
 
 
-def feature_store(workspace, workers, task):
+def as_dataset(workspace, task):
     """Hand the images to Morphotex as files, with the task's own groups."""
     folder, samples = workspace.root / "images", []
     for row, image in enumerate(task.images):
         path, digest = _written(folder, image)
         mask = (None, "") if task.masks is None else _written(folder, _MASK_GREYS[task.masks[row]])
         samples.append(Sample(f"{row:05}", str(task.labels[row]), str(task.groups[row]), digest, path, *mask))
-    dataset = Dataset(task.source, folder, "", {}, tuple(samples), decoding=Decoding(None, _LEGEND))
-    return FeatureStore(dataset, workspace.catalog, workspace.cache, Threads(workers))
+    return Dataset(task.source, folder, "", {}, tuple(samples), decoding=Decoding(None, _LEGEND))
 
 
 def _recipe(workspace, *overrides, tune=False):
@@ -72,12 +74,17 @@ def scorer(method, task, workspace, workers):
     if method == "script":
         X = np.array(list(map(rivals.script_features, task.images, task.masks or [None] * len(task.images))))
         return partial(_rival, rivals.svm_predictions, X, task)
-    store = feature_store(workspace, workers, task)
+    dataset, extractor = (
+        as_dataset(workspace, task),
+        Extractor(workspace.catalog, workspace.cache, Threads(workers)),
+    )
     if method == "dinov2":
-        (X,) = store.described(_recipe(workspace, "descriptor=dinov2"))
+        (X,) = extractor.extract(dataset, _recipe(workspace, "descriptor=dinov2")).outputs
         return partial(_rival, rivals.logistic_predictions, X, task)
     recipe = _recipe(workspace, *RECIPES[method], tune=method == "auto")
-    return lambda fold_of: study(store, recipe, CrossValidation(), fold_of).score.value
+    return lambda fold_of: (
+        study(Trainer.of(extractor, dataset, recipe), recipe, CrossValidation(), fold_of).score.value
+    )
 
 
 def print_scores(methods, names, repeats, workspace, workers):

@@ -14,16 +14,16 @@ import numpy as np
 
 import morphotex
 from benchmarks.timing import real_data
+from morphotex.audit.copies import Fingerprints, copies
+from morphotex.audit.shortcuts import shortcuts
+from morphotex.audit.steps import survey
+from morphotex.config.recipe import Recipe, Stage
+from morphotex.extraction.cache import Cache
+from morphotex.extraction.extractor import Extractor
+from morphotex.extraction.summaries import Summaries, summarise
 from morphotex.folds import assign_folds, splits
-from morphotex.model.cache import Cache
-from morphotex.model.features import FeatureStore
-from morphotex.model.glances import Glances, glance
 from morphotex.model.novelty import Novelty
-from morphotex.model.recipe import Recipe, Stage
-from morphotex.study.audit import survey
-from morphotex.study.audit.likeness import Prints, copies
-from morphotex.study.audit.shortcuts import shortcuts
-from morphotex.study.tasks.classify import class_scores
+from morphotex.tasks.classify.scores import ClassScores
 from tests.studies import cross_validated
 
 SETS = {
@@ -39,17 +39,15 @@ SETS = {
 SCRATCH = TemporaryDirectory()
 
 
+EXTRACTOR = Extractor(cache=Cache(Path(SCRATCH.name)))
+
+
 @cache
-def store_of(name):
+def surveyed(name):
     folder, *overrides = SETS[name]
     dataset = morphotex.load_dataset(real_data(folder), *overrides)
     dataset = replace(dataset, samples=tuple(replace(s, mask=None, mask_digest="") for s in dataset.samples))
-    store = FeatureStore(dataset, cache=Cache(Path(SCRATCH.name)))
-    return store.on(survey(store))
-
-
-def images_of(store, rows):
-    return (store.source(row).open(store.dataset.decoding)[0] for row in rows)
+    return survey(EXTRACTOR, dataset)
 
 
 def print_table(header, rows):
@@ -80,33 +78,33 @@ ALTERATIONS = {
 
 def copy_rows():
     for name in SETS:
-        store = store_of(name)
-        records, ids = Glances.of_files(store).records, store.dataset.ids
+        dataset = surveyed(name)
+        records, ids = Summaries.of_files(EXTRACTOR, dataset).records, dataset.ids
         rows = np.arange(0, len(ids), 1 if name in ("mias", "herlev", "wbc") else 4)
         planted = [
-            [glance(alter(image)) for alter in ALTERATIONS.values()] for image in images_of(store, rows)
+            [summarise(alter(image)) for alter in ALTERATIONS.values()] for image in map(dataset.pixels, rows)
         ]
         found, wrong = [], set()
         for own in zip(*planted, strict=True):
             everything, origin = np.concatenate([records, *own]), np.append(np.arange(len(ids)), rows)
-            pairs = origin[copies(Prints.of(everything, np.arange(len(origin))))].tolist()
+            pairs = origin[copies(Fingerprints.of(everything, np.arange(len(origin))))].tolist()
             found.append(len({a for a, b in pairs if a == b}) / len(rows))
             wrong |= {" = ".join(sorted(Path(ids[n]).name[:19] for n in (a, b))) for a, b in pairs if a != b}
         yield name, len(rows), *found, "; ".join(sorted(wrong)) or "none"
 
 
 def shortcut_rows():
-    def flagged(store, seed):
+    def flagged(dataset, seed):
         recipe = Recipe(task=Stage(name="classify"), stages={}, seed=seed)
-        return any(finding.kind == "shortcut" for finding in shortcuts(store, recipe))
+        return any(finding.kind == "shortcut" for finding in shortcuts(EXTRACTOR, dataset, recipe))
 
     for name in ("kidney_ultrasound", "kth_tips", "medical_waste", "herlev", "wbc", "busi"):
-        store, hits = store_of(name), 0
+        dataset, hits = surveyed(name), 0
         for seed in range(20):
-            order = np.random.default_rng(seed).permutation(len(store.dataset))
-            rows = [order[store.dataset.labels[order] == label][:20] for label in store.dataset.classes]
-            hits += flagged(store.on(store.dataset.subset(np.sort(np.concatenate(rows)))), seed)
-        yield name, "yes" if flagged(store, 0) else "no", f"{hits} of 20"
+            order = np.random.default_rng(seed).permutation(len(dataset))
+            rows = [order[dataset.labels[order] == label][:20] for label in dataset.classes]
+            hits += flagged(dataset.subset(np.sort(np.concatenate(rows))), seed)
+        yield name, "yes" if flagged(dataset, 0) else "no", f"{hits} of 20"
 
 
 def formless_images():
@@ -118,15 +116,15 @@ def formless_images():
 
 
 def unfamiliar_rows():
-    records = {name: Glances.of_files(store_of(name)).records for name in SETS}
-    formless = np.concatenate([glance(image) for image in formless_images()])
+    records = {name: Summaries.of_files(EXTRACTOR, surveyed(name)).records for name in SETS}
+    formless = np.concatenate([summarise(image) for image in formless_images()])
     for name in SETS:
-        store, own, halved, blank, others = store_of(name), [], [], [], {}
-        for train, test in splits(assign_folds(store.dataset.labels, store.dataset.groups, 5, 0)):
-            novelty = Novelty.learn(store.on(store.dataset.subset(train)), 0)
+        dataset, own, halved, blank, others = surveyed(name), [], [], [], {}
+        for train, test in splits(assign_folds(dataset.labels, dataset.groups, 5, 0)):
+            novelty = Novelty.learn(EXTRACTOR, dataset.subset(train), 0)
             own.extend(novelty.doubts(records[name][test]))
             halved.extend(
-                bool(novelty.of_image(scaled(image, 0.75))) for image in images_of(store, test[::4])
+                bool(novelty.of_image(scaled(image, 0.75))) for image in map(dataset.pixels, test[::4])
             )
             blank.extend(novelty.doubts(formless))
             for other in SETS.keys() - {name}:
@@ -141,8 +139,8 @@ def calibration_rows():
         gaps = []
         for name in ("medical_waste", "herlev"):
             overrides = ("descriptor=[lbp,colour]", f"classifier={classifier}", "task.importance=none")
-            result = cross_validated(store_of(name).dataset, *overrides, workspace=SCRATCH.name)
-            scores = class_scores(result.outcomes)
+            result = cross_validated(surveyed(name), *overrides, workspace=SCRATCH.name)
+            scores = ClassScores(result.outcomes)
             confidence, weights = (
                 scores.probabilities.max(axis=1),
                 1 / np.bincount(scores.truth)[scores.truth],

@@ -19,7 +19,7 @@ from benchmarks.timing import Row, print_rows, real_data
 _TRAIN = """
 import json, sys, time
 import morphotex
-from morphotex.workflows import datasets, recording
+from morphotex.workflows import _prepare, _recording
 from importlib import import_module
 spent = []
 def timed(module, name):
@@ -30,9 +30,11 @@ def timed(module, name):
         spent.append(time.process_time() - start)
         return answer
     setattr(module, name, call)
-timed(datasets, "audit")
+timed(_prepare, "survey")
+timed(_prepare, "prefetch")
 timed(import_module("morphotex.workflows.train"), "review")
-timed(recording, "training_marks")
+timed(import_module("morphotex.model.novelty").Novelty, "learn")
+timed(_recording, "training_fingerprints")
 morphotex.train(*sys.argv[1:])
 print(json.dumps(spent))
 """

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.processes import morphotex
 from benchmarks.timing import Row, print_rows, real_data
-from morphotex.parallel import worker_count
+from morphotex.executors.local import worker_count
 from tests.programs import dask_cluster
 
 JOB = ("tune", "experiment=waste", "search.trials=100", "search.folds=5", "search.prune=false")

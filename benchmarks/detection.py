@@ -7,12 +7,12 @@ import numpy as np
 from skimage.feature import hog
 
 from benchmarks.timing import Row, cpu_seconds, print_rows, real_data
-from morphotex.data.images import decode
 from morphotex.data.load import read_dataset
 from morphotex.data.options import DataOptions
-from morphotex.data.regions import as_detection_samples
+from morphotex.data.regions.samples import as_detection_samples
 from morphotex.detection import WindowDetector
 from morphotex.detection.pyramid import lattices
+from morphotex.io.images import decode_image
 from morphotex.pixels import to_grey
 
 #: The loop is timed on every so-manyth window, and its time multiplied.
@@ -30,9 +30,11 @@ def rows():
     root = real_data("bccd")
     dataset = read_dataset(DataOptions(path=root, regions="Annotations"), samples_dir=root)
     *training, held_out = as_detection_samples(dataset, "WBC").samples[:31]
-    images = [decode(sample.path.read_bytes()) for sample in training]
+    images = [decode_image(sample.path.read_bytes()).standard() for sample in training]
     boxes = [[box for _, box in sample.boxes] for sample in training]
-    image = cv2.copyMakeBorder(decode(held_out.path.read_bytes()), 0, 32, 0, 128, cv2.BORDER_REPLICATE)
+    image = cv2.copyMakeBorder(
+        decode_image(held_out.path.read_bytes()).standard(), 0, 32, 0, 128, cv2.BORDER_REPLICATE
+    )
     for name, features in (("HOG", ["hog"]), ("HOG, Haar and colour", ["hog", "haar", "colour"])):
         detector = WindowDetector(features).fit(images, boxes)
         scan = [lattice.boxes(np.arange(len(lattice))) for lattice in lattices(image.shape, detector.shapes_)]

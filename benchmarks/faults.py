@@ -48,7 +48,7 @@ def journal_entries():
 
 def check_registry(expected):
     """Every version loads and has the uninterrupted result; history, alias and runs agree."""
-    workspace = Workspace()
+    workspace = Workspace(".")
     for model in morphotex.models():
         for version in workspace.registry.versions(model["name"]):
             load_version(workspace, version)
@@ -89,8 +89,7 @@ def kill_promote(kills, expected, chance, counts):
 
 
 def main(kills):
-    import morphotex.workflows.promote
-    import morphotex.workflows.recording  # noqa: F401
+    import morphotex.workflows._recording  # noqa: F401
 
     chance, counts = random.Random(0), Counter()
     with TemporaryDirectory() as compiling, TemporaryDirectory() as reference:

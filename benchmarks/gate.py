@@ -11,14 +11,15 @@ import numpy as np
 from scipy.stats import norm
 
 from morphotex.columns import plain_columns
+from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
-from morphotex.data.dataset import Dataset, Sample, Table
-from morphotex.model.catalog import Catalog
-from morphotex.model.features import FeatureStore
+from morphotex.data.dataset import Dataset, Table
+from morphotex.data.sample import Sample
+from morphotex.extraction.extractor import Extractor
 from morphotex.study.gate import Difference, Gate
-from morphotex.study.loop import build_task
-from morphotex.workflows import datasets
-from morphotex.workflows.train import cross_validate
+from morphotex.study.task import build_task
+from morphotex.workflows._prepare import split, suited
+from morphotex.workflows.train import Prepared, cross_validate
 
 N, FEATURES, CHAMPION = 100, 5, 0.77
 CATALOG = Catalog()
@@ -29,9 +30,9 @@ SAMPLES = tuple(Sample(f"{n:03}", "ab"[label], f"{n:03}", str(n)) for n, label i
 def result(settings, noise, accuracy):
     values = noise + LABELS[:, None] * 2 * norm.ppf(accuracy) / np.sqrt(FEATURES)
     dataset = Dataset("simulated", Path(), "", {}, SAMPLES, table=Table(values, plain_columns(FEATURES)))
-    settings = datasets.suited(settings, dataset)
-    store, fold_of = datasets.split(FeatureStore(dataset, CATALOG), settings)
-    return cross_validate(store, settings, fold_of)
+    settings = suited(settings, dataset)
+    dataset, fold_of = split(dataset, settings, CATALOG)
+    return cross_validate(Extractor(CATALOG), Prepared(dataset, settings, fold_of))
 
 
 def simulate(count):

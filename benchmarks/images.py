@@ -3,13 +3,13 @@
 import numpy as np
 
 from benchmarks.timing import real_data
-from morphotex.data.images import decode
 from morphotex.filters.geometry import resized
+from morphotex.io.images import decode_image
 from morphotex.pixels import to_grey
 
 
 def grey_file(path):
-    return to_grey(decode(path.read_bytes(), None))
+    return to_grey(decode_image(path.read_bytes()).standard())
 
 
 def timing_images():

@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from morphotex.columns import plain_columns
+from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
-from morphotex.data.dataset import Dataset, Sample, Table
-from morphotex.model.catalog import Catalog
-from morphotex.model.features import FeatureStore
-from morphotex.workflows import datasets
-from morphotex.workflows.train import cross_validate
+from morphotex.data.dataset import Dataset, Table
+from morphotex.data.sample import Sample
+from morphotex.extraction.extractor import Extractor
+from morphotex.workflows._prepare import split, suited
+from morphotex.workflows.train import Prepared, cross_validate
 
 FEATURES, FRESH, GROUP_SIZE, SHARED = 10, 3000, 5, 0.8
 CATALOG = Catalog()
@@ -39,11 +40,12 @@ def trial(settings, n, grouped, design, seed):
     table = Table(draw(y, patients, distance, SHARED * grouped, rng), plain_columns(FEATURES))
     samples = tuple(Sample(f"{row:03}", str(y[row]), f"p{patients[row]:03}", str(row)) for row in range(n))
     dataset = Dataset("simulated", Path(), "", {}, samples, table=table)
-    settings = datasets.suited(settings, dataset)
-    store, fold_of = datasets.split(FeatureStore(dataset, CATALOG), settings)
-    result = cross_validate(store, settings, fold_of)
-    truth, head = np.arange(FRESH) % (max(cycle) + 1), result.model.head
-    predicted = head.decide(head.probabilities([draw(truth, np.arange(FRESH), distance, 0, rng)]))
+    settings = suited(settings, dataset)
+    dataset, fold_of = split(dataset, settings, CATALOG)
+    result = cross_validate(Extractor(CATALOG), Prepared(dataset, settings, fold_of))
+    truth, predictor = np.arange(FRESH) % (max(cycle) + 1), result.model.predictor
+    fresh = predictor.pipeline_.encoded(draw(truth, np.arange(FRESH), distance, 0, rng))
+    predicted = predictor.decide(predictor.probabilities(fresh))
     return result.score, np.mean(predicted == truth.astype(str))
 
 

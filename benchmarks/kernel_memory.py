@@ -16,11 +16,12 @@ from threadpoolctl import threadpool_limits
 
 from morphotex.columns import Column
 from morphotex.config.settings import resolve
-from morphotex.data.dataset import Dataset, Sample, Table
+from morphotex.data.dataset import Dataset, Table
+from morphotex.data.sample import Sample
+from morphotex.executors.local import thread_map
+from morphotex.extraction.extractor import Extractor
 from morphotex.folds import splits
-from morphotex.model.features import FeatureStore
-from morphotex.parallel import thread_map
-from morphotex.study.tasks.classify import Classification
+from morphotex.study.trainer import Trainer
 from morphotex.workflows.workspace import Workspace
 
 CLASSES, BLOCKS, FOLDS = 4, 12, 5
@@ -45,10 +46,10 @@ def main(classifier, rows, features):
         recipe = resolve([f"classifier={classifier}"], catalog, tune=False)[0].recipe.with_chain(
             "descriptor", []
         )
-    store, task = FeatureStore(synthetic(rows, features), catalog), Classification()
+    trainer = Trainer.of(Extractor(catalog), synthetic(rows, features), recipe)
 
     def accuracy(split):
-        outcomes = task.outcomes(store, task.fit(store, recipe, split[0]), split[1])
+        outcomes = trainer.outcomes(trainer.fit(recipe, split[0]), split[1])
         return (outcomes["label"] == outcomes["predicted"]).mean()
 
     start = time.process_time()

@@ -20,8 +20,9 @@ from benchmarks.timing import Row, cpu_seconds, print_rows, real_data
 from morphotex.folds import inner_splits
 from morphotex.learners import RVMClassifier
 from morphotex.study.search import Search
-from morphotex.study.tasks.classify import Classification
-from morphotex.workflows import datasets
+from morphotex.study.trainer import Trainer
+from morphotex.workflows._prepare import running
+from morphotex.workflows.reading import read, settings_for
 from morphotex.workflows.workspace import Workspace
 
 TRIALS, FOLDS = 40, 5
@@ -35,10 +36,10 @@ PEER_WIDTHS = (0.5, 1, 2)
 class Problem:
     """One recipe on the data, as Morphotex's search sees it and as plain arrays."""
 
-    def __init__(self, store, recipe):
-        self.store, self.recipe = store, recipe
-        self.X, self.y = np.sqrt(store.described(recipe)[0], dtype=float), store.dataset.labels
-        self.folds = inner_splits(self.y, store.dataset.groups, FOLDS, recipe.seed)
+    def __init__(self, extractor, dataset, recipe):
+        self.trainer, self.recipe = Trainer.of(extractor, dataset, recipe), recipe
+        self.X, self.y = np.sqrt(extractor.extract(dataset, recipe).outputs[0], dtype=float), dataset.labels
+        self.folds = inner_splits(self.y, dataset.groups, FOLDS, recipe.seed)
         self.median = np.median(pdist(self.X))
 
     def gamma(self, width):
@@ -48,7 +49,7 @@ class Problem:
         return cross_val_score(model, self.X, self.y, cv=self.folds, scoring="balanced_accuracy").mean()
 
     def our_search(self, search):
-        _, trials = search.run(Classification(), self.store, self.recipe, np.arange(len(self.y)))
+        _, trials = search.run(self.trainer, self.recipe, np.arange(len(self.y)))
         return max(trial.score for trial in trials if trial.state == "complete")
 
     def peer_search(self):
@@ -65,10 +66,10 @@ class Problem:
 def problem(*overrides):
     with TemporaryDirectory() as scratch:
         place, data = Workspace(scratch), real_data("kth_tips")
-        (settings,) = datasets.settings_for(place, data, overrides, tune=True)
-        dataset = datasets.read_for_task(place, settings, data, {})
-        with datasets.feature_store(place, settings, dataset, None) as store:
-            yield Problem(store, settings.recipe)
+        (settings,) = settings_for(place, data, overrides, tune=True)
+        dataset = read(place, settings, data, {})
+        with running(place, settings, None) as extractor:
+            yield Problem(extractor, dataset, settings.recipe)
 
 
 def timed(job, repeats=1):

@@ -12,11 +12,11 @@ from dvc_data.hashfile.build import build
 from dvc_data.hashfile.db.local import LocalHashFileDB
 
 from benchmarks.timing import Row, cpu_seconds, print_rows, real_data
-from morphotex.data.folders import find_images
-from morphotex.data.images import decode
+from morphotex.data.companions import find_images
 from morphotex.data.load import read_dataset
 from morphotex.data.options import DataOptions
-from morphotex.data.version import snapshot
+from morphotex.data.versions.snapshot import snapshot
+from morphotex.io.images import decode_image
 
 DECODED = {
     "kth_tips": "200² grey PNG",
@@ -33,7 +33,7 @@ def decoding(name):
         return [cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR) for data in files]
 
     def ours():
-        return [decode(data) for data in files]
+        return [decode_image(data).standard() for data in files]
 
     same = all(
         np.array_equal(a[..., ::-1] if a.ndim == 3 else a, b) for a, b in zip(bare(), ours(), strict=True)

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import morphotex as product
 from benchmarks.processes import ENVIRONMENT, MORPHOTEX, morphotex
 from benchmarks.timing import Row, print_rows, real_data
-from morphotex.parallel import one_thread_each
+from morphotex.executors.local import one_thread_each
 from tests.programs import free_port, running
 
 CLIENTS = 4

@@ -14,9 +14,9 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.timing import Row, cpu_seconds, print_rows
+from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
 from morphotex.learners import NaiveBayesClassifier
-from morphotex.model.catalog import Catalog
 from morphotex.pixels import to_grey
 from morphotex.segmentation.trained import TrainedSegmenter
 

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.timing import Row, cpu_seconds, print_rows
 from morphotex.data.options import DataOptions
-from morphotex.data.tables import read_table
+from morphotex.data.tables.training import read_table
 from morphotex.learners import CFSSelector, GARMClassifier, OneRSelector, RoughSetClassifier, WrapperSelector
 
 

@@ -1,25 +1,32 @@
 """Run the product's own loop without MLflow, and make small image folders to run it on."""
 
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 
-from morphotex.workflows import datasets
-from morphotex.workflows.train import cross_validate, prepare
+from morphotex.workflows._prepare import running
+from morphotex.workflows.reading import read, settings_for
+from morphotex.workflows.train import full_study, prepare
 from morphotex.workflows.workspace import Workspace
 
 
-def cross_validated(data, *overrides, tune=False, workspace=None, **options):
-    """Return the `Result` that `train` or `tune` would log."""
+@contextmanager
+def opened(data, *overrides, tune=False, workspace=None, **options):
+    """Give a workspace, an extractor, the data as it was read, and the settings."""
     with TemporaryDirectory() as scratch:
         place = Workspace(workspace or scratch)
-        (settings,) = datasets.settings_for(place, data, overrides, tune=tune)
-        dataset = datasets.read_for_task(place, settings, data, options)
-        with datasets.feature_store(place, settings, dataset, None) as store:
-            (prepared,) = prepare(place, store, [settings])
-            return cross_validate(*prepared)
+        (settings,) = settings_for(place, data, overrides, tune=tune)
+        with running(place, settings, None) as extractor:
+            yield place, extractor, read(place, settings, data, options), settings
+
+
+def cross_validated(data, *overrides, **options):
+    """Return the `Result` that `train` or `tune` would log."""
+    with opened(data, *overrides, **options) as (place, extractor, dataset, settings):
+        return full_study(extractor, *prepare(place, extractor, dataset, [settings]))
 
 
 def texture(blur, seed, side=40):

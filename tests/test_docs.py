@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from morphotex.model.catalog import Catalog
+from morphotex.config.catalog import Catalog
 from tests.studies import texture_folder
 
 ROOT = Path(__file__).parents[1]
@@ -38,7 +38,7 @@ def test_the_readme_runs_on_the_built_wheel(tmp_path):
     program = f"""
 import sys; sys.path.insert(0, "site")
 from morphotex.cli import run
-from morphotex.model.catalog import BUILT_IN, Catalog
+from morphotex.config.catalog import BUILT_IN, Catalog
 assert BUILT_IN.resolve().parent.name == "site" and sorted(Catalog().files) == {sorted(Catalog().files)}
 for command in {commands("README.md")}:
     assert run(command) == 0, command

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from morphotex.errors import WorkspaceError
-from morphotex.writing import to_json, whole, write_table
+from morphotex.writing import atomic_write, to_json, write_table
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     def fill_the_disk():
-        with whole(tmp_path / "out.txt") as draft:
+        with atomic_write(tmp_path / "out.txt") as draft:
             draft.write_text("half")
             raise OSError(28, "No space left on device")
 

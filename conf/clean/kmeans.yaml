@@ -1,4 +1,4 @@
-# Remove training rows that k-means puts among another class; k is three a class unless set.
+# Remove training rows that k-means puts among another class; k is three per class unless set.
 _target_: morphotex.learners.KMeansCleaner
 k: null
 max_share: 0.3

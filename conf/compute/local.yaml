@@ -1,3 +1,3 @@
-# Threads on this machine; by default one a core.
-_target_: morphotex.parallel.Threads
+# Threads on this machine; by default one per core.
+_target_: morphotex.executors.local.Threads
 workers: null

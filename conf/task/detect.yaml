@@ -3,7 +3,7 @@
 defaults: [_self_]
 
 task:
-  _target_: morphotex.study.tasks.detect.Detection
+  _target_: morphotex.tasks.detect.task.Detection
 
 # Every trial scans the images again, so there are few inner folds.
 overrides: ["search.folds=2"]

@@ -4,7 +4,7 @@ defaults:
   - override /segment: refined
 
 task:
-  _target_: morphotex.study.tasks.segment.Segmentation
+  _target_: morphotex.tasks.segment.task.Segmentation
 
 # Trials share their clusters, so many are cheap.
 overrides: ["search.trials=40"]

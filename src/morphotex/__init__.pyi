@@ -6,7 +6,6 @@ from . import learners as learners
 from . import segmentation as segmentation
 from .workflows.check import check as check
 from .workflows.compare import compare as compare
-from .workflows.datasets import load_dataset as load_dataset
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.export import export as export
 from .workflows.features import features as features
@@ -15,6 +14,7 @@ from .workflows.listing import runs as runs
 from .workflows.loading import load_model as load_model
 from .workflows.promote import promote as promote
 from .workflows.promote import rollback as rollback
+from .workflows.reading import load_dataset as load_dataset
 from .workflows.reproduce import reproduce as reproduce
 from .workflows.segment import segment as segment
 from .workflows.train import train as train

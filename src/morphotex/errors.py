@@ -67,3 +67,8 @@ def without_secrets(text: str) -> str:
     """Blank the user, password and query of every address in ``text``."""
     text = re.sub(r"(?<=://)[^\s/]*@", "***@", text)
     return re.sub(r"(?i)\b(password|token|secret|key|signature)=[^\s&'\"]+", r"\1=***", text)
+
+
+def count(number: int, noun: str) -> str:
+    """Return ``1 image`` or ``2 images``."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"

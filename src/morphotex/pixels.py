@@ -6,12 +6,18 @@ the image's rows and columns.
 """
 
 from enum import IntEnum
+from math import ceil, floor, log2
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from morphotex.errors import ImageError
+
+#: The values that become 0 and 255.
+Scaling = tuple[float, float]
+#: (top, left, bottom, right) in pixels of the upright image; bottom and right are exclusive.
+Box = tuple[float, float, float, float]
 
 
 class Region(IntEnum):
@@ -36,6 +42,16 @@ def as_image(array: ArrayLike) -> np.ndarray:
     values are divided by 256, which is exact and so keeps ties. Other ranges are brought inside 0..255.
     Alpha is composited on white.
     """
+    image = checked_pixels(array)
+    if image.dtype != np.uint8:
+        image = to_byte_scale(image, _scaling(image))
+    if image.ndim == 3 and image.shape[2] != 3:
+        image = on_white(image)
+    return np.require(image, requirements=["C", "W"])
+
+
+def checked_pixels(array: ArrayLike) -> np.ndarray:
+    """Return finite grey or colour pixels, with any alpha last, and refuse other arrays."""
     image = np.asarray(array)
     if image.ndim == 3 and image.shape[2] == 1:
         image = image[..., 0]
@@ -45,28 +61,28 @@ def as_image(array: ArrayLike) -> np.ndarray:
             f"An array of shape {image.shape} and type {image.dtype} is not an image. "
             "Give numbers as (rows, columns) or (rows, columns, channels)."
         )
-    if image.dtype != np.uint8:
-        image = _on_byte_scale(image)
-    if image.ndim == 3 and image.shape[2] != 3:
-        image = on_white(image)
-    return np.require(image, requirements=["C", "W"])
-
-
-def _on_byte_scale(image: np.ndarray) -> np.ndarray:
-    if image.dtype == np.bool_:
-        return image.astype(np.uint8) * np.uint8(255)
-    if not np.isfinite(image).all():
+    if image.dtype.kind == "f" and not np.isfinite(image).all():
         raise ImageError("The image holds NaN or infinite values. Replace them with numbers.")
-    low, high = image.min(), image.max()
+    return image.astype(np.uint8) * np.uint8(255) if image.dtype == np.bool_ else image
+
+
+def _scaling(image: np.ndarray) -> Scaling:
+    low, high = float(image.min()), float(image.max())
     if image.dtype == np.uint16 or (image.dtype.kind != "f" and low >= 0 and 255 < high < 2**16):
-        return image.astype(np.float32) / np.float32(256)
-    if image.dtype.kind == "f" and low >= 0 and high <= 1:
-        return (image * 255).astype(np.float32)
+        return 0, 255 * 256
     if low > -1 and high < 256:
-        return image.astype(np.float32)
+        return 0, 1 if image.dtype.kind == "f" and low >= 0 and high <= 1 else 255
     # A whole shift and a power of two keep ties.
-    shifted = image.astype(np.float64) - np.floor(low)
-    return (shifted / 2 ** np.ceil(np.log2(max(shifted.max(), 255) / 255))).astype(np.float32)
+    low = floor(low)
+    return low, low + 255 * 2 ** ceil(log2(max(high - low, 255) / 255))
+
+
+def to_byte_scale(pixels: np.ndarray, scaling: Scaling) -> np.ndarray:
+    """Map ``scaling`` linearly onto 0..255, as ``float32``."""
+    low, high = scaling
+    image = np.subtract(pixels, low, dtype=np.result_type(pixels.dtype, np.float32))
+    image /= (high - low) / 255
+    return image.astype(np.float32, copy=False)
 
 
 def on_white(image: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How long work tells its caller where it stands."""
+"""How long-running work reports its progress."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ Advance = Callable[[int], None]
 
 
 def unwatched(done: int) -> None:
-    """Take a count that nobody displays."""
+    """Ignore a count of finished steps."""
 
 
 class Progress:

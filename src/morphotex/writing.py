@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -21,7 +22,7 @@ TABLE_SUFFIXES = (".csv", ".parquet")
 
 
 @contextmanager
-def whole(target: Path) -> Iterator[Path]:
+def atomic_write(target: Path) -> Iterator[Path]:
     """Give a path beside ``target`` to write a file or folder at; it becomes ``target`` only on success."""
     draft = target.with_name(f".{uuid4().hex[:8]}.{target.name}")
     try:
@@ -43,6 +44,8 @@ def plain(value: Any) -> Any:
     """Reduce ``value`` to what JSON holds; undefined and infinite numbers become ``None``."""
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if is_dataclass(value):
+        value = vars(value)
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -70,7 +73,7 @@ def check_table_path(path: Path) -> None:
 def write_table(frame: "pd.DataFrame", path: Path) -> None:
     """Write CSV or Parquet. In CSV, text that a spreadsheet would run as a formula gets an apostrophe."""
     check_table_path(path)
-    with whole(path) as draft:
+    with atomic_write(path) as draft:
         if path.suffix.lower() == ".parquet":
             frame.to_parquet(draft, index=False)
             return

@@ -2,8 +2,8 @@ import shlex
 
 import cv2
 
+from tests.audit.test_shortcuts import lettered, write
 from tests.studies import texture_folder
-from tests.study.audit.test_shortcuts import lettered, write
 
 
 def test_check_reports_what_would_stop_training_and_keeps_nothing(cli, tmp_path, monkeypatch):

@@ -20,10 +20,10 @@ def project(tmp_path, cli, monkeypatch):
     return tmp_path / "project"
 
 
-def test_init_gives_git_a_quiet_dvc_and_a_config(project):
+def test_init_gives_git_a_quiet_dvc_and_an_empty_config(project):
     assert "analytics = False" in git(project, "show", ":.dvc/config")
     assert git(project, "check-ignore", "mlflow.db", "mlruns/1", ".morphotex/cache").count("\n") == 2
-    assert "_target_" in yaml.safe_load((project / "conf/classifier/rvm.yaml").read_text())
+    assert list(contents(project / "conf")) == ["README.md"]
 
 
 def test_init_completes_a_folder_and_replaces_nothing(tmp_path, cli):

@@ -1,10 +1,10 @@
 import pytest
 
+from morphotex.config.catalog import Catalog
 from morphotex.config.options import describe_options
+from morphotex.config.recipe import Dimension, Recipe
 from morphotex.config.settings import resolve
 from morphotex.errors import ConfigError
-from morphotex.model.catalog import Catalog
-from morphotex.model.recipe import Dimension, Recipe
 
 CATALOG = Catalog()
 TASK_OF = {"detector": ["task=detect"]}

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
-from morphotex.data.dataset import Dataset, Sample
+from morphotex.data.dataset import Dataset
 from morphotex.data.groups import join_groups
+from morphotex.data.sample import Sample
 from morphotex.errors import InputError
 from tests.data.files import by_id, partition, read, write
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import morphotex
-from morphotex.data.folders import find_images
+from morphotex.data.companions import find_images
 from morphotex.errors import InputError
 from tests.data.files import contents, encoded, finding, noise, read, write
 from tests.studies import texture_folder

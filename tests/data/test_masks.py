@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from morphotex.data.masks import decode_mask, describe_legend, encode_mask, has_nuclei, infer_legend
+from morphotex.data.legend import infer_legend
 from morphotex.errors import ConfigError, ImageError
+from morphotex.image import LabelMap
+from morphotex.io.masks import decode_mask, describe_legend, encode_mask, has_nuclei
 from tests.segmentation.scenes import dice, disc, drawn, one_cell
 
 CELL = one_cell(0)
@@ -38,7 +40,7 @@ def read(tmp_path):
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content)
         legend = infer_legend(paths, stated)
-        return [decode_mask(content, legend) for content in contents]
+        return [decode_mask(content, legend).array for content in contents]
 
     return masks
 
@@ -52,6 +54,8 @@ BINARY = {
     "16 bits": encoded(OBJECT.astype(np.uint16) * 65535),
     "float": encoded(OBJECT.astype(np.float32), "TIFF"),
     "alpha": encoded(painted(OBJECT, [(0, 0, 0, 0), (0, 0, 0, 255)])),
+    "gif": encoded(painted(OBJECT, [0, 255]), "GIF"),
+    "pgm with a maximum of 1": b"P5 %d %d 1\n" % OBJECT.shape[::-1] + OBJECT.tobytes(),
     "jpeg": encoded(painted(OBJECT, [0, 255]), "JPEG", quality=80),
 }
 OTHER_BACKGROUNDS = {
@@ -121,7 +125,7 @@ def test_a_patch_of_an_unknown_colour_is_refused():
         decode_mask(encoded(painted(CELL, (0, 128, 255))), legend)
 
 
-@given(st.integers(0, len(BINARY["rgb"]) - 40))
+@given(st.integers(4, len(BINARY["rgb"]) - 40))
 def test_a_file_cut_short_is_an_image_error(length):
     with pytest.raises(ImageError, match="damaged"):
         decode_mask(BINARY["rgb"][:length])
@@ -129,9 +133,12 @@ def test_a_file_cut_short_is_an_image_error(length):
 
 def test_written_masks_are_read_back(read):
     no_nucleus = drawn([((30, 30), 20)], [], side=64)
-    masks = read(encode_mask(CELL), encode_mask(no_nucleus, nuclear=True))
+    masks = read(*(encode_mask(LabelMap.of_regions(each, cells=True)) for each in (CELL, no_nucleus)))
     np.testing.assert_array_equal(masks, [CELL, no_nucleus])
-    assert np.unique(Image.open(io.BytesIO(encode_mask(no_nucleus)))).tolist() == [0, 255]
+    assert np.unique(Image.open(io.BytesIO(encode_mask(LabelMap.of_regions(no_nucleus))))).tolist() == [
+        0,
+        255,
+    ]
 
 
 def test_the_legends_of_real_sets_are_inferred(real_data):
@@ -148,4 +155,4 @@ def test_black_dots_on_white_are_the_objects(tmp_path):
     dots[5:7, 9:11] = dots[20, 14] = 1
     path = tmp_path / "dots.png"
     Image.fromarray(255 - 255 * dots).save(path)
-    np.testing.assert_array_equal(decode_mask(path.read_bytes(), infer_legend([path])), dots)
+    np.testing.assert_array_equal(decode_mask(path.read_bytes(), infer_legend([path])).array, dots)

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from morphotex.data.companions import masks_of
-from morphotex.data.folders import find_images
+from morphotex.data.companions import find_images, masks_of
 from morphotex.errors import InputError
 from tests.data.files import by_id, finding, read, square, write
 

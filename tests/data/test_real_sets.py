@@ -2,7 +2,7 @@
 
 import pytest
 
-from morphotex.workflows.datasets import load_dataset
+from morphotex.workflows.reading import load_dataset
 from tests.data.files import read
 
 

@@ -10,11 +10,11 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from skimage import data
 
-from morphotex.data.images import decode
 from morphotex.data.samples import sample_path, write_sample
 from morphotex.data.samples.drawing import png
 from morphotex.errors import ConfigError
-from morphotex.workflows.datasets import load_dataset
+from morphotex.io.images import decode_image
+from morphotex.workflows.reading import load_dataset
 from tests.data.files import finding, noise, read
 from tests.studies import cross_validated
 
@@ -36,13 +36,15 @@ def test_cells_has_patients_and_masks_and_is_what_data_dvc_pins(place):
     assert dataset.version == pinned["outs"][0]["md5"]
     assert dataset.classes == {"abnormal": 60, "normal": 60, "reactive": 60}
     assert len(set(dataset.groups)) == 36
-    assert set(np.unique(decode(dataset.samples[0].mask.read_bytes()))) == {0, 128, 255}
+    assert set(np.unique(decode_image(dataset.samples[0].mask.read_bytes()).standard())) == {0, 128, 255}
 
 
 def test_textures_are_tiles_of_the_photographs(place):
     dataset = load_dataset(None, "data=textures", workspace=place)
     assert dataset.version == "1faaa7cc10f71e3d12e22470756cded7.dir"
-    assert_array_equal(decode(dataset.samples[9].path.read_bytes()), data.brick()[64:128, 64:128])
+    assert_array_equal(
+        decode_image(dataset.samples[9].path.read_bytes()).standard(), data.brick()[64:128, 64:128]
+    )
 
 
 def test_a_sample_says_what_it_is_wherever_it_is_copied(tmp_path):

@@ -3,8 +3,8 @@ import shutil
 import pytest
 from dvc.repo import Repo
 
-from morphotex.data.store import create_project, fetch_files, track
-from morphotex.data.version import snapshot
+from morphotex.data.versions.project import create_project, fetch_files, track
+from morphotex.data.versions.snapshot import snapshot
 from morphotex.errors import InputError
 from tests.data.files import contents, write
 

@@ -2,8 +2,8 @@ import pytest
 import yaml
 from dvc.repo import Repo
 
-from morphotex.data.store import create_project
-from morphotex.data.version import snapshot
+from morphotex.data.versions.project import create_project
+from morphotex.data.versions.snapshot import snapshot
 from tests.data.files import read, write
 
 NAMES = [

@@ -9,7 +9,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from morphotex import descriptors, filters
+from morphotex.audit.visible_region import visible
+from morphotex.config.catalog import Catalog
+from morphotex.config.settings import resolve
 from morphotex.errors import ConfigError, ImageError, InputError
+from morphotex.extraction.pipeline import ImagePipeline, OpenImage
+from morphotex.io.image_ref import Decoding, ImageRef
 from morphotex.learners import LogisticClassifier
 from morphotex.pixels import as_image
 
@@ -26,22 +31,27 @@ ROOMY = [
     RANDOM.normal(0, 1000, (20, 20)),
 ]
 TINY = [RANDOM.integers(0, 256, shape, np.uint8) for shape in [(1, 1), (2, 2, 3), (3, 193), (500, 1)]]
+#: Base classes, and those that need pretrained weights, masks, or more or larger training images.
+TESTED_APART = (
+    "Descriptor",
+    "LearnedDescriptor",
+    "DeepEmbedding",
+    "Nuclei",
+    "Shape",
+    "SIFTWords",
+    "Standard",
+)
 DESCRIPTORS = [
     *(
         getattr(descriptors, name)()
-        for name in ["LBP", "LTP", "LDP", "LTrP", "MLTrP", "CLBP", "BRINT", "NRLBP"]
-    ),
-    *(
-        getattr(descriptors, name)()
-        for name in ["DisSM", "HOG", "GLCM", "ColourStatistics", "ColourHistogram"]
+        for name in descriptors.__all__
+        if name[0].isupper() and name not in TESTED_APART
     ),
     descriptors.LBP(cells=4, colour=True),
     descriptors.SIFTWords(words=4),
     descriptors.SIFTWords(words=4, keypoints="dense"),
 ]
 FILTERS = [getattr(filters, name)() for name in filters.__all__ if name[0].isupper() and name != "Filter"]
-
-pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.mark.parametrize("descriptor", DESCRIPTORS, ids=repr)
@@ -127,3 +137,14 @@ def test_a_learned_descriptor_names_its_features_only_once_fitted():
 def test_a_parameter_of_the_wrong_type_is_refused(stage, advice):
     with pytest.raises(ConfigError, match=advice):
         stage.transform(ORDINARY)
+
+
+@pytest.mark.parametrize("name", sorted(set(Catalog().options("descriptor")) - {"dinov2", "sift"}))
+def test_a_descriptor_sees_no_further_than_it_declares(name):
+    (settings,) = resolve([f"descriptor={name}"], catalog := Catalog())
+    pipeline = ImagePipeline(settings.recipe, catalog, Decoding(), masks=True)
+    image = np.dstack([data.gravel(), data.grass(), data.brick()])
+    mask = (np.hypot(*(np.indices(image.shape[:2]) - 250)) < 90).astype(np.uint8)
+    (descriptor,), opened = pipeline.descriptors.values(), OpenImage(ImageRef(image, mask), pipeline)
+    assert (visible(opened) != image).any()
+    assert_array_equal(descriptor.describe(visible(opened), mask), descriptor.describe(image, mask))

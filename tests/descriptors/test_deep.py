@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from morphotex.config.catalog import Catalog
 from morphotex.descriptors import DeepEmbedding, deep
 from morphotex.errors import ConfigError, VerificationError
 from morphotex.model.bundle import load_bundle, save_bundle
-from morphotex.model.catalog import Catalog
 from tests.studies import cross_validated, texture_folder
 
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="the 'deep' extra is not installed")
@@ -78,7 +78,7 @@ def test_a_joined_model_refuses_other_weights(tmp_path):
     overrides = (f"descriptor.model='{tmp_path / 'network'}'", "descriptor.dinov2.size=28")
     data = texture_folder(tmp_path / "data", count=6)
     model = cross_validated(data, "descriptor=[standard,dinov2]", *overrides, "evaluation.folds=2").model
-    assert {"deep", "texture"} < set(model.head.classifier_.block_weights_)
+    assert {"deep", "texture"} < set(model.predictor.classifier_.block_weights_)
     save_bundle(model, tmp_path / "model")
     deep._load.cache_clear()
     assert load_bundle(tmp_path / "model", Catalog()).predict(IMAGE) == model.predict(IMAGE)

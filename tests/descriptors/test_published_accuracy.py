@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
-from morphotex.data.images import decode
 from morphotex.descriptors import LBP
+from morphotex.io.images import decode_image
 
 
 @pytest.fixture(scope="module")
 def textures(real_data):
     paths = sorted((real_data / "kth_tips").glob("*/*.png"))
-    return [decode(path.read_bytes()) for path in paths], np.array([path.parent.name for path in paths])
+    return [decode_image(path.read_bytes()).standard() for path in paths], np.array(
+        [path.parent.name for path in paths]
+    )
 
 
 @pytest.mark.parametrize(("mapping", "percent"), [("raw", 92.0), ("u2", 89.5), ("riu2", 83.2)])

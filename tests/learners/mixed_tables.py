@@ -4,7 +4,7 @@ import numpy as np
 
 from morphotex.columns import Column
 from morphotex.data.options import DataOptions
-from morphotex.data.tables import read_table
+from morphotex.data.tables.training import read_table
 
 
 def mixed_table(seed, rows=60):

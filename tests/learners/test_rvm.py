@@ -9,12 +9,12 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_validate
 from sklearn.preprocessing import scale
 
+from morphotex.config.catalog import Catalog
 from morphotex.learners import RVMClassifier
 from morphotex.learners.rvm.classifier import _moderated_logit
 from morphotex.learners.rvm.posterior import laplace, sweep
 from morphotex.learners.rvm.scan import scan
 from morphotex.learners.rvm.training import train
-from morphotex.model.catalog import Catalog
 from morphotex.model.state import State
 from tests.learners import reference_rvm
 

@@ -1,4 +1,7 @@
+import inspect
 import json
+import pkgutil
+import re
 import shutil
 import subprocess
 import sys
@@ -6,9 +9,11 @@ import sys
 import numpy as np
 import pytest
 
+import morphotex
+from morphotex.config.catalog import Catalog
 from morphotex.errors import MorphotexError, VerificationError
 from morphotex.model import bundle
-from morphotex.model.catalog import Catalog
+from morphotex.model.state import stored_classes
 from tests.studies import cross_validated, texture, texture_folder
 
 CLASSIFIERS = sorted(set(Catalog().options("classifier")) - {"nucleus_rules"})
@@ -16,7 +21,7 @@ IMAGES = [texture(blur, 99) for blur in (0.5, 1, 2)]
 LOAD_ALL = """
 import json, pathlib, sys, numpy
 from morphotex.model.bundle import load_bundle
-from morphotex.model.catalog import Catalog
+from morphotex.config.catalog import Catalog
 root = pathlib.Path(sys.argv[1])
 images = list(numpy.load(root / "images.npy"))
 models = {folder.name: load_bundle(folder, Catalog()) for folder in (root / "models").iterdir()}
@@ -64,7 +69,7 @@ def rewrite(folder, edit):
 )
 def test_a_model_file_cannot_name_code(model, tmp_path, name):
     bundle.save_bundle(model, tmp_path)
-    rewrite(tmp_path, lambda manifest: manifest["model"]["head"].update({"class": name}))
+    rewrite(tmp_path, lambda manifest: manifest["model"]["predictor"].update({"class": name}))
     with pytest.raises(MorphotexError):
         bundle.load_bundle(tmp_path, Catalog())
 
@@ -79,7 +84,9 @@ def test_pickled_arrays_are_refused(model, tmp_path):
 
 def test_changed_bytes_are_noticed(model, tmp_path):
     digest = bundle.save_bundle(model, tmp_path)
-    rewrite(tmp_path, lambda manifest: manifest["model"]["head"]["state"].update(classes_=["fine", "coarse"]))
+    rewrite(
+        tmp_path, lambda manifest: manifest["model"]["predictor"]["state"].update(classes_=["fine", "coarse"])
+    )
     with pytest.raises(VerificationError, match="does not match"):
         bundle.load_bundle(tmp_path, Catalog(), digest)
 
@@ -89,3 +96,17 @@ def test_a_later_format_asks_for_an_upgrade(model, tmp_path):
     rewrite(tmp_path, lambda manifest: manifest.update(format=bundle.FORMAT + 1))
     with pytest.raises(VerificationError, match="Upgrade Morphotex"):
         bundle.load_bundle(tmp_path, Catalog())
+
+
+def test_every_public_stage_has_a_stored_name_whose_fields_it_sets():
+    classes = {pkgutil.resolve_name(stored.path): stored for stored in stored_classes().values()}
+    for package in ("learners", "descriptors", "filters", "segmentation", "detection"):
+        module = getattr(morphotex, package)
+        public = [each for name in module.__all__ if isinstance(each := getattr(module, name), type)]
+        leaves = {each for each in public if not any(each in other.__mro__[1:] for other in public)}
+        assert leaves <= classes.keys()
+    for owner, stored in classes.items():
+        source = "".join(inspect.getsource(c) for c in owner.__mro__ if c.__module__.startswith("morphotex"))
+        fields = set(stored.fields.values()) - {"n_features_in_", "feature_names_in_"}
+        assert set(re.findall(r"self\.(\w+_)\b", source)) - {"n_features_in_"} <= fields | {"classes_"}, owner
+        assert all(re.search(rf"self\.{field}\b", source) for field in fields), owner

@@ -51,7 +51,9 @@ def test_a_label_follows_the_threshold_and_its_rule_says_so(echoes, overrides):
     model = cross_validated(path, "classifier=oner", "task.importance=none", *overrides, positive="ill").model
     overruled = 0
     for answer in model.predict(frame):
-        assert (answer.predicted == "ill") == (answer.probabilities["ill"] >= (model.head.threshold_ or 0.5))
+        assert (answer.predicted == "ill") == (
+            answer.probabilities["ill"] >= (model.predictor.threshold_ or 0.5)
+        )
         agrees = f"THEN {answer.predicted} " in answer.details["rule"]
         assert agrees != ("overrules" in answer.details["rule"])
         overruled += not agrees

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_breast_cancer
 
+from morphotex.extraction.summaries import summarise
 from morphotex.model.bundle import load_bundle, save_bundle
-from morphotex.model.glances import glance
-from tests.studies import save_image, texture, texture_folder
-from tests.study.audit.runs import QUICK, cell, reviewed
+from tests.audit.runs import QUICK, cell
+from tests.studies import cross_validated, save_image, texture, texture_folder
 
 
 @given(
@@ -20,8 +20,8 @@ from tests.study.audit.runs import QUICK, cell, reviewed
 )
 def test_any_image_has_a_finite_appearance(rows, columns, channels, dtype):
     image = np.random.default_rng(0).uniform(0, 255, (rows, columns, *channels)).astype(dtype)
-    assert np.isfinite(glance(image)["appearance"]).all()
-    assert np.isfinite(glance(image * 0)["appearance"]).all()
+    assert np.isfinite(summarise(image)["appearance"]).all()
+    assert np.isfinite(summarise(image * 0)["appearance"]).all()
 
 
 def statuses(model, inputs):
@@ -29,7 +29,7 @@ def statuses(model, inputs):
 
 
 def test_a_saved_model_knows_its_own_kind_of_image_from_others(tmp_path):
-    trained = reviewed(texture_folder(tmp_path / "data", count=30), *QUICK).model
+    trained = cross_validated(texture_folder(tmp_path / "data", count=30), *QUICK).model
     save_bundle(trained, tmp_path / "model")
     model, rng = load_bundle(tmp_path / "model", trained.catalog), np.random.default_rng(0)
     own = [texture(2.0 / (k + 1) ** 1.5, (9, k, n)) for k in range(2) for n in range(50)]
@@ -45,7 +45,7 @@ def test_a_saved_model_knows_its_own_kind_of_image_from_others(tmp_path):
     (answer,) = model.predict(tinted)
     assert "it is in colour" in answer.message
     assert answer.predicted in ("coarse", "fine")
-    assert sum(array.nbytes for array in model.novelty.space_.values()) < 40_000
+    assert sum(array.nbytes for array in model.novelty.space.values()) < 40_000
 
 
 def test_a_segmenter_marks_unfamiliar_images_too(tmp_path):
@@ -53,7 +53,7 @@ def test_a_segmenter_marks_unfamiliar_images_too(tmp_path):
     for n in range(12):
         save_image(tmp_path / f"{n}.png", image := cell(rng, 48))
         save_image(tmp_path / f"{n}_m.png", (cv2.blur(image, (3, 3)) < 135).astype(np.uint8) * 255)
-    model = reviewed(tmp_path, "task=segment", "segment=otsu", masks="{stem}_m.png").model
+    model = cross_validated(tmp_path, "task=segment", "segment=otsu", masks="{stem}_m.png").model
     assert statuses(
         model, [cell(rng, 48), cv2.merge([cell(rng, 48)] * 3) // np.uint8([1, 2, 1])]
     ).tolist() == ["ok", "unfamiliar"]
@@ -64,8 +64,8 @@ def test_a_row_in_the_wrong_unit_is_unfamiliar_and_the_column_is_named(tmp_path,
     X, y = load_breast_cancer(return_X_y=True)
     frame = pd.DataFrame(X).add_prefix("x")
     frame.assign(label=y)[::2].to_csv(tmp_path / "table.csv", index=False)
-    model = reviewed(tmp_path / "table.csv", "task.importance=none", *overrides).model
-    new = frame[1::2][model.needed_columns or frame.columns]
+    model = cross_validated(tmp_path / "table.csv", "task.importance=none", *overrides).model
+    new = frame[1::2][model.predictor.selected_features() or frame.columns]
     assert np.mean(statuses(model, new) != "ok") <= 0.03
     wrong = model.predict(new.assign(x3=new["x3"] * 100))
     assert np.mean([answer.status == "unfamiliar" and "'x3'" in answer.message for answer in wrong]) >= 0.95

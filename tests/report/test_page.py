@@ -4,8 +4,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 import morphotex
-from morphotex.model.catalog import Catalog
-from morphotex.report.methods import _prose
+from morphotex.config.catalog import Catalog, package_yaml
 from tests.browser import browsing
 from tests.studies import save_image, texture
 
@@ -33,11 +32,11 @@ def test_a_report_travels_alone_and_keeps_names_as_text(workspace, tmp_path):
 
 
 def test_every_built_in_stage_has_its_words_and_every_citation_its_reference():
-    for group, phrases in _prose()["stages"].items():
+    for group, phrases in package_yaml("report/prose.yaml")["stages"].items():
         options = {name.removesuffix("_ms9") for name in Catalog().options(group)} - {"none"}
         assert options == phrases.keys()
         cited = {part.partition("]")[0] for phrase in phrases.values() for part in phrase.split("[")[1:]}
-        assert cited <= _prose()["references"].keys()
+        assert cited <= package_yaml("report/prose.yaml")["references"].keys()
 
 
 def test_a_sweep_s_curves_are_joined_and_runs_can_be_plotted(workspace, cli):

@@ -1,7 +1,7 @@
 import pytest
 
+from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
-from morphotex.model.catalog import Catalog
 from tests.studies import cross_validated
 
 
@@ -42,5 +42,5 @@ def test_a_config_file_has_the_defaults_of_its_class(name):
 
 def test_five_features_tell_white_cells_apart_better_than_chance(real_data):
     result = cross_validated(real_data / "wbc_segmentation", "experiment=leukaemia", "data=wbc")
-    assert len(result.model.imaging.columns()) == 5
+    assert len(result.model.pipeline.descriptors["shape"].columns()) == 5
     assert result.score.low > 2 * result.score.chance

@@ -6,8 +6,8 @@ import pytest
 from fastapi.testclient import TestClient
 from sklearn.datasets import load_breast_cancer
 
-from morphotex.data.masks import decode_mask
 from morphotex.errors import ConfigError
+from morphotex.io.masks import decode_mask
 from morphotex.serve.app import create_app
 from morphotex.serve.current import Current, Served
 from morphotex.serve.guard import Limits
@@ -120,6 +120,6 @@ def test_a_segmenter_sends_its_mask_and_a_picture(tmp_path):
     image = result.dataset.samples[0].path.read_bytes()
     (answer,) = client(result.model).post("/predict?pictures=true", content=image).json()["predictions"]
     assert (
-        (decode_mask(base64.b64decode(answer["mask"])) > 0) == (result.model.predict(image)[0].mask > 0)
+        (decode_mask(base64.b64decode(answer["mask"])).array > 0) == (result.model.predict(image)[0].mask > 0)
     ).all()
     assert answer["picture"].startswith("data:image/jpeg")

@@ -1,5 +1,5 @@
+from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
-from morphotex.model.catalog import Catalog
 from tests.studies import cross_validated, texture_folder
 
 

@@ -3,9 +3,10 @@ import pytest
 
 from morphotex.errors import ConfigError
 from morphotex.study.gate import Difference, Gate
-from morphotex.study.intervals import Estimate
-from morphotex.study.tasks.classify import Classification
-from tests.study.test_metrics import outcomes
+from morphotex.study.metric import Metric
+from morphotex.tasks.classify.scores import ClassScores
+from morphotex.tasks.classify.task import Classification
+from tests.tasks.test_metrics import outcomes
 
 LABELS = np.tile(["a", "b"], 50)
 
@@ -37,13 +38,13 @@ def test_outcomes_are_paired_by_sample_not_by_order():
 
 
 def test_the_same_recipe_on_other_data_passes_unless_it_is_wholly_below():
-    champion = Estimate(0.9, 0.85, 0.94, 100, 0.5)
-    assert Gate().holds_up(Estimate(0.86, 0.8, 0.91, 200, 0.5), champion).passed
-    assert not Gate().holds_up(Estimate(0.8, 0.75, 0.89, 200, 0.5), champion).passed
+    champion = Metric(0.9, 0.85, 0.94, 100, 0.5)
+    assert Gate().holds_up(Metric(0.86, 0.8, 0.91, 200, 0.5), champion).passed
+    assert not Gate().holds_up(Metric(0.8, 0.75, 0.89, 200, 0.5), champion).passed
 
 
 def test_floors():
-    metrics = Classification().metrics(wrong_on(np.s_[:20:2]))
+    metrics = ClassScores(wrong_on(np.s_[:20:2])).metrics()
     checks = Gate(floors={"sensitivity.a": 0.9, "sensitivity.b": 0.9}).floors_met(metrics)
     assert [check.passed for check in checks] == [False, True]
     with pytest.raises(ConfigError, match=r"Did you mean 'sensitivity\.a'"):
@@ -57,4 +58,4 @@ def test_one_patient_is_no_evidence():
 
 def test_a_loss_cannot_have_a_floor():
     with pytest.raises(ConfigError, match="lower is better"):
-        Gate(floors={"log_loss": 0.5}).floors_met(Classification().metrics(wrong_on(np.s_[:5])))
+        Gate(floors={"log_loss": 0.5}).floors_met(ClassScores(wrong_on(np.s_[:5])).metrics())

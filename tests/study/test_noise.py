@@ -3,15 +3,15 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
-from morphotex.data.images import decode
 from morphotex.descriptors import LBP
 from morphotex.errors import ConfigError
 from morphotex.filters import Median, Resize
 from morphotex.filters.noise import add_noise
 from morphotex.folds import splits
+from morphotex.io.images import decode_image
 from morphotex.learners import NeighboursClassifier
-from morphotex.model.catalog import Catalog
 from morphotex.study.noise import with_noise
 from tests.studies import cross_validated, texture_folder
 
@@ -34,7 +34,9 @@ def test_noisy_scores_are_those_of_models_trained_on_clean_images(folder):
     result = cross_validated(folder, *recipe, *SALT_ALONE, "evaluation.salt_pepper=[0.6,0.2]")
     table, labels = result.exhibits[-1].table, result.dataset.labels
 
-    small = Resize(32).transform(decode(sample.path.read_bytes()) for sample in result.dataset.samples)
+    small = Resize(32).transform(
+        decode_image(sample.path.read_bytes()).standard() for sample in result.dataset.samples
+    )
     clean, expected = LBP().transform(Median().transform(small)), []
     for level in (0, 0.2, 0.6):
         noisy = LBP().transform(

@@ -1,38 +1,45 @@
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from morphotex.data.dataset import Dataset, Sample
+from morphotex.config.recipe import Dimension, Recipe, Stage
+from morphotex.data.dataset import Dataset
+from morphotex.data.sample import Sample
 from morphotex.errors import InputError
-from morphotex.model.features import FeatureStore
-from morphotex.model.recipe import Dimension, Recipe, Stage
 from morphotex.study.search import Search
-from morphotex.study.tasks.base import Task
 
 SAMPLES = tuple(Sample(str(n), "ab"[n % 2], str(n // 4), "") for n in range(60))
-STORE = FeatureStore(Dataset("rows", Path(), "", {}, SAMPLES))
+DATA = Dataset("rows", Path(), "", {}, SAMPLES)
 
 
 @dataclass
-class Hill(Task):
-    """Scores highest at x = 3, and misbehaves at the chosen points of the search."""
+class Hill:
+    """Stands for a `Trainer`. It scores best at x = 3, and misbehaves at the chosen points of the search."""
 
     raises: tuple = ()
     undefined: tuple = ()
     tried: list = field(default_factory=list)
     splits: list = field(default_factory=list)
 
-    def rehearsal(self, store, train, test):
+    sign: int = 1
+    dataset = DATA
+
+    @property
+    def task(self):
+        return SimpleNamespace(scores=SimpleNamespace(higher_is_better=self.sign > 0))
+
+    def inner_scorer(self, train, test):
         self.splits.append((train, test))
 
         def score(recipe):
             x = recipe.stage("classifier").params["x"]
-            self.tried += [x] * (x not in self.tried)
+            self.tried += [] if x in self.tried else [x]
             if self.tried.index(x) in self.raises:
                 raise np.linalg.LinAlgError("singular")
-            return np.nan if self.tried.index(x) in self.undefined else -((x - 3) ** 2)
+            return np.nan if self.tried.index(x) in self.undefined else -self.sign * (x - 3) ** 2
 
         return score
 
@@ -40,7 +47,7 @@ class Hill(Task):
 def search(task, dimension=None, rows=range(60), **settings):
     stage = Stage(name="hill", params={"x": 1.0}, space={"x": dimension or Dimension(low=0, high=10)})
     recipe = Recipe(task=Stage(name="classify"), stages={"classifier": (stage,)})
-    best, trials = Search(**settings).run(task, STORE, recipe, np.array(rows))
+    best, trials = Search(**settings).run(task, recipe, np.array(rows))
     return best.stage("classifier").params["x"], trials
 
 
@@ -50,6 +57,10 @@ def test_it_starts_from_the_recipe_climbs_prunes_and_repeats():
     assert best == pytest.approx(3, abs=0.3)
     assert "pruned" in {trial.state for trial in trials}
     assert search(Hill(), trials=30) == (best, trials)
+
+
+def test_an_error_is_minimised():
+    assert search(Hill(sign=-1), trials=30)[0] == pytest.approx(3, abs=0.3)
 
 
 def test_a_small_grid_is_tried_once_and_ties_go_to_the_default():
@@ -69,7 +80,7 @@ def test_when_every_trial_fails_the_cause_is_given():
 
 
 def test_inner_splits_stay_inside_the_training_rows_and_keep_groups_whole():
-    task, groups = Hill(), STORE.dataset.groups
+    task, groups = Hill(), DATA.groups
     search(task, rows=range(20, 60), trials=1)
     assert len(task.splits) == 3
     for train, test in task.splits:

@@ -13,7 +13,7 @@ import pytest
 
 import morphotex
 from morphotex.study import loop
-from morphotex.workflows import recording
+from morphotex.workflows import _recording as recording
 from tests.programs import answers, free_port, kill, running, wait_until
 from tests.studies import texture, texture_folder
 

@@ -37,7 +37,11 @@ def test_verify_names_the_broken_link(run, cli, workspace):
 
 def test_reproduce_follows_moved_data_and_lists_what_changed(run, cli, workspace):
     again = cli("reproduce", run.run_id[:8], "--json")
-    assert (again["reproduced"], again["metrics"], again["data"]) == (True, run.metrics, run.record.data)
+    assert (again["reproduced"], again["metrics"], again["data"]) == (
+        True,
+        run.metrics,
+        vars(run.record.data),
+    )
     assert len(morphotex.models()[0]["versions"]) == 1
     shutil.copytree(workspace / "photos", workspace / "moved")
     save_image(workspace / "photos/fine/image003.png", texture(1, 9))

@@ -32,11 +32,11 @@ def train(workspace):
 @pytest.fixture
 def same_process(monkeypatch):
     """Repeat the probe here; a fresh process for each decision would take most of these tests' time."""
-    from morphotex.model.probe import repeat_probe
+    from morphotex.model.self_test import run_self_test
     from morphotex.workflows.loading import load_version
 
     def repeat(workspace, version):
-        repeat_probe(load_version(workspace, version).model, version.run.file("probe.npz"))
+        run_self_test(load_version(workspace, version).model, version.run.file("probe.npz"))
 
     monkeypatch.setattr("morphotex.workflows.verify._repeat_in_fresh_process", repeat)
 
@@ -112,9 +112,9 @@ def test_a_crash_before_the_alias_moves_leaves_champion_and_history_matching(tra
     train(*WEAK)
     first = morphotex.promote("m")
     train(*STRONG)
-    history = Workspace().registry.history("m")
+    history = Workspace(".").registry.history("m")
     history.client.log_param(
-        history.ledger, "decision.1", first.but(version=2, previous=1, champion=2).model_dump_json()
+        history.ledger, "decision.1", first.replace(version=2, previous=1, champion=2).model_dump_json()
     )
     (model,) = morphotex.models()
     assert model["aliases"]["champion"] == model["champion"] == model["history"][-1]["champion"] == 2
@@ -122,9 +122,9 @@ def test_a_crash_before_the_alias_moves_leaves_champion_and_history_matching(tra
 
 def test_a_long_decision_leaves_the_history_readable(train):
     train(*STRONG)
-    first, history = morphotex.promote("m"), Workspace().registry.history("m")
+    first, history = morphotex.promote("m"), Workspace(".").registry.history("m")
     checks = [{"name": "floor", "passed": n != 150, "reason": "x" * 90} for n in range(200)]
-    assert history.append(first.but(promoted=False, checks=checks, reason="细" * 9000))
+    assert history.append(first.replace(promoted=False, checks=checks, reason="细" * 9000))
     assert morphotex.models()[0]["history"][1]["checks"][0]["passed"] is False
 
 
@@ -148,7 +148,7 @@ def test_training_s_group_column_is_used_on_test_data(workspace):
     with pytest.raises(InputError, match="trained on all"):
         morphotex.evaluate("m/1", "second.csv")
     findings = morphotex.evaluate("m/1", clinic("third.csv", 2)).record.findings
-    assert "groups_unknown" in [finding["kind"] for finding in findings]
+    assert "groups_unknown" in [finding.kind for finding in findings]
 
 
 def test_an_export_named_after_its_model_does_not_hide_the_champion(train):
@@ -168,4 +168,4 @@ def test_an_unseen_category_in_test_data_is_reported_once(workspace):
         pd.read_csv(clinic(file, seed)).assign(colour=np.repeat(colours, 100)).to_csv(file, index=False)
     morphotex.train("first.csv", *STRONG, name="m", label="class")
     findings = morphotex.evaluate("m/1", "second.csv").record.findings
-    assert [len(found["files"]) for found in findings if found["kind"] == "unseen_category"] == [100]
+    assert [len(found.files) for found in findings if found.kind == "unseen_category"] == [100]

@@ -76,7 +76,7 @@ def test_a_killed_and_then_interrupted_search_ends_as_if_never_stopped(stalling,
 
 
 def test_a_sweep_that_failed_halfway_does_not_repeat_its_finished_runs(workspace, monkeypatch):
-    from morphotex.workflows import recording
+    from morphotex.workflows import _recording as recording
 
     log_run, calls = recording.log_run, []
 

@@ -75,7 +75,7 @@ def test_the_papers_eight_attributes_are_found_under_either_spelling(real_data):
     result = cross_validated(
         real_data / "ckd" / "kidney_disease.csv", "classifier=naive_bayes", "select=kidney_eight"
     )
-    assert " ".join(result.model.head.front_.selected_) == "sg al sc hemo pcv wc rc htn"
+    assert " ".join(result.model.predictor.selected_features()) == "sg al sc hemo pcv wc rc htn"
 
 
 def test_gaps_alone_predict_the_kidney_class(real_data):

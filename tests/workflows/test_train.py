@@ -2,13 +2,14 @@ import json
 import sys
 
 import mlflow.pyfunc
+import numpy as np
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
 from sklearn.metrics import balanced_accuracy_score
 
 import morphotex
-from morphotex.data.version import snapshot
+from morphotex.data.versions.snapshot import snapshot
 from tests.studies import save_image, texture, texture_folder
 
 QUICK = ("descriptor=lbp", "classifier=rvm")
@@ -30,6 +31,15 @@ class Roughness(Descriptor):
     def columns(self):
         return block("roughness", "numeric", ["down"])
 """
+
+
+@pytest.fixture
+def overlapping(tmp_path):
+    """Classes whose grains overlap, so that scores differ from 1 and from each other."""
+    for k, name in enumerate(("coarse", "fine")):
+        for n, blur in enumerate(np.linspace(1.2, 2.2, 30) - 0.4 * k):
+            save_image(tmp_path / "overlapping" / name / f"{n:02}.png", texture(blur, (k, n)))
+    return tmp_path / "overlapping"
 
 
 @pytest.fixture
@@ -94,6 +104,19 @@ def test_a_sweep_shares_folds_and_is_compared_in_pairs(workspace, cli, photos):
     cli("train", "--data", photos, *QUICK, "seed=1")
     assert "unpaired" in cli("compare", "photos/1", "photos/3").out
     assert [run["model"]["version"] for run in cli("runs", "--json")] == [3, 2, 1]
+
+
+def test_scores_and_differences_are_those_of_the_written_predictions(workspace, cli, overlapping):
+    runs = cli("train", "--data", overlapping, "descriptor=lbp,colour", "classifier=logistic", "--json")
+    tables = [pd.read_csv(run["predictions"]) for run in runs]
+    scores = [balanced_accuracy_score(table.label, table.predicted) for table in tables]
+    assert [run["metrics"]["balanced_accuracy"]["value"] for run in runs] == pytest.approx(scores)
+    assert 1 > max(scores) > min(scores)
+    best, other = cli("compare", "--json")["runs"]
+    assert best["score"]["value"] == pytest.approx(max(scores))
+    gap = other["difference"]
+    assert gap["low"] < gap["value"] == pytest.approx(min(scores) - max(scores))
+    assert gap["value"] < gap["high"]
 
 
 def test_odd_paths_load_and_a_damaged_file_is_named(workspace, cli, tmp_path):

@@ -96,7 +96,7 @@ def main() -> None:
     """The ``morphotex`` program."""
     # A file name that the terminal cannot spell must not end a finished job.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # BLAS would start a thread a core on import, only for `parallel.one_thread_each` to idle them.
+    # BLAS would start a thread per core on import, only for `one_thread_each` to idle them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing the scientific stack makes a million lasting objects, which the collector would keep visiting.

@@ -1,9 +1,10 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
@@ -19,21 +20,29 @@ Name = Annotated[str, Argument(metavar="NAME", help="The model's name.")]
 
 Data = Annotated[Path | None, Option(metavar="PATH", help="Class folders of images, or a table.")]
 MovedData = Annotated[Path | None, Option(metavar="PATH", help="Where the run's data is now, if it moved.")]
-Labels = Annotated[Path | None, Option(metavar="FILE", help="A table that labels the images.")]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="The table's column with the class.")]
-Group = Annotated[str | None, Option(metavar="COLUMN", help="The table's column with the patient or source.")]
-GroupPattern = Annotated[
-    str | None, Option(metavar="REGEX", help="Its first capture in an image's relative path is the group.")
-]
-Masks = Annotated[
-    str | None, Option(metavar="TEMPLATE", help="Each image's mask, such as '{stem}_mask.png'.")
-]
-Regions = Annotated[Path | None, Option(metavar="FILE", help="Boxes, as Pascal VOC, COCO, YOLO or a table.")]
-Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that matters most.")]
-
-_DATA_OPTIONS = ("labels", "label", "group", "group_pattern", "masks", "regions", "positive")
+#: The type, placeholder and help of each data option.
+_DATA_OPTIONS = {
+    "labels": (Path, "FILE", "A table that labels the images."),
+    "label": (str, "COLUMN", "The table's column with the class."),
+    "group": (str, "COLUMN", "The table's column with the patient or source."),
+    "group_pattern": (str, "REGEX", "Its first capture in an image's relative path is the group."),
+    "masks": (str, "TEMPLATE", "Each image's mask, such as '{stem}_mask.png'."),
+    "regions": (Path, "FILE", "Boxes, as Pascal VOC, COCO, YOLO or a table."),
+    "positive": (str, "CLASS", "The class that matters most."),
+}
+READING = tuple(name for name in _DATA_OPTIONS if name != "positive")
 
 
-def data_options(context: typer.Context) -> dict[str, Any]:
-    """Return the data options that the command was given."""
-    return {name: context.params[name] for name in _DATA_OPTIONS if context.params.get(name) is not None}
+def data_options(*names: str) -> Callable[[Any], Any]:
+    """Give a command these data options, which it receives as ``**options``; those not given are ``None``."""
+
+    def decorate(command: Any) -> Any:
+        parameters = list(signature(command).parameters.values())[:-1]
+        for name in names:
+            kind, metavar, text = _DATA_OPTIONS[name]
+            hint = command.__annotations__[name] = Annotated[kind | None, Option(metavar=metavar, help=text)]
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint))
+        command.__signature__ = Signature(parameters)
+        return command
+
+    return decorate

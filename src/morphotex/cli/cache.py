@@ -1,5 +1,6 @@
 """The ``cache`` command."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,7 +23,7 @@ def cache(
 
     if action not in ("show", "clear"):
         raise typer.BadParameter(f"'{action}' is neither show nor clear.")
-    workspace = Workspace()
+    workspace = Workspace(Path())
     if action == "clear":
         workspace.clear_scratch()
     sizes, limit = workspace.scratch_sizes(), workspace.cache.limit

@@ -1,31 +1,25 @@
 """The ``check`` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import morphotex
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, data_line, finding_lines
-from morphotex.writing import whole
+from morphotex.writing import atomic_write
 
 
+@arg.data_options(*arg.READING, "positive")
 def check(
-    context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder of images, or a table.")],
     overrides: arg.Overrides = None,
-    labels: arg.Labels = None,
-    label: arg.Label = None,
-    group: arg.Group = None,
-    group_pattern: arg.GroupPattern = None,
-    masks: arg.Masks = None,
-    regions: arg.Regions = None,
-    positive: arg.Positive = None,
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a PNG of where a shortcut is, if there is one.")
     ] = None,
     json: arg.Json = False,
+    **options: Any,
 ) -> Output:
     """Read and audit a data set, and keep nothing.
 
@@ -38,15 +32,12 @@ def check(
     """
     from morphotex.cli.bars import Bars
 
-    checked = morphotex.check(path, *overrides or (), progress=Bars(), **arg.data_options(context))
+    checked = morphotex.check(path, *overrides or (), progress=Bars(), **options)
     document = checked.to_dict()
-    lines = [
-        data_line(document["data"]),
-        *(finding_lines(document["findings"]) or ["Nothing wrong was found."]),
-    ]
+    lines = [data_line(document["data"]), *(finding_lines(checked.findings) or ["Nothing wrong was found."])]
     if drawn := next((finding.picture for finding in checked.findings if finding.picture), None):
         if picture:
-            with whole(picture) as draft:
+            with atomic_write(picture) as draft:
                 draft.write_bytes(drawn)
         lines.append(
             f"Picture: {picture}" if picture else "To see where the shortcut is, add --picture FILE.png."

@@ -1,5 +1,6 @@
 """The commands that show what can be configured, and what a config comes to."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,11 +21,11 @@ def options(
     Example:
       morphotex options classifier=svm
     """
+    from morphotex.config.catalog import config_text
     from morphotex.config.options import describe_options
-    from morphotex.model.catalog import config_text
     from morphotex.workflows.workspace import Workspace
 
-    catalog = Workspace().catalog
+    catalog = Workspace(Path()).catalog
     group, _, option = (name or "").partition("=")
     groups = describe_options(catalog, group or None)
     if option:
@@ -55,6 +56,8 @@ def config(
     from morphotex.config.settings import resolve
     from morphotex.workflows.workspace import Workspace
 
-    sweep = [settings.overview() for settings in resolve(overrides or (), Workspace().catalog, tune=tune)]
+    sweep = [
+        settings.overview() for settings in resolve(overrides or (), Workspace(Path()).catalog, tune=tune)
+    ]
     text = yaml.safe_dump_all(sweep, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
     return Output(sweep if len(sweep) > 1 else sweep[0], [text.rstrip()])

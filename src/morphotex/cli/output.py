@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TextIO
 
+from morphotex.data.findings import Finding
 from morphotex.errors import abridge
 from morphotex.writing import to_json
 
@@ -73,12 +74,10 @@ def data_line(data: Mapping[str, Any]) -> str:
     return f"{data['samples']} samples in {data['groups']} groups" + (f": {classes}" if classes else "")
 
 
-def finding_lines(findings: Iterable[Mapping[str, Any]]) -> list[str]:
-    from morphotex.data.dataset import NOTES
-
+def finding_lines(findings: Iterable[Finding]) -> list[str]:
     lines = []
-    for finding in sorted(findings, key=lambda finding: finding["kind"] not in NOTES):
-        lines.append(f"{'-' if finding['kind'] in NOTES else '!'} {finding['kind']}: {finding['message']}")
-        if finding["files"] and not any(file in finding["message"] for file in finding["files"][:4]):
-            lines.append(f"    {abridge(finding['files'], 4)}")
+    for finding in sorted(findings, key=lambda finding: not finding.is_note):
+        lines.append(f"{'-' if finding.is_note else '!'} {finding.kind}: {finding.message}")
+        if finding.files and not any(file in finding.message for file in finding.files[:4]):
+            lines.append(f"    {abridge(finding.files, 4)}")
     return lines

@@ -7,9 +7,9 @@ import typer
 
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, note, table
-from morphotex.errors import abridge
 
 
+@arg.data_options("masks", "regions")
 def predict(
     model: arg.ModelReference,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or tables.")],
@@ -19,8 +19,6 @@ def predict(
             help="Write the rows to this .csv or .parquet; a segmenter's masks go in a folder beside it."
         ),
     ] = None,
-    masks: arg.Masks = None,
-    regions: arg.Regions = None,
     explain: Annotated[
         bool,
         typer.Option(
@@ -29,6 +27,7 @@ def predict(
         ),
     ] = False,
     json: arg.Json = False,
+    **options: Any,
 ) -> Output:
     """Answer for each image or table row with a saved model.
 
@@ -37,8 +36,9 @@ def predict(
       morphotex predict waste new_photos --out answers.csv
     """
     from morphotex.workflows.predict import predict_files
+    from morphotex.workflows.workspace import Workspace
 
-    predictions = predict_files(model, paths, out=out, masks=masks, regions=regions, explain=explain)
+    predictions = predict_files(Workspace(Path()), model, paths, out=out, explain=explain, **options)
     failed = [prediction for prediction in predictions if prediction.status == "error"]
     if failed:
         first = f"'{failed[0].sample}': {failed[0].message}"
@@ -51,7 +51,7 @@ def predict(
             p.predicted,
             p.probabilities.get(p.predicted or ""),
             p.status,
-            "; ".join(filter(None, [p.message, _reason(p.details)])),
+            "; ".join(filter(None, [p.message, p.remark])),
         )
         for p in predictions
     )
@@ -61,11 +61,3 @@ def predict(
         else table(["sample", "predicted", "probability", "status", ""], rows)
     )
     return Output([prediction.to_dict() for prediction in predictions], lines, 2 if failed else 0)
-
-
-def _reason(details: dict[str, Any]) -> str:
-    if boxes := details.get("boxes"):
-        place = "x {left:.0f}-{right:.0f} y {top:.0f}-{bottom:.0f} ({score:.2f})"
-        return abridge(place.format_map(box) for box in boxes)
-    nearest = ", ".join(f"{each['sample']} ({each['label']})" for each in details.get("nearest", ()))
-    return f"nearest: {nearest}" if nearest else details.get("rule", "")

@@ -50,8 +50,8 @@ def _model_lines(model: dict[str, Any]) -> Iterator[str]:
         yield f"  {entry['time'][:19]}Z  {entry['user']}  {what}: {entry['reason']}"
 
 
+@arg.data_options(*arg.READING)
 def promote(
-    context: typer.Context,
     name: arg.Name,
     rest: Annotated[
         list[str] | None,
@@ -71,13 +71,8 @@ def promote(
     exit_zero: Annotated[
         bool, typer.Option("--exit-zero", help="Exit 0 on a refusal; for pipelines.")
     ] = False,
-    labels: arg.Labels = None,
-    label: arg.Label = None,
-    group: arg.Group = None,
-    group_pattern: arg.GroupPattern = None,
-    masks: arg.Masks = None,
-    regions: arg.Regions = None,
     json: arg.Json = False,
+    **options: Any,
 ) -> Output:
     """Make a version the champion, if the evidence supports it.
 
@@ -90,13 +85,7 @@ def promote(
     name, slash, number = name.partition("/")
     overrides = [number, *(rest or ())] if slash else rest or []
     version = int(overrides.pop(0)) if overrides and overrides[0].isdecimal() else None
-    options: dict[str, Any] = arg.data_options(context) | {
-        "test": test,
-        "data": data,
-        "force": force,
-        "reason": reason,
-        "dry_run": dry_run,
-    }
+    options |= {"test": test, "data": data, "force": force, "reason": reason, "dry_run": dry_run}
     output = _outcome(name, morphotex.promote(name, version, *overrides, progress=Bars(), **options))
     return replace(output, status=0) if exit_zero else output
 

@@ -10,21 +10,16 @@ import morphotex
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, assignments, interval, table
 from morphotex.cli.train import run_lines
-from morphotex.writing import whole
+from morphotex.writing import atomic_write
 
 
+@arg.data_options(*arg.READING)
 def evaluate(
-    context: typer.Context,
     model: arg.ModelReference,
     data: Annotated[Path, typer.Option(metavar="PATH", help="Labelled data that the model has not seen.")],
     overrides: arg.Overrides = None,
-    labels: arg.Labels = None,
-    label: arg.Label = None,
-    group: arg.Group = None,
-    group_pattern: arg.GroupPattern = None,
-    masks: arg.Masks = None,
-    regions: arg.Regions = None,
     json: arg.Json = False,
+    **options: Any,
 ) -> Output:
     """Test a saved model on other labelled data, as a run.
 
@@ -34,7 +29,7 @@ def evaluate(
     """
     from morphotex.cli.bars import Bars
 
-    run = morphotex.evaluate(model, data, *overrides or (), progress=Bars(), **arg.data_options(context))
+    run = morphotex.evaluate(model, data, *overrides or (), progress=Bars(), **options)
     return Output(run.to_dict(), run_lines(run))
 
 
@@ -130,10 +125,10 @@ def report(
     from morphotex.workflows.listing import run_named
     from morphotex.workflows.workspace import Workspace
 
-    found = run_named(Workspace(), run)
+    found = run_named(Workspace(Path()), run)
     if out:
         out = out / found.report.name if out.is_dir() else out
-        with whole(out) as draft:
+        with atomic_write(out) as draft:
             shutil.copyfile(found.report, draft)
     file = (out or found.report).resolve()
     return Output({"run_id": found.run_id, "report": file}, [str(file)])

@@ -30,13 +30,12 @@ def segment(
       morphotex segment sputum --out found classifier=nucleus_rules
     """
     from morphotex.cli.bars import Bars
-    from morphotex.study.record import finding_summary
 
     done = morphotex.segment(path, *overrides or (), out=out, masks=masks, progress=Bars())
-    images, findings = done.images.to_dict("records"), [finding_summary(found) for found in done.findings]
+    images, findings = done.images.to_dict("records"), [found.to_dict() for found in done.findings]
     failed = [image for image in images if image["status"] == "error"]
     document = {"out": out, "images": images, "objects": len(done.objects), "findings": findings}
-    for line in finding_lines(findings):
+    for line in finding_lines(done.findings):
         note(line)
     if failed:
         first = f"'{failed[0]['sample']}': {failed[0]['message']}"

@@ -1,5 +1,6 @@
 """The ``serve`` command."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +17,9 @@ def serve(
     host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     token: Annotated[str | None, typer.Option(envvar="MORPHOTEX_TOKEN", help="Clients must send it.")] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Requests computed at once; one a core.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Requests computed at once; one per core.")
+    ] = None,
     queue: Annotated[int, typer.Option(min=1, help="Requests held at once; more get 503.")] = 64,
     max_mb: Annotated[float, typer.Option(min=0.001, help="The largest request; larger get 413.")] = 100,
     json: arg.Json = False,
@@ -29,10 +32,20 @@ def serve(
     """
     from morphotex.serve.guard import Limits
     from morphotex.workflows.serve import serve as run
+    from morphotex.workflows.workspace import Workspace
 
     def ready(url: str, served: "Served") -> None:
         line = f"Serving {served.name}/{served.version} at {url} (Ctrl-C stops it)"
         announce(Output({"url": url, "model": served.identity}, [line]), json)
 
     limits = Limits(body_bytes=int(max_mb * 10**6), queue=queue)
-    run(model, host=host, port=port, token=token, limits=limits, workers=workers, ready=ready)
+    run(
+        Workspace(Path()),
+        model,
+        host=host,
+        port=port,
+        token=token,
+        limits=limits,
+        workers=workers,
+        ready=ready,
+    )

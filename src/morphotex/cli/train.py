@@ -9,7 +9,7 @@ import typer
 import morphotex
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, assignments, data_line, finding_lines, interval, table
-from morphotex.writing import to_json, whole
+from morphotex.writing import atomic_write, plain, to_json
 
 if TYPE_CHECKING:
     from morphotex.tracking.runs import Run
@@ -35,27 +35,20 @@ Example:
 
 
 def _command(job: str, description: str) -> Any:
+    @arg.data_options(*arg.READING, "positive")
     def command(
-        context: typer.Context,
         overrides: arg.Overrides = None,
         data: arg.Data = None,
         name: Annotated[str | None, typer.Option(help="The model's name; by default the data's.")] = None,
-        labels: arg.Labels = None,
-        label: arg.Label = None,
-        group: arg.Group = None,
-        group_pattern: arg.GroupPattern = None,
-        masks: arg.Masks = None,
-        regions: arg.Regions = None,
-        positive: arg.Positive = None,
         config: Annotated[
             Path | None, typer.Option(help="A composed config, such as DVC's params.yaml.")
         ] = None,
         metrics: Annotated[Path | None, typer.Option(help="Also write the metrics here, for DVC.")] = None,
         json: arg.Json = False,
+        **options: Any,
     ) -> Output:
         from morphotex.cli.bars import Bars
 
-        options = arg.data_options(context)
         done = getattr(morphotex, job)(
             data, *overrides or (), name=name, config=config, progress=Bars(), **options
         )
@@ -76,7 +69,7 @@ tune = _command("tune", _TUNE)
 def _write_metrics(done: "Run | list[Run]", file: Path) -> None:
     def numbers(run: "Run") -> dict[str, Any]:
         score = run.record.score
-        found = {name: run.record.estimate(name).value for name in run.metrics} | {
+        found = {name: m.value for name, m in run.record.overall.items()} | {
             "low": score.low,
             "high": score.high,
         }
@@ -86,7 +79,7 @@ def _write_metrics(done: "Run | list[Run]", file: Path) -> None:
     content = (
         {run.record.settings.title: numbers(run) for run in done} if isinstance(done, list) else numbers(done)
     )
-    with whole(file) as draft:
+    with atomic_write(file) as draft:
         draft.write_text(to_json(content) + "\n", encoding="utf-8")
 
 
@@ -96,12 +89,12 @@ def run_lines(run: "Run") -> Iterator[str]:
     yield (
         f"{record.name}/{run.version}: {record.settings.title}" if run.version else f"{record.name}: {recipe}"
     )
-    yield from (data_line(record.data), "")
+    yield from (data_line(vars(record.data)), "")
     rows: list[tuple[Any, ...]] = [
         (name, interval(metric), metric["chance"]) for name, metric in run.metrics.items()
     ]
     yield from (*table(["metric", "value (95% interval)", "chance"], rows), "")
-    if per_class := record.per_class():
+    if per_class := plain(record.per_class()):
         names = [name for name in next(iter(per_class.values())) if name in _CLASS_METRICS]
         rows = [(label, *(interval(own[name]) for name in names)) for label, own in per_class.items()]
         yield from (*table(["class", *names], rows), "")
@@ -131,7 +124,7 @@ def _curve_lines(runs: "list[Run]") -> Iterator[str]:
 
 def _sweep_lines(runs: "list[Run]") -> Iterator[str]:
     first = runs[0].record
-    yield from (data_line(first.data), "")
+    yield from (data_line(vars(first.data)), "")
     rows = [
         (
             f"{run.record.name}/{run.version}",
@@ -148,9 +141,9 @@ def _sweep_lines(runs: "list[Run]") -> Iterator[str]:
         ["model", "recipe", f"{first.main_metric} (95% interval)", "vectors", "fit s", "predict ms", "run"],
         rows,
     )
-    findings = {finding["message"]: finding for run in runs for finding in run.record.findings}
+    findings = {finding.message: finding for run in runs for finding in run.record.findings}
     yield from ("", *finding_lines(findings.values()))
-    best = max(runs, key=lambda run: run.record.score.value)
+    best = max(runs, key=lambda run: run.record.score.sign * run.record.score.value)
     yield f"Best, {best.record.name}/{best.version}: {best.record.verdict}"
     yield f"Report: {best.report}"
     yield "The best of several scores is a little too good; `morphotex compare` gives paired differences."

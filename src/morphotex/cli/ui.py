@@ -1,6 +1,7 @@
 """The ``ui`` command."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,7 +23,7 @@ def ui(
     from morphotex.tracking.ui import interface
     from morphotex.workflows.workspace import Workspace
 
-    with interface(Workspace().store, port) as (url, wait):
+    with interface(Workspace(Path()).tracker, port) as (url, wait):
         announce(Output({"url": url}, [f"MLflow is at {url}"]), json)
         with suppress(KeyboardInterrupt):
             wait()

@@ -54,7 +54,7 @@ def add(
       morphotex data add ~/Downloads/photos.zip --name waste
       morphotex data add ../archive.git --rev v2 --subfolder scans
     """
-    from morphotex.workflows.data_sets import add_data
+    from morphotex.workflows.add_data import add_data
 
     added = add_data(source, name=name, revision=rev, subfolder=subfolder, replace=replace)
     return Output(
@@ -69,7 +69,7 @@ def add(
 @data.command("list")
 def list_(json: Json = False) -> Output:
     """List the versioned data, and whether each still is as it was recorded."""
-    from morphotex.workflows.data_sets import list_data
+    from morphotex.workflows.add_data import list_data
 
     found = list_data()
     rows = [(each.path, each.files, f"{each.bytes / 1e6:.1f}", each.version, each.state) for each in found]

@@ -13,9 +13,9 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from morphotex.config.catalog import Catalog, config_text
+from morphotex.config.recipe import CHAINED_GROUPS
 from morphotex.errors import ConfigError
-from morphotex.model.catalog import Catalog, config_text
-from morphotex.model.recipe import CHAINED_GROUPS
 
 _HYDRA_IS_GLOBAL = threading.Lock()
 

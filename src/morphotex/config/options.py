@@ -1,8 +1,8 @@
 """What each config group offers."""
 
+from morphotex.config.catalog import Catalog, config_text
 from morphotex.config.settings import GROUPS
 from morphotex.errors import ConfigError, suggest
-from morphotex.model.catalog import Catalog, config_text
 
 
 def describe_options(catalog: Catalog, group: str | None = None) -> dict[str, dict[str, str]]:

@@ -9,8 +9,8 @@ from hydra.core.override_parser import types
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
+from morphotex.config.recipe import Dimension
 from morphotex.errors import ConfigError
-from morphotex.model.recipe import Dimension
 
 MOST_VALUES = 1000
 

@@ -6,12 +6,12 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from morphotex.config.catalog import Catalog, read_yaml
 from morphotex.config.compose import Composer
 from morphotex.config.overrides import Override, parse_override
+from morphotex.config.recipe import MODEL_GROUPS, Chain, PlainData, Recipe, Stage, chain_name
 from morphotex.config.stages import Editor, read_chain
 from morphotex.errors import ConfigError, suggest
-from morphotex.model.catalog import Catalog, read_yaml
-from morphotex.model.recipe import MODEL_GROUPS, Chain, PlainData, Recipe, Stage, chain_name
 
 RUN_GROUPS = ("data", "task", "search", "evaluation", "compute", "promotion")
 GROUPS = (*MODEL_GROUPS, *RUN_GROUPS, "experiment")
@@ -60,8 +60,7 @@ class Settings(PlainData):
             options = recipe.alternatives.get(group, (chain,))
             flat[group] = ",".join(map(chain_name, options))
             for stage in (stage for option in options for stage in option):
-                prefix = group if len(options) == len(chain) == 1 else f"{group}.{stage.name}"
-                flat |= {f"{prefix}.{name}": str(dimension) for name, dimension in stage.space.items()}
+                flat |= {recipe.override_key(group, chain, stage, n): str(d) for n, d in stage.space.items()}
         for group in ("data", "search", "evaluation", "compute", "promotion"):
             if other := recipe.search if group == "search" else getattr(self, group):
                 flat |= {group: other.name} | {
@@ -134,10 +133,10 @@ class _Resolver:
         runs: dict[str, Settings] = {}
         for variant in product(*values):
             settings = self._settings(variant)
-            settings = settings.but(recipe=settings.recipe.fixed())
+            settings = settings.replace(recipe=settings.recipe.fixed())
             swept = {v.key: v.value for v, options in zip(variant, values, strict=True) if len(options) > 1}
             # A parameter that only some options have would otherwise repeat the runs of the others.
-            runs.setdefault(settings.model_dump_json(), settings.but(swept=swept))
+            runs.setdefault(settings.model_dump_json(), settings.replace(swept=swept))
         return list(runs.values())
 
     def tuned(self, overrides: list[Override]) -> Settings:
@@ -154,14 +153,14 @@ class _Resolver:
             if o.dimension and o.key in settings.recipe.stages
         }
         (search,) = self._chain("search", first)
-        return settings.but(recipe=settings.recipe.but(alternatives=alternatives, search=search))
+        return settings.replace(recipe=settings.recipe.replace(alternatives=alternatives, search=search))
 
     def _settings(self, overrides: Sequence[Override]) -> Settings:
         config = self._config(overrides)
         run: dict[str, Any] = {group: self._chain(group, overrides)[0] for group in RUN_GROUPS}
         task = run.pop("task")
         del run["search"]
-        used = self.catalog.stage_class("task", task.name).groups  # type: ignore[attr-defined]
+        used = self.catalog.stage_class("task", task.name).stage_groups  # type: ignore[attr-defined]
         stated = tuple(dict.fromkeys(o.group for o in overrides if not o.optional))
         if idle := [group for group in stated if group in MODEL_GROUPS and group not in used]:
             raise ConfigError(

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from morphotex.config.catalog import Catalog, target_of
 from morphotex.config.overrides import Override, parse_override
+from morphotex.config.recipe import CHAINED_GROUPS, Chain, Dimension, Stage, chain_name
 from morphotex.errors import ConfigError, suggest
-from morphotex.model.catalog import Catalog
-from morphotex.model.recipe import CHAINED_GROUPS, Chain, Dimension, Stage, chain_name
 from morphotex.parameters import checked, parameter_names
 from morphotex.writing import plain
 
@@ -38,9 +38,7 @@ def _with_changes_pinned(group: str, stage: Stage, catalog: Catalog) -> Stage:
 def _option_with(node: Mapping[str, Any], group: str, catalog: Catalog) -> str:
     """Name an option by its class, for a config that was composed elsewhere, as by DVC."""
     options = [
-        name
-        for name in catalog.options(group)
-        if catalog.entry(group, name).get("_target_") == node.get("_target_")
+        name for name in catalog.options(group) if catalog.target(group, name) == target_of(group, node)
     ]
     if not options:
         raise ConfigError(f"No file in conf/{group}/ has the class '{node.get('_target_')}'.")
@@ -104,7 +102,7 @@ class Editor:
         self._used.add(override.key)
         if override.dimension is None:
             return stage.given(**{parameter: override.value})
-        return stage.but(space=stage.space | {parameter: override.dimension})
+        return stage.replace(space=stage.space | {parameter: override.dimension})
 
     def _checked(self, group: str, stage: Stage) -> Stage:
         owner = self.catalog.stage_class(group, stage.name)
@@ -118,9 +116,9 @@ class Editor:
                 space[name] = Dimension(choices=tuple(converted(name, value) for value in dimension.choices))
             else:
                 ends = [converted(name, end) for end in (dimension.low, dimension.high)]
-                space[name] = dimension.but(
+                space[name] = dimension.replace(
                     integer=dimension.integer or all(type(end) is int for end in ends)
                 )
-        return stage.but(
+        return stage.replace(
             params={name: converted(name, value) for name, value in stage.params.items()}, space=space
         )

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from morphotex.data.dataset import Dataset, Finding
-from morphotex.data.folders import is_clutter
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding, Kind
 from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
-from morphotex.data.tables import TABLE_SUFFIXES, merge_spellings
-from morphotex.data.tables.cells import value_key
 from morphotex.errors import InputError, abridge
+from morphotex.io.folders import is_clutter
+from morphotex.io.tables.cells import merge_spellings, value_key
+from morphotex.io.tables.formats import TABLE_SUFFIXES
 
 
 def name_classes(dataset: Dataset, options: DataOptions) -> Dataset:
@@ -43,7 +44,7 @@ def is_omitted(label: str, options: DataOptions) -> bool:
     return value_key(label) in map(value_key, options.omit)
 
 
-def _without_class(dataset: Dataset, label: str, kind: str, why: str) -> Dataset:
+def _without_class(dataset: Dataset, label: str, kind: Kind, why: str) -> Dataset:
     members = [sample.id for sample in dataset.samples if sample.label == label]
     return leave_out(dataset, members, kind, f"of class '{label}', {why}")
 
@@ -51,7 +52,7 @@ def _without_class(dataset: Dataset, label: str, kind: str, why: str) -> Dataset
 def require_classes(dataset: Dataset, options: DataOptions) -> Dataset:
     """Leave out the images with no class or too small a one, and refuse data with no class at all."""
     classes = dataset.classes
-    if not classes:
+    if not any(sample.label for sample in dataset.samples):
         raise InputError(f"The images in '{dataset.root}' have no classes. {_how_to_label(dataset)}")
     where = "with an empty label" if options.labels else "that lie in no class folder"
     dataset = leave_out(dataset, [s.id for s in dataset.samples if not s.label], "unlabelled", where)

@@ -1,20 +1,20 @@
-"""Find the masks that lie among images, above all when nobody has said where they are."""
+"""Tell images from the masks that lie among them, above all when nobody has said where those are."""
 
 import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from morphotex.data.folders import split_name
-from morphotex.data.images import decode_raw, read_file
 from morphotex.data.templates import MaskTemplate
-from morphotex.errors import ImageError
+from morphotex.errors import ImageError, InputError
+from morphotex.io.folders import images_among, is_clutter, split_name, walk
+from morphotex.io.images import decode_image, read_file
 
 _WORDS = (
     r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?(?-i:T[rs])?|annotations?|annot?"
@@ -30,6 +30,24 @@ _PROBES = 5
 _OUTLINES, _FLAT = 0.3, 0.15
 
 Item = TypeVar("Item")
+
+
+def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Return each file as given, and for each folder the images under it, less the masks beside them.
+
+    A path that does not exist is returned too, so that the caller reports it in its place among the rest.
+    """
+    found = []
+    for path in map(Path, paths):
+        if not path.is_dir():
+            found.append(path)
+            continue
+        images = images_among(path, walk(path, is_clutter))
+        if not images:
+            raise InputError(f"There is no image in '{path}'. Give image files, or a folder that holds some.")
+        masks = recognise_masks(path, images)
+        found += [path / image for image in images if image not in masks]
+    return list(dict.fromkeys(found))
 
 
 def masks_of(images: Sequence[Path], template: str) -> dict[Path, Path]:
@@ -80,7 +98,7 @@ def _mostly(votes: list[bool]) -> bool:
 def _detail(root: Path, image: str) -> float:
     """Return the share of pixels that differ from their neighbour: only the outlines, in a mask."""
     try:
-        pixels = decode_raw(read_file(root / image))
+        pixels = decode_image(read_file(root / image)).array
     except ImageError:
         return 1.0
     return float(np.mean(pixels[:, 1:] != pixels[:, :-1])) if pixels.shape[1] > 1 else 1.0
@@ -143,6 +161,6 @@ def _unpaired(images: Sequence[str], masks: dict[str, str]) -> list[list[str]]:
     for image in images:
         if image not in masks:
             words = _MASK_WORD.findall(image.rpartition(".")[0])
-            if marks := (*words, *filter(image.endswith, endings)):
-                suspects[marks].append(image)
+            if hints := (*words, *filter(image.endswith, endings)):
+                suspects[hints].append(image)
     return list(suspects.values())

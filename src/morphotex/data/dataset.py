@@ -5,100 +5,26 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from morphotex.columns import Columns
-
-#: (top, left, bottom, right) in pixels of the upright image; bottom and right are exclusive.
-Box = tuple[float, float, float, float]
-
-
-#: The kinds of finding that only say how the data was read, and call for nothing.
-NOTES = frozenset(
-    (
-        "class_spelling",
-        "constant_column",
-        "embedded_sample",
-        "group_column",
-        "groups",
-        "layout",
-        "masks",
-        "note",
-        "spelling",
-        "table_layout",
-    )
-)
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Something about the data or the result that the user should know."""
-
-    kind: str
-    message: str
-    files: tuple[str, ...] = ()
-    #: A PNG that shows it, for the report.
-    picture: bytes | None = field(default=None, repr=False)
-
-
-@dataclass(frozen=True, slots=True)
-class Sample:
-    """A file, a region of a file, or a row of a table.
-
-    Attributes
-    ----------
-    id : str
-        The path relative to the data folder; ``path#n`` for a region; the row's name for a table.
-    label : str
-        The class, or "" when there is none.
-    group : str
-        Samples that share it never cross a split.
-    digest, mask_digest : str
-        MD5 of the image and mask files, or of a row's values.
-    region : Box or None
-        The part of the image that is the sample.
-    boxes : tuple of (class, Box)
-        The objects that a detector should find in the image.
-    unlocated : tuple of str
-        The classes of objects that the image shows but that have no box.
-    part : str
-        "train", "valid" or "test" when the data came split.
-    extras : mapping
-        Further columns of a label table, such as the site.
-    """
-
-    id: str
-    label: str
-    group: str
-    digest: str
-    path: Path | None = None
-    mask: Path | None = None
-    mask_digest: str = ""
-    region: Box | None = None
-    boxes: tuple[tuple[str, Box], ...] = ()
-    unlocated: tuple[str, ...] = ()
-    part: str = ""
-    extras: Mapping[str, str] = field(default_factory=dict)
+from morphotex.data.findings import Finding
+from morphotex.data.options import DataOptions
+from morphotex.data.sample import Sample
+from morphotex.data.targets import Classes, Target
+from morphotex.hashing import value_hash
+from morphotex.io.image_ref import Decoding
+from morphotex.pixels import Scaling
 
 
 @dataclass(frozen=True)
 class Table:
-    """The features of a data set that is a table: one row a sample, NaN for missing."""
+    """The features of a data set that is a table: one row per sample, NaN for missing."""
 
     values: np.ndarray
     columns: Columns
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """How a data set's files become images and masks. A model keeps it, and reads new files the same way."""
-
-    #: The values that become 0 and 255 in images deeper than 8 bits.
-    scaling: tuple[float, float] | None = None
-    #: Pairs of a mask colour, packed as 0xRRGGBB, and its `morphotex.pixels.Region`.
-    mask_legend: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,7 +50,8 @@ class Dataset:
     table: Table | None = None
     decoding: Decoding = field(default_factory=Decoding)
     #: The data options that it was read with, so that a run can read it again.
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: DataOptions = field(default_factory=DataOptions)
+    target_type: type[Target] = Classes
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -147,7 +74,31 @@ class Dataset:
     @property
     def classes(self) -> dict[str, int]:
         """The number of samples of each class, in the order of `numpy.unique`."""
-        return dict(sorted(Counter(sample.label for sample in self.samples if sample.label).items()))
+        labels = (sample.label for sample in self.samples if sample.label and self.target_type.categorical)
+        return dict(sorted(Counter(labels).items()))
+
+    @cached_property
+    def target(self) -> Target:
+        return self.target_type.of(self.samples)
+
+    @cached_property
+    def has_masks(self) -> bool:
+        return any(sample.mask for sample in self.samples)
+
+    @cached_property
+    def images_key(self) -> str:
+        """Equal for data sets whose images, masks and regions are the same, in the same order."""
+        return value_hash([(s.digest or s.path, s.mask_digest, s.region) for s in self.samples])
+
+    def pixels(self, row: int) -> np.ndarray:
+        """Read one sample's image, in the standard form."""
+        return self.samples[row].image.pixels(self.decoding)
+
+    def with_samples(self, samples: Iterable[Sample]) -> Self:
+        return replace(self, samples=tuple(samples))
+
+    def with_scaling(self, scaling: Scaling | None) -> Self:
+        return replace(self, decoding=replace(self.decoding, scaling=scaling))
 
     def subset(self, rows: Iterable[int]) -> Self:
         """Keep the samples at ``rows``."""
@@ -155,6 +106,6 @@ class Dataset:
         table = self.table and Table(self.table.values[kept], self.table.columns)
         return replace(self, samples=tuple(self.samples[row] for row in kept), table=table)
 
-    def noting(self, *findings: Finding) -> Self:
+    def noting(self, *findings: Finding | None) -> Self:
         """Add findings."""
-        return replace(self, findings=self.findings + findings)
+        return replace(self, findings=(*self.findings, *filter(None, findings)))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from morphotex.data import dicom
-from morphotex.data.dataset import Dataset, Finding
-from morphotex.data.folders import is_dicom_file
-from morphotex.data.omissions import count, leave_out, refuse_heavy_loss
-from morphotex.errors import ConfigError, InputError, abridge
-from morphotex.parallel import thread_map
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.data.omissions import leave_out, refuse_heavy_loss
+from morphotex.errors import ConfigError, InputError, abridge, count
+from morphotex.executors.local import thread_map
+from morphotex.io import dicom
+from morphotex.io.folders import is_dicom_file
 
 _ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.[0-9a-zA-Z]+\.[^./]+$")
 
@@ -19,26 +20,22 @@ def join_groups(dataset: Dataset, keys: Mapping[str, str]) -> Dataset:
 
     A merged group keeps a name that it had, or else takes a key: such names hold across data sets.
     """
-    parents: dict[tuple[bool, str], tuple[bool, str]] = {}
-    unnamed = {sample.id for sample in dataset.samples}
+    from scipy.cluster.hierarchy import DisjointSet
 
-    def find(node: tuple[bool, str]) -> tuple[bool, str]:
-        while (parent := parents.setdefault(node, node)) != node:
-            parents[node] = parents[parent]
-            node = parent
-        return node
-
+    # A node is (whether it is a key, its text), as a key may be spelled like an unrelated group.
+    sets, unnamed = DisjointSet((False, sample.group) for sample in dataset.samples), set(dataset.ids)
     for sample in dataset.samples:
         if key := keys.get(sample.id):
-            roots = find((False, sample.group)), find((True, key))
-            first, second = sorted(roots, key=lambda node: (node[1] in unnamed, node))
-            parents[second] = first
-    samples = (replace(sample, group=find((False, sample.group))[1]) for sample in dataset.samples)
-    return replace(dataset, samples=tuple(samples))
+            sets.add((True, key))
+            sets.merge((False, sample.group), (True, key))
+    names: dict[tuple[bool, str], str] = {}
+    for nodes in sets.subsets():
+        names |= dict.fromkeys(nodes, min(nodes, key=lambda node: (node[1] in unnamed, node))[1])
+    return dataset.with_samples(replace(s, group=names[False, s.group]) for s in dataset.samples)
 
 
 def infer_groups(dataset: Dataset, keys: Mapping[str, str], source: str) -> Dataset:
-    """Join groups that nobody asked for, and say so if that changed any."""
+    """Join groups that were inferred, not stated, and say so if that changed any."""
     if not keys:
         return dataset
     joined = join_groups(dataset, keys)

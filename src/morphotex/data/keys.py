@@ -7,10 +7,11 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.groups import pattern_keys
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
-from morphotex.data.tables import Sheet, roles
-from morphotex.data.tables.cells import name_key
-from morphotex.data.tables.numbers import is_number
+from morphotex.data.tables import roles
 from morphotex.errors import InputError, abridge
+from morphotex.io.tables.cells import name_key
+from morphotex.io.tables.numbers import is_number
+from morphotex.io.tables.sheet import Sheet
 
 #: For each image, the rows of the table that speak of it.
 Rows = dict[str, list[int]]

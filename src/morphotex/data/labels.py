@@ -3,16 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-from morphotex.data.dataset import Dataset, Finding
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.data.groups import group_by_column
 from morphotex.data.keys import Rows, join_rows
 from morphotex.data.layout import has_class_folders
-from morphotex.data.omissions import count, leave_out
+from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
-from morphotex.data.tables import Sheet, read_sheet, roles
-from morphotex.data.tables.cells import value_key
-from morphotex.errors import InputError, abridge
+from morphotex.data.tables import roles
+from morphotex.errors import InputError, abridge, count
+from morphotex.io.tables.cells import value_key
+from morphotex.io.tables.sheet import Sheet, read_sheet
 
 
 def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labelled: bool) -> Dataset:
@@ -50,7 +52,7 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
         part = part_name(sheet.cells[split][row]) if split else ""
         values = {name: sheet.cells[name][row] for name in extras}
         samples.append(replace(sample, label=labels[row], part=part, extras=values))
-    dataset = replace(dataset, samples=tuple(samples))
+    dataset = dataset.with_samples(samples)
     for column in [*stated, *inferred]:
         groups = roles.group_names(sheet, column)
         keys = {image: {groups[row] for row in rows[image]} - {""} for image in dataset.ids}
@@ -88,11 +90,11 @@ def _labels(sheet: Sheet, among: list[str], stated: str | None, guess: bool) -> 
 
 
 def _one_hot_labels(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[str]]:
-    """Read a table with a column a class, and a 1 in exactly one of them."""
-    marks = [
+    """Read a table with a column per class, and a 1 in exactly one of them."""
+    flags = [
         [value_key(cell) for cell in row] for row in zip(*(sheet.cells[c] for c in columns), strict=True)
     ]
     expected = ["0"] * (len(columns) - 1) + ["1"]
-    if len(columns) < 2 or any(sorted(row) != expected for row in marks):
+    if len(columns) < 2 or any(sorted(row) != expected for row in flags):
         return [""] * len(sheet), []
-    return [columns[row.index("1")] for row in marks], columns
+    return [columns[row.index("1")] for row in flags], columns

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from morphotex.data.dataset import Dataset, Finding
-from morphotex.data.folders import split_name
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.data.groups import infer_groups
 from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
-from morphotex.data.tables.cells import merge_spellings, tidy, value_key
 from morphotex.errors import InputError, abridge
+from morphotex.io.folders import split_name
+from morphotex.io.tables.cells import merge_spellings, tidy, value_key
 
 _CONTAINER = re.compile(r"images?|imgs?|(?:jpeg|png)images|dicom", re.IGNORECASE)
 _PERSON = re.compile(
@@ -73,7 +74,7 @@ def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Da
         )
         for sample in dataset.samples
     )
-    dataset = replace(dataset, samples=tuple(samples))
+    dataset = dataset.with_samples(samples)
     if from_table:
         dataset = _note_disagreement(dataset, {name: labels[folder] for name, folder in folder_of.items()})
     elif parts and labelled:
@@ -197,7 +198,7 @@ def _note_disagreement(dataset: Dataset, folder_labels: dict[str, str]) -> Datas
     files = tuple(
         sample.id
         for sample in dataset.samples
-        if sample.label and key[folder_labels[sample.id]] in classes - {key[sample.label]}
+        if sample.label and key[folder_labels[sample.id]] in classes - {key.get(sample.label)}
     )
     message = f"The label table, which is followed, contradicts the class folder of: {abridge(files)}."
     return dataset.noting(Finding("label_mismatch", message, files)) if files else dataset

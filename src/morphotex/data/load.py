@@ -5,25 +5,32 @@ from dataclasses import replace
 from pathlib import Path
 
 from morphotex.data import classes, groups
-from morphotex.data.archives import is_archive
-from morphotex.data.dataset import Dataset, Finding, Sample
-from morphotex.data.folders import images_among, is_clutter, locate_beside, named_thumbnails, split_name
-from morphotex.data.images import FORMATS
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.data.labels import attach_labels
 from morphotex.data.layout import read_layout
-from morphotex.data.omissions import count
 from morphotex.data.options import DataOptions
 from morphotex.data.pairing import attach_masks, set_masks_aside
-from morphotex.data.regions import attach_regions
+from morphotex.data.regions.attach import attach_regions
+from morphotex.data.sample import Sample
 from morphotex.data.samples import notice, sample_path
-from morphotex.data.tables import read_table
+from morphotex.data.tables.training import read_table
+from morphotex.data.targets import Classes, Target
 from morphotex.data.templates import MaskTemplate
-from morphotex.data.version import snapshot
-from morphotex.errors import ConfigError, InputError, abridge
+from morphotex.data.versions.snapshot import snapshot
+from morphotex.errors import ConfigError, InputError, abridge, count
+from morphotex.io.archives import is_archive
+from morphotex.io.folders import images_among, is_clutter, locate_beside, named_thumbnails, split_name
+from morphotex.io.images import FORMATS
 
 
 def read_dataset(
-    options: DataOptions, *, samples_dir: Path, workers: int | None = None, labelled: bool = True
+    options: DataOptions,
+    *,
+    samples_dir: Path,
+    workers: int | None = None,
+    labelled: bool = True,
+    target: type[Target] = Classes,
 ) -> Dataset:
     """List, hash, label and group a data set's files. Only a few are decoded, to tell masks from images.
 
@@ -41,7 +48,9 @@ def read_dataset(
         if not images:
             raise InputError(_no_images(root, list(state.files)))
         samples = tuple(Sample(image, "", image, state.files[image], root / image) for image in images)
-        dataset = Dataset(_printable(root.name), root, state.version, state.files, samples)
+        dataset = Dataset(
+            _printable(root.name), root, state.version, state.files, samples, target_type=target
+        )
         if thumbnails := tuple(named_thumbnails(state.files)):
             message = (
                 f"Passed over as thumbnails: {abridge(thumbnails, 3)}. If they are samples, take 'thumb' out"
@@ -50,13 +59,13 @@ def read_dataset(
             dataset = dataset.noting(Finding("thumbnails", message, thumbnails))
         dataset = _with_printable_names(_describe_images(dataset, options, workers, labelled))
     else:
-        dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files)
+        dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files, target)
         dataset = classes.require_classes(classes.name_classes(dataset, options), options)
     dataset = replace(
         dataset, name=options.name or (None if options.path else options.sample) or dataset.name
     )
     embedded = notice(root)
-    return dataset.noting(Finding("embedded_sample", embedded)) if embedded else dataset
+    return dataset.noting(Finding("embedded_sample", embedded) if embedded else None)
 
 
 def locate(options: DataOptions, samples_dir: Path) -> Path:

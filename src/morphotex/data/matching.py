@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cache, cached_property, partial
 
-from morphotex.data.folders import IMAGE_SUFFIXES, split_name
-from morphotex.data.tables.cells import tidy
+from morphotex.io.folders import IMAGE_SUFFIXES, split_name
+from morphotex.io.tables.cells import tidy
 
 _NUMBER = re.compile(r"\d{1,40}(?:[.,]0+)?|\d(?:\.\d{1,20})?e\+\d\d")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.0+)?")

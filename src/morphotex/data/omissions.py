@@ -1,21 +1,17 @@
 """Leave samples out, and say so."""
 
-from collections import Counter
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
-from morphotex.data.dataset import Dataset, Finding
-from morphotex.errors import InputError, abridge
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding, Kind
+from morphotex.errors import InputError, abridge, count
 
 #: Losing more of a class than this could bias the score, so the run stops instead.
 MOST_LOST = 0.05
 
 
-def count(number: int, noun: str) -> str:
-    """Return ``1 image`` or ``2 images``."""
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def leave_out(dataset: Dataset, ids: Collection[str], kind: str, why: str) -> Dataset:
+def leave_out(dataset: Dataset, ids: Collection[str], kind: Kind, why: str) -> Dataset:
     """Drop the samples ``ids`` with a finding, in which ``why`` follows "Left out 3 images"."""
     if not ids:
         return dataset
@@ -26,14 +22,35 @@ def leave_out(dataset: Dataset, ids: Collection[str], kind: str, why: str) -> Da
     return kept.noting(Finding(kind, f"Left out {lost} {why}: {abridge(files)}.", files))
 
 
+def leave_out_failed(dataset: Dataset, causes: Mapping[int, str], kind: Kind = "unreadable") -> Dataset:
+    """Drop the samples at the rows of ``causes``, with a finding for each distinct cause."""
+    files: dict[str, list[str]] = {}
+    for row, cause in sorted(causes.items()):
+        files.setdefault(cause, []).append(dataset.samples[row].id)
+    dataset = dataset.subset(row for row in range(len(dataset)) if row not in causes)
+    for cause, (first, *others) in files.items():
+        more = f" and {len(others)} more were" if others else " was"
+        dataset = dataset.noting(
+            Finding(kind, f"'{first}'{more} left out. {cause}", (first, *others), cause=cause)
+        )
+    return dataset
+
+
+def require_few_failed(listed: Dataset, kept: Dataset) -> None:
+    """Stop if too much of a class of ``listed`` was left out by `leave_out_failed`."""
+    if failures := [finding for finding in kept.findings if finding.cause]:
+        lost = [file for finding in failures for file in finding.files]
+        refuse_heavy_loss(
+            listed, lost, "cannot be used", max(failures, key=lambda each: len(each.files)).cause
+        )
+
+
 def refuse_heavy_loss(dataset: Dataset, ids: Collection[str], why: str, advice: str) -> None:
     """Stop if the samples ``ids`` are more than `MOST_LOST` of a class."""
-    dropped, sizes = set(ids), Counter(sample.label for sample in dataset.samples)
-    lost = Counter(sample.label for sample in dataset.samples if sample.id in dropped)
-    for label, number in sorted(lost.items()):
-        if number > MOST_LOST * sizes[label]:
-            files = (
-                sample.id for sample in dataset.samples if sample.id in dropped and sample.label == label
-            )
-            whole = f"the {sizes[label]} images" + (f" of class '{label}'" if label else "")
-            raise InputError(f"{number} of {whole} {why}: {abridge(files)}. {advice}")
+    dropped, classes, members = set(ids), dataset.classes, defaultdict(list)
+    for sample in dataset.samples:
+        members[sample.label if classes else ""].append(sample.id)
+    for label, names in sorted(members.items()):
+        if len(lost := [name for name in names if name in dropped]) > MOST_LOST * len(names):
+            whole = f"the {len(names)} images" + (f" of class '{label}'" if label else "")
+            raise InputError(f"{len(lost)} of {whole} {why}: {abridge(lost)}. {advice}")

@@ -1,7 +1,7 @@
 """Where a data set is and how to read it: the `data` config group with the data options laid over it."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -45,3 +45,7 @@ class DataOptions(BaseModel):
     mask_colours: dict[str | int, str] | None = None
     #: The corner from which a table of regions measures y.
     regions_origin: Literal["top-left", "bottom-left"] = "top-left"
+
+    def within(self, workspace: Path) -> Self:
+        """Return recorded options, whose ``path`` may be relative to their workspace, with it absolute."""
+        return self.model_copy(update={"path": self.path and workspace / self.path})

@@ -4,13 +4,15 @@ from collections import Counter
 from dataclasses import replace
 
 from morphotex.data.companions import recognise_masks
-from morphotex.data.dataset import Dataset, Finding
-from morphotex.data.masks import describe_legend, infer_legend
-from morphotex.data.omissions import count, leave_out, refuse_heavy_loss
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.data.legend import infer_legend
+from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
 from morphotex.data.templates import MaskTemplate
-from morphotex.data.version import file_digest
-from morphotex.errors import InputError, abridge
+from morphotex.data.versions.snapshot import file_digest
+from morphotex.errors import InputError, abridge, count
+from morphotex.io.masks import describe_legend
 
 
 def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
@@ -39,20 +41,13 @@ def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
     dataset = dataset.subset(row for row, image in enumerate(dataset.ids) if image not in masks)
     if not spare or (template and template.columns):
         return dataset
+    advice = (
+        f"To use them, add --masks '{route}'." if route else "If they are images, set data.infer_masks=false."
+    )
     if template:
-        kind, advice = (
-            "unused_mask",
-            "The template leads to none of them; merge an image's masks into one file.",
-        )
-    else:
-        kind, advice = (
-            "masks",
-            f"To use them, add --masks '{route}'."
-            if route
-            else "If they are images, set data.infer_masks=false.",
-        )
+        advice = "The template leads to none of them; merge an image's masks into one file."
     message = f"Set aside as masks, not images: {count(len(spare), 'file')} ({abridge(spare, 3)}). {advice}"
-    return dataset.noting(Finding(kind, message, tuple(spare)))
+    return dataset.noting(Finding("unused_mask" if template else "masks", message, tuple(spare)))
 
 
 def attach_masks(

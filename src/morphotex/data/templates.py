@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from morphotex.data.folders import IMAGE_SUFFIXES, split_name
 from morphotex.errors import ConfigError, suggest
+from morphotex.io.folders import IMAGE_SUFFIXES, split_name
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
 _PATH_FIELDS = ("stem", "name", "folder")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,9 @@ class Descriptor(TransformerMixin, BaseEstimator):
     """
 
     needs_mask: ClassVar[bool] = False
+    #: Where it looks when it is given a mask: within 16 pixels of the objects, within a margin of their
+    #: bounding box, or anywhere. The audit ignores a shortcut that lies out of reach.
+    reach: ClassVar[Literal["objects", "box", "image"]] = "image"
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """Return the features of one image in the standard form of `morphotex.pixels`.
@@ -35,6 +38,10 @@ class Descriptor(TransformerMixin, BaseEstimator):
     def columns(self) -> Columns:
         """Name each feature."""
         raise NotImplementedError
+
+    def fingerprint(self) -> str | None:
+        """Return a hash of any pretrained weights, which a saved model records and checks."""
+        return None
 
     def fit(self, X: Arrays, y: Any = None, masks: Arrays | None = None) -> Self:
         """Check the parameters; there is nothing to learn."""

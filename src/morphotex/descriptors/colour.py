@@ -1,5 +1,6 @@
 """Colour statistics and histograms."""
 
+from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
@@ -37,6 +38,7 @@ def _shares(values: np.ndarray, count: int) -> np.ndarray:
     return np.bincount(values.ravel(), minlength=count) / values.size
 
 
+@dataclass(eq=False, repr=False)
 class ColourStatistics(Descriptor):
     """Eight statistics of each channel, on OpenCV's 0..255 scales.
 
@@ -45,8 +47,9 @@ class ColourStatistics(Descriptor):
     statistics, so ``channels`` is "rgb", "lab" or "grey".
     """
 
-    def __init__(self, channels: Literal["rgb", "lab", "grey"] = "rgb") -> None:
-        self.channels = channels
+    reach = "objects"
+
+    channels: Literal["rgb", "lab", "grey"] = "rgb"
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         return np.concatenate(
@@ -67,13 +70,15 @@ def _statistics(shares: np.ndarray) -> np.ndarray:
     return np.array([mean, variance**0.5, *shape, shares @ np.log2(1 / shares), *percentiles])
 
 
+@dataclass(eq=False, repr=False)
 class ColourHistogram(Descriptor):
     """A histogram of ``bins`` equal bins for each channel; with ``joint``, one over all channels together."""
 
-    def __init__(self, channels: Space = "hsv", bins: Levels = 16, joint: bool = False) -> None:
-        self.channels = channels
-        self.bins = bins
-        self.joint = joint
+    reach = "objects"
+
+    channels: Space = "hsv"
+    bins: Levels = 16
+    joint: bool = False
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         channels = [quantised(plane, self.bins) for plane in _channels(image, mask, self.channels)]

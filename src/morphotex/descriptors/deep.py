@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.util import find_spec
 from typing import Annotated, Any, Literal
@@ -19,6 +20,7 @@ _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.
 _LOADING = threading.Lock()
 
 
+@dataclass(eq=False, repr=False)
 class DeepEmbedding(Descriptor):
     """The class token and mean patch token of a transformer, or the mean last map of a convolutional network.
 
@@ -38,17 +40,10 @@ class DeepEmbedding(Descriptor):
         pipeline sets this itself.
     """
 
-    def __init__(
-        self,
-        model: str = "facebook/dinov2-small",
-        size: Annotated[int, Field(ge=28, le=1024)] = 224,
-        device: Literal["auto", "cpu", "cuda", "mps"] = "auto",
-        masks: bool = False,
-    ) -> None:
-        self.model = model
-        self.size = size
-        self.device = device
-        self.masks = masks
+    model: str = "facebook/dinov2-small"
+    size: Annotated[int, Field(ge=28, le=1024)] = 224
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    masks: bool = False
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         if not self.masks:
@@ -64,7 +59,6 @@ class DeepEmbedding(Descriptor):
         return [column for name in names for column in block(name, "vector", range(self._network().width))]
 
     def fingerprint(self) -> str:
-        """Return the SHA-256 of the weights, which a saved model records and checks."""
         return self._network().digest
 
     def _embedded(self, image: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Grey-level co-occurrence matrices and Haralick's features of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import cv2
@@ -34,6 +35,7 @@ FEATURES = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class GLCM(Descriptor):
     """The 13 co-occurrence features of Haralick, Shanmugam and Dinstein (1973), with entropies in bits.
 
@@ -49,17 +51,12 @@ class GLCM(Descriptor):
         Describe red, green and blue apart, instead of grey.
     """
 
-    def __init__(
-        self,
-        levels: Levels = 32,
-        distances: _Distance | Annotated[Sequence[_Distance], Field(min_length=1)] = 1,
-        angles: Literal["mean", "mean_range", "each"] = "mean_range",
-        colour: bool = False,
-    ) -> None:
-        self.levels = levels
-        self.distances = distances
-        self.angles = angles
-        self.colour = colour
+    reach = "objects"
+
+    levels: Levels = 32
+    distances: _Distance | Annotated[Sequence[_Distance], Field(min_length=1)] = 1
+    angles: Literal["mean", "mean_range", "each"] = "mean_range"
+    colour: bool = False
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         distances = self._distances()

@@ -1,5 +1,6 @@
 """Histograms of oriented gradients."""
 
+from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from typing import Annotated
@@ -18,6 +19,7 @@ from morphotex.parameters import Count
 from morphotex.pixels import require_size, to_grey
 
 
+@dataclass(eq=False, repr=False)
 class HOG(Descriptor):
     """Histograms of oriented gradients (Dalal and Triggs 2005), each pixel voting in one bin.
 
@@ -38,19 +40,13 @@ class HOG(Descriptor):
         Gaussian smoothing before the gradient; 0 for none.
     """
 
-    def __init__(
-        self,
-        size: Side = 64,
-        cell: Annotated[int, Field(ge=2)] = 16,
-        block: Count = 4,
-        orientations: Annotated[int, Field(ge=2, le=36)] = 9,
-        sigma: Sigma = 1.0,
-    ) -> None:
-        self.size = size
-        self.cell = cell
-        self.block = block
-        self.orientations = orientations
-        self.sigma = sigma
+    reach = "box"
+
+    size: Side = 64
+    cell: Annotated[int, Field(ge=2)] = 16
+    block: Count = 4
+    orientations: Annotated[int, Field(ge=2, le=36)] = 9
+    sigma: Sigma = 1.0
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         self._blocks_a_side()

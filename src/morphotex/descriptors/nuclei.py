@@ -18,6 +18,7 @@ class Nuclei(Descriptor):
     the rest need one; otherwise they are missing. In a mask with no nucleus the count is 0.
     """
 
+    reach = "objects"
     needs_mask = True
 
     def columns(self) -> Columns:

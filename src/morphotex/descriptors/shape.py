@@ -1,5 +1,6 @@
 """The size, outline and colour of the object in a mask."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -28,6 +29,7 @@ FEATURES = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class Shape(Descriptor):
     """Measurements of the largest object in the mask, in pixels: do not resize images to a common size.
 
@@ -40,10 +42,10 @@ class Shape(Descriptor):
         the number of objects, and the mean and deviation of each outline measure over them.
     """
 
+    reach = "objects"
     needs_mask = True
 
-    def __init__(self, features: Literal["all", "basic", "outline", "particles"] = "all") -> None:
-        self.features = features
+    features: Literal["all", "basic", "outline", "particles"] = "all"
 
     def columns(self) -> Columns:
         """Name each feature."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import cv2
@@ -27,6 +28,7 @@ _MOST_TRAINING = 20_000
 _FLAT = 1e-3
 
 
+@dataclass(eq=False, repr=False)
 class SIFTWords(LearnedDescriptor):
     """A bag of SIFT words: the share of an image's descriptors nearest to each word.
 
@@ -52,21 +54,17 @@ class SIFTWords(LearnedDescriptor):
 
     learned_parameters = ("words", "random_state")
 
-    def __init__(
-        self,
-        words: Annotated[int, Field(ge=2, le=4096)] = 64,
-        keypoints: Literal["sparse", "dense"] = "sparse",
-        step: Count = 8,
-        patch: Annotated[int, Field(ge=4, le=256, multiple_of=4)] = 16,
-        most: Count = 1000,
-        random_state: Seed = 0,
-    ) -> None:
-        self.words = words
-        self.keypoints = keypoints
-        self.step = step
-        self.patch = patch
-        self.most = most
-        self.random_state = random_state
+    words: Annotated[int, Field(ge=2, le=4096)] = 64
+    keypoints: Literal["sparse", "dense"] = "sparse"
+    step: Count = 8
+    patch: Annotated[int, Field(ge=4, le=256, multiple_of=4)] = 16
+    most: Count = 1000
+    random_state: Seed = 0
+
+    @property
+    def reach(self) -> Literal["box", "image"]:  # type: ignore[override]
+        """A keypoint's patch grows with its scale, without limit."""
+        return "box" if self.keypoints == "dense" else "image"
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         grey = to_grey(image)

@@ -1,6 +1,7 @@
 """The sliding-window detector."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -37,6 +38,7 @@ _CANDIDATE, _HARD = 0.4, 0.45
 _MOST_CANDIDATES, _MOST_BOXES = 10_000, 2000
 
 
+@dataclass(eq=False, repr=False)
 class WindowDetector(Detector):
     """Boosted trees on the windows of a multi-scale scan, after Viola and Jones (2001).
 
@@ -62,27 +64,15 @@ class WindowDetector(Detector):
         little for each neighbouring window that agrees; it is not a probability.
     """
 
-    def __init__(
-        self,
-        features: Annotated[Sequence[Family], Field(min_length=1)] = ("hog", "haar", "colour"),
-        rounds: Annotated[Count, Field(le=5000)] = 200,
-        depth: Annotated[Count, Field(le=5)] = 2,
-        mining_passes: Annotated[int, Field(ge=0, le=10)] = 2,
-        flips: Literal["none", "horizontal", "both"] = "horizontal",
-        scale_step: Annotated[float, Field(ge=1.05, le=2)] = 1.25,
-        overlap: Annotated[float, Field(ge=0, le=0.9)] = 0.3,
-        threshold: Annotated[Share, Field(ge=_CANDIDATE)] = 0.6,
-        random_state: Seed = 0,
-    ) -> None:
-        self.features = features
-        self.rounds = rounds
-        self.depth = depth
-        self.mining_passes = mining_passes
-        self.flips = flips
-        self.scale_step = scale_step
-        self.overlap = overlap
-        self.threshold = threshold
-        self.random_state = random_state
+    features: Annotated[Sequence[Family], Field(min_length=1)] = ("hog", "haar", "colour")
+    rounds: Annotated[Count, Field(le=5000)] = 200
+    depth: Annotated[Count, Field(le=5)] = 2
+    mining_passes: Annotated[int, Field(ge=0, le=10)] = 2
+    flips: Literal["none", "horizontal", "both"] = "horizontal"
+    scale_step: Annotated[float, Field(ge=1.05, le=2)] = 1.25
+    overlap: Annotated[float, Field(ge=0, le=0.9)] = 0.3
+    threshold: Annotated[Share, Field(ge=_CANDIDATE)] = 0.6
+    random_state: Seed = 0
 
     def fit(self, images: Sequence[ArrayLike], boxes: Sequence[ArrayLike]) -> Self:
         check_parameters(self)

@@ -13,7 +13,7 @@ from morphotex.pixels import as_image
 
 
 class _Filtered(list[np.ndarray]):
-    """Images in the standard form. Taken for a caller's, very dark floats would be stretched from 0..1."""
+    """Images in the standard form. The type stops `as_image` from taking a very dark one for 0..1 floats."""
 
 
 def each_image(images: Iterable[ArrayLike]) -> Iterator[np.ndarray]:

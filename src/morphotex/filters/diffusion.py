@@ -1,6 +1,7 @@
 """Edge-preserving diffusion. Borders are replicated, channels filtered apart, and the result is float."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import cv2
@@ -30,6 +31,7 @@ def _exchange(values: np.ndarray, downward: np.ndarray, rightward: np.ndarray) -
     values[:, 1:] -= rightward
 
 
+@dataclass(eq=False, repr=False)
 class PeronaMalik(Filter):
     """The anisotropic diffusion of Perona and Malik (1990).
 
@@ -43,17 +45,10 @@ class PeronaMalik(Filter):
         exp(-(d / kappa)²), which favours sharp edges, or 1 / (1 + (d / kappa)²), which favours wide areas.
     """
 
-    def __init__(
-        self,
-        steps: Steps = 20,
-        kappa: Annotated[Positive, Field(ge=1e-6)] = 0.1,
-        rate: Annotated[float, Field(gt=0, le=0.25)] = 0.2,
-        conduction: Literal["exponential", "rational"] = "exponential",
-    ) -> None:
-        self.steps = steps
-        self.kappa = kappa
-        self.rate = rate
-        self.conduction = conduction
+    steps: Steps = 20
+    kappa: Annotated[Positive, Field(ge=1e-6)] = 0.1
+    rate: Annotated[float, Field(gt=0, le=0.25)] = 0.2
+    conduction: Literal["exponential", "rational"] = "exponential"
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         return _by_channel(self._diffuse, image)
@@ -69,6 +64,7 @@ class PeronaMalik(Filter):
         return np.float32(self.rate) * conducts * difference
 
 
+@dataclass(eq=False, repr=False)
 class SRAD(Filter):
     """The speckle-reducing anisotropic diffusion of Yu and Acton (2002), for log-compressed ultrasound.
 
@@ -81,15 +77,9 @@ class SRAD(Filter):
         the median variation of 5 x 5 windows, leaving out the black beyond the scan sector.
     """
 
-    def __init__(
-        self,
-        steps: Steps = 50,
-        rate: Annotated[float, Field(gt=0, le=1)] = 0.5,
-        region: tuple[Share, Share, Share, Share] | None = None,
-    ) -> None:
-        self.steps = steps
-        self.rate = rate
-        self.region = region
+    steps: Steps = 50
+    rate: Annotated[float, Field(gt=0, le=1)] = 0.5
+    region: tuple[Share, Share, Share, Share] | None = None
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         return _by_channel(self._diffuse, image)
@@ -111,7 +101,7 @@ class SRAD(Filter):
         return np.log(echo).clip(0, 1) * span + low
 
     def _even_windows(self, values: np.ndarray) -> np.ndarray:
-        """Return the flat pixel numbers of the windows that measure the speckle, one window a row."""
+        """Return the flat pixel numbers of the windows that measure the speckle, one window per row."""
         rows, columns = values.shape
         numbers = np.arange(values.size).reshape(rows, columns)
         if self.region is not None:

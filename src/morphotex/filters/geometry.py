@@ -1,5 +1,6 @@
 """Filters that move pixels."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import cv2
@@ -30,14 +31,14 @@ def resized_mask(mask: np.ndarray, rows: int, columns: int) -> np.ndarray:
     return cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+@dataclass(eq=False, repr=False)
 class Resize(Filter):
     """Resize to ``size`` x ``size`` pixels; with ``keep_aspect``, so that the longer side is ``size``."""
 
     geometric = True
 
-    def __init__(self, size: Side = 256, keep_aspect: bool = False) -> None:
-        self.size = size
-        self.keep_aspect = keep_aspect
+    size: Side = 256
+    keep_aspect: bool = False
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         return resized(image, *self._shape(*image.shape[:2]))
@@ -52,6 +53,7 @@ class Resize(Filter):
         return max(1, round(rows * scale)), max(1, round(columns * scale))
 
 
+@dataclass(eq=False, repr=False)
 class Crop(Filter):
     """Cut a share of the image from each edge, such as a scanner's overlay.
 
@@ -60,19 +62,11 @@ class Crop(Filter):
 
     geometric = True
 
-    def __init__(
-        self,
-        margin: Annotated[float, Field(ge=0, lt=0.5)] = 0.1,
-        top: Edge | None = None,
-        left: Edge | None = None,
-        bottom: Edge | None = None,
-        right: Edge | None = None,
-    ) -> None:
-        self.margin = margin
-        self.top = top
-        self.left = left
-        self.bottom = bottom
-        self.right = right
+    margin: Annotated[float, Field(ge=0, lt=0.5)] = 0.1
+    top: Edge | None = None
+    left: Edge | None = None
+    bottom: Edge | None = None
+    right: Edge | None = None
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         top, left, bottom, right = self.source_frame(*image.shape[:2])

@@ -1,5 +1,6 @@
 """The plain and the adaptive median. Borders are replicated, and channels filtered apart."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import cv2
@@ -19,16 +20,17 @@ def median(image: np.ndarray, window: int) -> np.ndarray:
     return median_filter(image, window, mode="nearest", axes=(0, 1))
 
 
+@dataclass(eq=False, repr=False)
 class Median(Filter):
     """The median of a ``window`` x ``window`` square."""
 
-    def __init__(self, window: Window = 3) -> None:
-        self.window = window
+    window: Window = 3
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         return median(image, self.window)
 
 
+@dataclass(eq=False, repr=False)
 class AdaptiveMedian(Filter):
     """The adaptive median of Hwang and Haddad (1995).
 
@@ -36,8 +38,7 @@ class AdaptiveMedian(Filter):
     is then kept if it does too, and otherwise replaced by that median.
     """
 
-    def __init__(self, window: Window = 7) -> None:
-        self.window = window
+    window: Window = 7
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         result = median(image, self.window)

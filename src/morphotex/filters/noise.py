@@ -1,6 +1,7 @@
 """Simulated noise, for testing how a model stands up to it."""
 
 import hashlib
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,13 +13,13 @@ from morphotex.pixels import to_bytes
 NoiseKind = Literal["salt_pepper", "gaussian", "speckle"]
 
 
+@dataclass(eq=False, repr=False)
 class Noise(Filter):
     """Add noise that is seeded by the image's content; see `add_noise`."""
 
-    def __init__(self, kind: NoiseKind = "salt_pepper", level: Share = 0.1, random_state: int = 0) -> None:
-        self.kind = kind
-        self.level = level
-        self.random_state = random_state
+    kind: NoiseKind = "salt_pepper"
+    level: Share = 0.1
+    random_state: int = 0
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         return add_noise(image, self.kind, self.level, self.random_state)

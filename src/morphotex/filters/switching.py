@@ -4,6 +4,7 @@ The kernels run along the padded image as one flat array, in which a neighbour i
 their loops are long enough for vector instructions. The casts keep those instructions one byte wide.
 """
 
+from dataclasses import dataclass
 from math import comb
 from typing import Any
 
@@ -33,6 +34,7 @@ def _tolerated_rates() -> np.ndarray:
 _TOLERATED_RATES = _tolerated_rates()
 
 
+@dataclass(eq=False, repr=False)
 class SwitchingMedian(Filter):
     """Remove salt-and-pepper noise, and leave every other pixel as it is.
 
@@ -47,8 +49,7 @@ class SwitchingMedian(Filter):
         Otherwise every 0 and 255 is an impulse.
     """
 
-    def __init__(self, keep_areas: bool = True) -> None:
-        self.keep_areas = keep_areas
+    keep_areas: bool = True
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         interior = np.s_[_REACH:-_REACH, _REACH:-_REACH]

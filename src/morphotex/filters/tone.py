@@ -1,5 +1,6 @@
 """Filters that OpenCV provides: grey, smoothing and local contrast."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import cv2
@@ -26,26 +27,26 @@ class Grey(Filter):
         return to_grey(image)
 
 
+@dataclass(eq=False, repr=False)
 class Gaussian(Filter):
     """Smooth with a Gaussian of ``sigma`` pixels. An 8-bit image stays 8-bit."""
 
-    def __init__(self, sigma: Sigma = 1.0) -> None:
-        self.sigma = sigma
+    sigma: Sigma = 1.0
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         blurred = smoothed(image, self.sigma)
         return to_bytes(blurred) if image.dtype == np.uint8 else blurred
 
 
+@dataclass(eq=False, repr=False)
 class CLAHE(Filter):
     """Contrast-limited adaptive histogram equalisation on ``tiles`` x ``tiles`` parts, in 256 levels.
 
     A colour image is equalised in lightness alone, which keeps its hues.
     """
 
-    def __init__(self, clip: Positive = 2.0, tiles: Annotated[int, Field(ge=1, le=64)] = 8) -> None:
-        self.clip = clip
-        self.tiles = tiles
+    clip: Positive = 2.0
+    tiles: Annotated[int, Field(ge=1, le=64)] = 8
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         equaliser = cv2.createCLAHE(self.clip, (self.tiles, self.tiles))

@@ -1,7 +1,7 @@
 """What every classifier shares, and the split on which a search tries it."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,9 +29,13 @@ class Holdout:
     X_test: np.ndarray
     memo: dict[Any, Any] = field(default_factory=dict)
 
+    @property
+    def nbytes(self) -> int:
+        return self.X.nbytes
+
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A scikit-learn classifier that can also be told about groups and columns.
+    """A scikit-learn classifier that can also take groups and columns.
 
     A subclass writes `_fit` and `_probabilities`. What it learns must be arrays, numbers, text and lists or
     dicts of those, so that a saved model holds no code.
@@ -91,10 +95,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def fit_told(
+@runtime_checkable
+class RuleModel(Protocol):
+    """A classifier that a person can read."""
+
+    def rules(self) -> list[str]: ...
+    def deciding_rules(self, X: ArrayLike) -> list[str]: ...
+
+
+@runtime_checkable
+class Abstaining(Protocol):
+    """A classifier that can say why an answer is a mere guess."""
+
+    def abstentions(self, X: ArrayLike) -> list[str | None]: ...
+
+
+@runtime_checkable
+class KernelModel(Protocol):
+    """A classifier that compares its input with the training rows numbered in ``support_``."""
+
+    support_: np.ndarray
+
+    def similarities(self, X: ArrayLike) -> np.ndarray: ...
+
+
+def fit_with_metadata(
     estimator: Any, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns
 ) -> Any:
-    """Fit any estimator, telling it of groups and columns if it can use them."""
+    """Fit any estimator, passing groups and columns if it takes them."""
     known = {"groups": groups, "columns": columns}
     return estimator.fit(X, y, **{name: known[name] for name in known if has_fit_parameter(estimator, name)})
 
@@ -103,5 +131,5 @@ def holdout_scores(classifier: Any, holdout: Holdout) -> np.ndarray:
     """Return class scores for the held-out rows from any classifier, by its quick way if it has one."""
     if isinstance(classifier, Classifier):
         return classifier.holdout_scores(holdout)
-    fitted = fit_told(classifier, holdout.X, holdout.y, holdout.groups, holdout.columns)
+    fitted = fit_with_metadata(classifier, holdout.X, holdout.y, holdout.groups, holdout.columns)
     return fitted.predict_proba(holdout.X_test)

@@ -1,5 +1,6 @@
 """A random forest, grown by scikit-learn and kept as plain arrays."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ def _rounded_down(thresholds: np.ndarray) -> np.ndarray:
     return np.where(rounded > thresholds, np.nextafter(rounded, np.float32(-np.inf)), rounded)
 
 
+@dataclass(eq=False, repr=False)
 class ForestClassifier(Classifier):
     """Random forest (Breiman 2001), or extremely randomised trees (Geurts, Ernst and Wehenkel 2006).
 
@@ -38,23 +40,13 @@ class ForestClassifier(Classifier):
     random_state : int, RandomState or None
     """
 
-    def __init__(
-        self,
-        trees: Annotated[int, Field(ge=1, le=10_000)] = 200,
-        splits: Literal["best", "random"] = "best",
-        features: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] = "sqrt",
-        min_leaf: Count = 1,
-        max_leaves: Annotated[int, Field(ge=2)] = 2048,
-        balanced: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.trees = trees
-        self.splits = splits
-        self.features = features
-        self.min_leaf = min_leaf
-        self.max_leaves = max_leaves
-        self.balanced = balanced
-        self.random_state = random_state
+    trees: Annotated[int, Field(ge=1, le=10_000)] = 200
+    splits: Literal["best", "random"] = "best"
+    features: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] = "sqrt"
+    min_leaf: Count = 1
+    max_leaves: Annotated[int, Field(ge=2)] = 2048
+    balanced: bool = True
+    random_state: Seed = 0
 
     def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> None:
         from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
@@ -99,7 +91,7 @@ class ForestClassifier(Classifier):
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
         chunks = np.array_split(X, 1 + len(X) * len(self.roots_) // _WALKS_AT_ONCE)
         votes = np.concatenate([self._votes(chunk.astype(np.float32)) for chunk in chunks])
-        votes += 1 / votes.shape[1]  # One imagined tree that abstains: no class is ever ruled out.
+        votes += 1 / votes.shape[1]  # One pseudo-tree that abstains: no class is ever ruled out.
         return votes / votes.sum(axis=1, keepdims=True)
 
     def summary(self) -> dict[str, float]:

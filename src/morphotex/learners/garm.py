@@ -1,6 +1,7 @@
 """A genetic association rule miner, after the outline in Thangavel and Mohideen (2010)."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Literal
 
@@ -16,6 +17,7 @@ from morphotex.learners.rules import Rule, RuleClassifier
 from morphotex.parameters import Count, Seed, Share
 
 
+@dataclass(eq=False, repr=False)
 class GARMClassifier(RuleClassifier):
     """A few short rules for each class, each found by a genetic search among the rows not yet covered.
 
@@ -41,33 +43,18 @@ class GARMClassifier(RuleClassifier):
         Every class counts the same, whatever its size.
     """
 
-    def __init__(
-        self,
-        discretiser: Discretiser = "auto",
-        bins: Bins = 4,
-        ranges: bool = True,
-        max_conditions: Annotated[int, Field(ge=1, le=16)] = 4,
-        max_rules: Count = 20,
-        min_confidence: Share = 0.6,
-        min_support: Share = 0.02,
-        population: Annotated[int, Field(ge=4, le=100_000)] = 60,
-        generations: Annotated[int, Field(ge=1, le=100_000)] = 50,
-        voting: Literal["mean", "first", "confidence"] = "mean",
-        balanced: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.discretiser = discretiser
-        self.bins = bins
-        self.ranges = ranges
-        self.max_conditions = max_conditions
-        self.max_rules = max_rules
-        self.min_confidence = min_confidence
-        self.min_support = min_support
-        self.population = population
-        self.generations = generations
-        self.voting = voting
-        self.balanced = balanced
-        self.random_state = random_state
+    discretiser: Discretiser = "auto"
+    bins: Bins = 4
+    ranges: bool = True
+    max_conditions: Annotated[int, Field(ge=1, le=16)] = 4
+    max_rules: Count = 20
+    min_confidence: Share = 0.6
+    min_support: Share = 0.02
+    population: Annotated[int, Field(ge=4, le=100_000)] = 60
+    generations: Annotated[int, Field(ge=1, le=100_000)] = 50
+    voting: Literal["mean", "first", "confidence"] = "mean"
+    balanced: bool = True
+    random_state: Seed = 0
 
     def _find_rules(self, X: np.ndarray, y: np.ndarray, columns: Columns) -> Iterator[Rule]:
         cuts, categories = find_cuts(X, y, self.discretiser, self.bins), category_counts(columns)

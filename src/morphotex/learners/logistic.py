@@ -1,5 +1,7 @@
 """Multinomial logistic regression."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from morphotex.columns import Columns
@@ -9,6 +11,7 @@ from morphotex.learners.temperature import tempered
 from morphotex.parameters import Positive
 
 
+@dataclass(eq=False, repr=False)
 class LogisticClassifier(Classifier):
     """Logistic regression with a ridge penalty, fitted by scikit-learn.
 
@@ -26,9 +29,8 @@ class LogisticClassifier(Classifier):
         In the units of the input, and shaped as in scikit-learn: one row for two classes.
     """
 
-    def __init__(self, C: Positive = 1.0, balanced: bool = True) -> None:
-        self.C = C
-        self.balanced = balanced
+    C: Positive = 1.0
+    balanced: bool = True
 
     def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> None:
         from sklearn.linear_model import LogisticRegression

@@ -1,6 +1,6 @@
 """The minimum-distance classifier: each row goes to the class whose mean is nearest."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from morphotex.learners.base import Classifier
 from morphotex.learners.encoding import FeatureEncoder
 
 
+@dataclass(eq=False, repr=False)
 class MinimumDistanceClassifier(Classifier):
     """Choose the largest d_j(x) = x·m_j − ½ m_j·m_j, where m_j is the mean of class j.
 
@@ -25,11 +26,10 @@ class MinimumDistanceClassifier(Classifier):
         the telling ones count most; or unscaled, when a large one such as area swamps the rest.
     """
 
-    # It encodes features itself, as "raw" could not be had behind a pipeline's encoder.
+    # It encodes features itself, as scale=raw needs them unscaled.
     raw_features = True
 
-    def __init__(self, scale: Literal["standard", "within", "raw"] = "standard") -> None:
-        self.scale = scale
+    scale: Literal["standard", "within", "raw"] = "standard"
 
     def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> None:
         self.fill_ = np.nansum(X, axis=0) / np.maximum((~np.isnan(X)).sum(axis=0), 1)

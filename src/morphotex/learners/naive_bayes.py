@@ -1,6 +1,7 @@
 """Naive Bayes for numeric, nominal and missing values."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from morphotex.learners.binning import MISSING, bin_codes, category_counts, mdl_
 from morphotex.parameters import Positive, Share
 
 
+@dataclass(eq=False, repr=False)
 class NaiveBayesClassifier(Classifier):
     """Naive Bayes that skips a missing value, in fitting and in predicting.
 
@@ -32,17 +34,10 @@ class NaiveBayesClassifier(Classifier):
 
     raw_features = True
 
-    def __init__(
-        self,
-        numeric: Literal["gaussian", "mdl"] = "gaussian",
-        pooling: Share = 0.0,
-        smoothing: Positive = 1.0,
-        balanced: bool = True,
-    ) -> None:
-        self.numeric = numeric
-        self.pooling = pooling
-        self.smoothing = smoothing
-        self.balanced = balanced
+    numeric: Literal["gaussian", "mdl"] = "gaussian"
+    pooling: Share = 0.0
+    smoothing: Positive = 1.0
+    balanced: bool = True
 
     def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> None:
         sizes = np.bincount(y)

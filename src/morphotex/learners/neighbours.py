@@ -1,5 +1,6 @@
 """Nearest neighbours with the chi-square distance, the customary classifier for texture histograms."""
 
+from dataclasses import dataclass
 from itertools import compress
 from typing import Literal
 
@@ -33,6 +34,7 @@ def _spaced(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).astype(np.intp)
 
 
+@dataclass(eq=False, repr=False)
 class NeighboursClassifier(Classifier):
     """Gives a sample to the class whose nearest members are closest.
 
@@ -55,12 +57,9 @@ class NeighboursClassifier(Classifier):
     raw_features = True
     calibrated = True
 
-    def __init__(
-        self, k: Count = 1, metric: Literal["auto", "chi_square", "euclidean"] = "auto", balanced: bool = True
-    ) -> None:
-        self.k = k
-        self.metric = metric
-        self.balanced = balanced
+    k: Count = 1
+    metric: Literal["auto", "chi_square", "euclidean"] = "auto"
+    balanced: bool = True
 
     def _histogram_columns(self, X: np.ndarray, columns: Columns) -> np.ndarray:
         binned = np.array([column.kind == "histogram" for column in columns])

@@ -1,5 +1,6 @@
 """The nucleus rules of Sarvaiya and Barot (2014). The paper gives no thresholds; these are uncalibrated."""
 
+from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ class Verdict(NamedTuple):
     reason: str
 
 
+@dataclass(eq=False, repr=False)
 class NucleusRules(Classifier):
     """An image is suspicious if its nuclei vary in size or shape, are distorted, or crowd one cell.
 
@@ -49,21 +51,12 @@ class NucleusRules(Classifier):
 
     raw_features = True
 
-    def __init__(
-        self,
-        max_area_variation: NonNegative = 0.35,
-        max_circularity_sd: NonNegative = 0.10,
-        min_solidity: Share = 0.85,
-        min_circularity: Share = 0.60,
-        max_axis_ratio: Annotated[float, Field(ge=1)] = 2.0,
-        max_nuclei: Count = 2,
-    ) -> None:
-        self.max_area_variation = max_area_variation
-        self.max_circularity_sd = max_circularity_sd
-        self.min_solidity = min_solidity
-        self.min_circularity = min_circularity
-        self.max_axis_ratio = max_axis_ratio
-        self.max_nuclei = max_nuclei
+    max_area_variation: NonNegative = 0.35
+    max_circularity_sd: NonNegative = 0.10
+    min_solidity: Share = 0.85
+    min_circularity: Share = 0.60
+    max_axis_ratio: Annotated[float, Field(ge=1)] = 2.0
+    max_nuclei: Count = 2
 
     def verdicts(self, X: ArrayLike) -> list[Verdict]:
         """Judge each row of features."""

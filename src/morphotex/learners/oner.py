@@ -1,6 +1,7 @@
 """Holte's (1993) OneR: the best set of rules on a single feature."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.utils import Tags
@@ -13,6 +14,7 @@ from morphotex.learners.rules import Rule, RuleClassifier, class_weights
 from morphotex.parameters import Count
 
 
+@dataclass(eq=False, repr=False)
 class OneRClassifier(RuleClassifier):
     """Give each value or interval of a feature its majority class, and keep the feature that errs least.
 
@@ -28,9 +30,8 @@ class OneRClassifier(RuleClassifier):
 
     closed_below = True
 
-    def __init__(self, min_bucket: Count = 6, balanced: bool = True) -> None:
-        self.min_bucket = min_bucket
-        self.balanced = balanced
+    min_bucket: Count = 6
+    balanced: bool = True
 
     def _find_rules(self, X: np.ndarray, y: np.ndarray, columns: Columns) -> Iterator[Rule]:
         ranked, nominal = sort_features(X), category_counts(columns) > 0

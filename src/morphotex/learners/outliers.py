@@ -1,5 +1,6 @@
 """Removal of training rows that lie among another class (after Thangavel and Mohideen, 2010)."""
 
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from morphotex.learners.training_set import training_set
 from morphotex.parameters import Count, Seed
 
 
+@dataclass(eq=False, repr=False)
 class KMeansCleaner(BaseEstimator):
     """Cluster the z-scored rows, name each cluster after a class, and mark the rows of other classes in it.
 
@@ -22,7 +24,7 @@ class KMeansCleaner(BaseEstimator):
     Parameters
     ----------
     k : int or None
-        The number of clusters, at least one a class. By default three a class, so that a class with several
+        The number of clusters, at least one a class. By default three per class, so that a class with several
         modes keeps them, but no more than a fifth of the rows.
     max_share : float
         The most that a class may lose. The rows nearest to a foreign cluster's centre go first.
@@ -35,17 +37,10 @@ class KMeansCleaner(BaseEstimator):
     k_ : int
     """
 
-    def __init__(
-        self,
-        k: Count | None = None,
-        max_share: Annotated[float, Field(ge=0, lt=1)] = 0.3,
-        n_init: Count = 10,
-        random_state: Seed = 0,
-    ) -> None:
-        self.k = k
-        self.max_share = max_share
-        self.n_init = n_init
-        self.random_state = random_state
+    k: Count | None = None
+    max_share: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    n_init: Count = 10
+    random_state: Seed = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Decide which rows to keep."""

@@ -1,6 +1,7 @@
 """Kernel ridge regression on class indicators, which tunes and calibrates itself in closed form."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, reduce
 from operator import iadd
 
@@ -26,7 +27,7 @@ _FEWEST_GROUPS_FOR_BIAS = 20
 def _choose_alpha(errors: Callable[[float], np.ndarray]) -> float:
     """Walk along the penalties while the groups' ``errors`` fall by more than two standard errors.
 
-    The least squared error lies at a larger penalty than the best accuracy, hence the reluctance.
+    The margin is there because squared error is least at a larger penalty than gives the best accuracy.
     """
     place = _FIRST_ALPHA
     for step in (-1, 1):
@@ -104,6 +105,7 @@ class _LowRank:
         return self._nystroem.dual(coefficients[:-1]), coefficients[-1]
 
 
+@dataclass(eq=False, repr=False)
 class KernelRidgeClassifier(KernelClassifier):
     """Kernel ridge regression on class indicators (Rifkin, Yeo and Poggio 2003).
 
@@ -120,23 +122,13 @@ class KernelRidgeClassifier(KernelClassifier):
 
     calibrated = True
 
-    def __init__(
-        self,
-        alpha: Positive | None = None,
-        width: Width = 1.0,
-        gamma: Positive | None = None,
-        blocks: Blocks = "weighted",
-        balanced: bool = True,
-        max_centres: Centres = 3000,
-        random_state: Seed = 0,
-    ) -> None:
-        self.alpha = alpha
-        self.width = width
-        self.gamma = gamma
-        self.blocks = blocks
-        self.balanced = balanced
-        self.max_centres = max_centres
-        self.random_state = random_state
+    alpha: Positive | None = None
+    width: Width = 1.0
+    gamma: Positive | None = None
+    blocks: Blocks = "weighted"
+    balanced: bool = True
+    max_centres: Centres = 3000
+    random_state: Seed = 0
 
     def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
         labels = geometry.labels

@@ -1,6 +1,7 @@
 """Rules from a reduct: the few features that tell the classes apart as well as all do (Pawlak, 1982)."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import accumulate
 from operator import and_
 
@@ -13,6 +14,7 @@ from morphotex.learners.conditions import bins_condition, row_set
 from morphotex.learners.rules import Rule, RuleClassifier
 
 
+@dataclass(eq=False, repr=False)
 class RoughSetClassifier(RuleClassifier):
     """One rule for each block of rows that agree on the reduct, shortened while it keeps to one class.
 
@@ -35,10 +37,9 @@ class RoughSetClassifier(RuleClassifier):
         The share of training rows whose block holds one class.
     """
 
-    def __init__(self, discretiser: Discretiser = "auto", bins: Bins = 4, balanced: bool = True) -> None:
-        self.discretiser = discretiser
-        self.bins = bins
-        self.balanced = balanced
+    discretiser: Discretiser = "auto"
+    bins: Bins = 4
+    balanced: bool = True
 
     def _find_rules(self, X: np.ndarray, y: np.ndarray, columns: Columns) -> Iterator[Rule]:
         cuts, categories = find_cuts(X, y, self.discretiser, self.bins), category_counts(columns)

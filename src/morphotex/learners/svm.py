@@ -1,6 +1,7 @@
 """The support vector machine: libsvm on a precomputed kernel, with calibrated probabilities."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -93,6 +94,7 @@ def _temperature(score: Callable[[np.ndarray, np.ndarray], np.ndarray], geometry
     )
 
 
+@dataclass(eq=False, repr=False)
 class SVMClassifier(KernelClassifier):
     """Support vector machine (Cortes and Vapnik 1995), one against one, solved by libsvm.
 
@@ -108,23 +110,13 @@ class SVMClassifier(KernelClassifier):
 
     calibrated = True
 
-    def __init__(
-        self,
-        C: Positive = 10.0,
-        width: Width = 1.0,
-        gamma: Positive | None = None,
-        blocks: Blocks = "weighted",
-        balanced: bool = True,
-        max_centres: Centres = 3000,
-        random_state: Seed = 0,
-    ) -> None:
-        self.C = C
-        self.width = width
-        self.gamma = gamma
-        self.blocks = blocks
-        self.balanced = balanced
-        self.max_centres = max_centres
-        self.random_state = random_state
+    C: Positive = 10.0
+    width: Width = 1.0
+    gamma: Positive | None = None
+    blocks: Blocks = "weighted"
+    balanced: bool = True
+    max_centres: Centres = 3000
+    random_state: Seed = 0
 
     def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
         y, costs = geometry.labels.y, self.C * geometry.labels.weights

@@ -19,7 +19,7 @@ def fit_temperature(scores: np.ndarray, y: np.ndarray, weights: np.ndarray | Non
     """Return the temperature that gives out-of-fold ``scores`` the least log loss.
 
     ``scores`` are finite (samples, classes) margins or log probabilities, ``y`` indexes their columns, and
-    ``weights`` weigh the rows. Two imagined errors are spread over the rows (Platt 1999), so that a few
+    ``weights`` weigh the rows. Two pseudo-errors are spread over the rows (Platt 1999), so that a few
     right answers do not buy certainty. Scores that say nothing, or no rows, give 1.
     """
     from scipy.optimize import minimize_scalar

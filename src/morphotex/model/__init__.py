@@ -1,4 +1,4 @@
-"""From a recipe to a fitted model: its stages, the feature cache and the saved bundle."""
+"""A fitted model: its learned stages, its answers and its saved bundle."""
 
 import lazy_loader
 

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,18 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from morphotex.data.dataset import Decoding
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import Recipe
 from morphotex.errors import MorphotexError, VerificationError
-from morphotex.model.catalog import Catalog
+from morphotex.io.image_ref import Decoding
 from morphotex.model.model import Model
-from morphotex.model.recipe import Recipe
 from morphotex.model.state import State
+from morphotex.model.upgrade import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
-#: Kept beside a bundle: what the audit needs to recognise its training samples.
-MARKS = "marks.npz"
+#: Kept beside a bundle: the fingerprints by which the audit recognises its training samples.
+FINGERPRINTS = "marks.npz"
 _ARRAYS = "arrays.npz"
 
 
@@ -57,7 +57,8 @@ def load_bundle(folder: Path, catalog: Catalog, expected_hash: str | None = None
         if checksum != manifest["checksum"] or expected_hash not in (None, checksum):
             raise ValueError("its content does not match its recorded hash")
         with np.load(io.BytesIO(arrays), allow_pickle=False) as archive:
-            return _unpack(manifest["model"], State(catalog, dict(archive)))
+            content = from_format_1(manifest["model"]) if manifest["format"] == 1 else manifest["model"]
+            return _unpack(content, State(catalog, dict(archive)))
     except MorphotexError:
         raise
     except (OSError, ValueError, KeyError, TypeError, BadZipFile, RecursionError) as error:
@@ -72,37 +73,42 @@ def _checksum(content: Any, arrays: bytes) -> str:
     return digest.hexdigest()
 
 
-def _fingerprints(model: Model) -> list[str]:
-    return [stage.fingerprint() for stage in model.imaging.descriptors if hasattr(stage, "fingerprint")]
+def _weight_hashes(model: Model) -> list[str]:
+    return [found for stage in model.pipeline.descriptors.values() if (found := stage.fingerprint())]
 
 
 def _pack(model: Model, state: State) -> dict[str, Any]:
+    pinned = model.pipeline.pinned
     return {
         "recipe": model.recipe.model_dump(mode="json"),
-        "decoding": state.pack(asdict(model.decoding)),
+        "decoding": state.pack(
+            {"scaling": model.decoding.scaling, "mask_legend": model.decoding.mask_legend}
+        ),
         "needs": model.needs,
         "columns": state.pack(list(model.columns)),
-        "fingerprints": _fingerprints(model),
-        "head": state.pack(model.head),
+        "weights": _weight_hashes(model),
+        "predictor": state.pack(model.predictor),
         "novelty": state.pack(model.novelty),
-        "finder": model.finder and _pack(model.finder, state),
+        "pinned": pinned and _pack(pinned, state),
     }
 
 
 def _unpack(content: dict[str, Any], state: State) -> Model:
+    recipe, decoding = Recipe.model_validate(content["recipe"]), state.unpack(content["decoding"])
+    for stage in recipe.chain("segment") if content["pinned"] else ():
+        state.catalog.pinned[stage.params["digest"]] = _unpack(content["pinned"], state)
     model = Model(
-        recipe=Recipe.model_validate(content["recipe"]),
-        head=state.unpack(content["head"]),
-        decoding=Decoding(**state.unpack(content["decoding"])),
+        recipe=recipe,
+        predictor=state.unpack(content["predictor"]),
+        decoding=Decoding(decoding["scaling"], decoding["mask_legend"]),
         needs=tuple(content["needs"]),
         columns=state.unpack(content["columns"]),
-        finder=content["finder"] and _unpack(content["finder"], state),
         catalog=state.catalog,
         novelty=state.unpack(content["novelty"]),
     )
-    if _fingerprints(model) != content["fingerprints"]:
+    if _weight_hashes(model) != content["weights"]:
         raise VerificationError(
             "The pretrained weights found here are not those that the model was trained with "
-            f"({', '.join(content['fingerprints'])}). Restore those weights, or train the model again."
+            f"({', '.join(content['weights'])}). Restore those weights, or train the model again."
         )
     return model

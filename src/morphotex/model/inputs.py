@@ -1,4 +1,4 @@
-"""What a caller hands to `Model.predict`, as named sources or a table."""
+"""What a caller hands to `Model.predict`, as named images or a table."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from morphotex.data.folders import find_images
+from morphotex.data.companions import find_images, masks_of
 from morphotex.errors import InputError
-from morphotex.model.source import Picture, Source
+from morphotex.io.image_ref import ImageRef, Picture
 
-Named = list[tuple[str, Source]]
+Named = list[tuple[str, ImageRef]]
 
 
-def image_sources(inputs: Any, masks: Any = None, regions: Any = None) -> Named:
+def image_refs(inputs: Any, masks: Any = None, regions: Any = None) -> Named:
     """Name each image by its path, or by its position when it is an array or bytes."""
     named: Named = []
     for position, item in enumerate([inputs] if _is_one_image(inputs) else inputs):
         if _is_path(item):
-            named.extend((str(path), Source(path)) for path in find_images([item]))
+            named.extend((str(path), ImageRef(path)) for path in find_images([item]))
         else:
-            named.append((str(position), Source(_picture(item))))
+            named.append((str(position), ImageRef(_picture(item))))
     if isinstance(masks, str):
         named = _with_mask_files(named, masks)
     elif masks is not None:
@@ -64,13 +64,11 @@ def _with_each(named: Named, field: str, values: Sequence[Any]) -> Named:
         raise InputError(
             f"There are {len(named)} images but {len(values)} {field}s. Give one for each image."
         )
-    return [
-        (name, replace(source, **{field: value})) for (name, source), value in zip(named, values, strict=True)
-    ]
+    return [(name, replace(ref, **{field: value})) for (name, ref), value in zip(named, values, strict=True)]
 
 
 def _files(named: Named) -> list[Path]:
-    files = [source.image for _, source in named if isinstance(source.image, Path)]
+    files = [ref.image for _, ref in named if isinstance(ref.image, Path)]
     if len(files) < len(named):
         raise InputError(
             "A template or an annotation file can only go with image files. Give a list instead."
@@ -79,23 +77,21 @@ def _files(named: Named) -> list[Path]:
 
 
 def _with_mask_files(named: Named, template: str) -> Named:
-    from morphotex.data.companions import masks_of
-
     masks = masks_of(_files(named), template)
     mask_files = set(masks.values())
     return [
-        (name, replace(source, mask=masks.get(file)))
-        for (name, source), file in zip(named, _files(named), strict=True)
+        (name, replace(ref, mask=masks.get(file)))
+        for (name, ref), file in zip(named, _files(named), strict=True)
         if file not in mask_files
     ]
 
 
 def _with_annotations(named: Named, annotations: Path) -> Named:
-    from morphotex.data.regions import regions_of
+    from morphotex.data.regions.samples import regions_of
 
     regions = regions_of(_files(named), annotations)
     return [
-        (name if box is None else f"{name}#{number}", replace(source, region=box))
-        for (name, source), file in zip(named, _files(named), strict=True)
+        (name if box is None else f"{name}#{number}", replace(ref, region=box))
+        for (name, ref), file in zip(named, _files(named), strict=True)
         for number, box in enumerate(regions.get(file) or [None], start=1)
     ]

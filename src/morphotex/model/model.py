@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from morphotex.columns import Columns
-from morphotex.data.dataset import Box, Decoding
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import Recipe
 from morphotex.errors import ImageError
-from morphotex.model.catalog import Catalog
-from morphotex.model.classification import ClassifierHead
-from morphotex.model.head import Head
-from morphotex.model.imaging import Imaging
-from morphotex.model.inputs import as_table, image_sources
+from morphotex.executors.local import batches, thread_map
+from morphotex.extraction.pipeline import ImagePipeline, OpenImage
+from morphotex.image import LabelMap
+from morphotex.io.image_ref import SCALED, Decoding, ImageRef
+from morphotex.model.inputs import as_table, image_refs
 from morphotex.model.novelty import Novelty
 from morphotex.model.prediction import Prediction, doubted
-from morphotex.model.recipe import Recipe
-from morphotex.model.source import Source
-from morphotex.parallel import batches, thread_map
+from morphotex.model.predictors.base import Predictor
+from morphotex.pixels import Box
 
 _IMAGE_BATCH = 8
 _ROW_BATCH = 2048
@@ -40,18 +40,15 @@ class Model:
         What must come with each image, because it did in training.
     columns : sequence of Column
         For a model of a table, the columns that it reads; else empty.
-    finder : Model or None
-        The segmenter or detector behind ``segment=model``.
     novelty : Novelty or None
-        Marks unfamiliar input. The models of the outer folds have none.
+        Flags out-of-distribution input. The models of the outer folds have none.
     """
 
     recipe: Recipe
-    head: Head
+    predictor: Predictor
     decoding: Decoding = field(default_factory=Decoding)
     needs: tuple[str, ...] = ()
     columns: Columns = ()
-    finder: "Model | None" = None
     catalog: Catalog = field(default_factory=Catalog)
     novelty: Novelty | None = None
 
@@ -59,14 +56,13 @@ class Model:
         return f"<Model {self.recipe.task.name}: {self.recipe}>"
 
     @cached_property
-    def imaging(self) -> Imaging:
-        masks = "mask" in self.needs
-        return Imaging(self.recipe, self.catalog, self.decoding, given_masks=masks, finder=self.finder)
+    def pipeline(self) -> ImagePipeline:
+        return ImagePipeline(self.recipe, self.catalog, self.decoding, masks="mask" in self.needs)
 
-    @property
-    def needed_columns(self) -> list[str]:
-        """The names of the features that a selector chose; empty when all are needed."""
-        return self.head.front_.selected_ if isinstance(self.head, ClassifierHead) else []
+    @cached_property
+    def unscaled(self) -> "Model":
+        """This model for images that are already on the 0..255 scale."""
+        return replace(self, decoding=SCALED)
 
     def predict(
         self,
@@ -90,13 +86,39 @@ class Model:
         """
         if self.columns:
             return self._predict_table(inputs)
-        return list(self.predict_sources(image_sources(inputs, masks, regions), workers))
+        return list(self.predict_images(image_refs(inputs, masks, regions), workers))
+
+    def predict_images(
+        self, named: Iterable[tuple[str, ImageRef]], workers: int | None = None
+    ) -> Iterator[Prediction]:
+        """Yield the answer for each (name, image), holding only a few images at a time."""
+        for answers in thread_map(self._predict_batch, batches(named, _IMAGE_BATCH), workers):
+            yield from answers
+
+    def predict_rows(self, values: np.ndarray) -> list[Prediction]:
+        """Answer for (rows, ``columns``) values, without asking whether they are familiar."""
+        return self.predictor.predict([([row], None) for row in values])
+
+    def open(self, ref: ImageRef) -> OpenImage:
+        """Decode an image as those of training were."""
+        for need in self.needs:
+            if getattr(ref, need) is None:
+                raise ImageError(_HOW_TO_GIVE[need])
+        # A mask changes what descriptors measure, so a model trained without one must not see one.
+        return OpenImage(ref if "mask" in self.needs else replace(ref, mask=None), self.pipeline)
+
+    def locate(self, pixels: np.ndarray) -> LabelMap:
+        """Return what this segmenter or detector finds in an image in the standard form."""
+        return self.predictor.locate(self.unscaled.open(ImageRef(pixels)))
 
     def _predict_table(self, table: Any) -> list[Prediction]:
-        from morphotex.data.tables import read_rows
+        from morphotex.data.tables.rows import read_rows
 
-        rows = read_rows(as_table(table), self.columns, self.needed_columns)
-        answers = (pair for part in batches(rows.values, _ROW_BATCH) for pair in self._answer_rows(part))
+        rows = read_rows(as_table(table), self.columns, self.predictor.selected_features())
+        answers: list[tuple[Prediction, str | None]] = []
+        for values in np.split(rows.values, range(_ROW_BATCH, len(rows.values), _ROW_BATCH)):
+            doubts = self.novelty.of_rows(values, self.columns) if self.novelty else [None] * len(values)
+            answers += zip(self.predict_rows(values), doubts, strict=True)
         return [
             Prediction(name, status="error", message=rows.errors[row])
             if row in rows.errors
@@ -104,47 +126,17 @@ class Model:
             for row, (name, (answer, doubt)) in enumerate(zip(rows.ids, answers, strict=True))
         ]
 
-    def _answer_rows(self, rows: list[np.ndarray]) -> Iterator[tuple[Prediction, str | None]]:
-        doubts = self.novelty.of_rows(np.array(rows), self.columns) if self.novelty else [None] * len(rows)
-        return zip(self.head.answer([[row] for row in rows]), doubts, strict=True)
-
-    def predict_sources(
-        self, named: Iterable[tuple[str, Source]], workers: int | None = None
-    ) -> Iterator[Prediction]:
-        """Yield the answer for each (name, source), holding only a few images at a time."""
-        for answers in thread_map(self._predict_batch, batches(named, _IMAGE_BATCH), workers):
-            yield from answers
-
-    def find(self, image: np.ndarray) -> np.ndarray:
-        """Return the mask of what this segmenter or detector finds in an image in the standard form."""
-        (prediction,) = self.head.answer([self.head.observe(self.unscaled.imaging, Source(image))])
-        return self.head.found(prediction, image.shape[:2])
-
-    @cached_property
-    def unscaled(self) -> "Model":
-        """This model for images that are already on the 0..255 scale."""
-        return replace(self, decoding=Decoding())
-
-    def _predict_batch(self, named: list[tuple[str, Source]]) -> list[Prediction]:
+    def _predict_batch(self, named: list[tuple[str, ImageRef]]) -> list[Prediction]:
         answers, observed, doubts = {}, {}, {}
-        for position, (_, source) in enumerate(named):
+        for position, (_, ref) in enumerate(named):
             try:
-                opened = self._as_in_training(source).opened(self.decoding)
-                observed[position] = self.head.observe(self.imaging, opened)
-                if self.novelty:
-                    doubts[position] = self.novelty.of_image(opened.open(self.decoding)[0])
+                observed[position] = self.predictor.observe(image := self.open(ref))
+                doubts[position] = self.novelty.of_image(image.pixels) if self.novelty else None
             except ImageError as error:
                 answers[position] = Prediction(status="error", message=str(error))
         if observed:
-            answers |= dict(zip(observed, self.head.answer(list(observed.values())), strict=True))
+            answers |= dict(zip(observed, self.predictor.predict(list(observed.values())), strict=True))
         return [
             doubted(replace(answers[position], sample=name), doubts.get(position))
             for position, (name, _) in enumerate(named)
         ]
-
-    def _as_in_training(self, source: Source) -> Source:
-        for need in self.needs:
-            if getattr(source, need) is None:
-                raise ImageError(_HOW_TO_GIVE[need])
-        # A mask changes what descriptors measure, so a model trained without one must not see one.
-        return source if "mask" in self.needs else replace(source, mask=None)

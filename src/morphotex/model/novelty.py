@@ -1,17 +1,18 @@
-"""Notice input that is unlike the training data, on which no score was measured."""
+"""Notice out-of-distribution input: unlike the training data, on which no score was measured."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from morphotex.columns import Columns
+from morphotex.data.dataset import Dataset
+from morphotex.extraction.appearance import KINDS
+from morphotex.extraction.extractor import Extractor
+from morphotex.extraction.summaries import Summaries, summarise
 from morphotex.folds import assign_folds, splits
 from morphotex.learners.balance import even_sample
-from morphotex.model.appearance import KINDS
-from morphotex.model.features import FeatureStore
-from morphotex.model.glances import Glances, glance
 
 _MOST_ROWS = 2000
 _MOST_EXAMPLES = 256
@@ -29,83 +30,87 @@ _RARE_SHARE = 0.02
 Space = dict[str, np.ndarray]
 
 
-class Novelty(BaseEstimator):
+@dataclass(frozen=True, eq=False)
+class Novelty:
     """Measures how far an input lies from the training samples, against how far those lie from each other.
 
     An image is judged by its general appearance and a table's row by its values, so this serves every task
-    and descriptor. One in a hundred training samples passes ``threshold_`` when its group is held out.
+    and descriptor. One in a hundred training samples passes ``threshold`` when its group is held out.
 
     Attributes
     ----------
-    space_ : dict of ndarray
+    space : dict of ndarray
         The scaling, and a few hundred coarsely rounded examples.
+    used : list of int
+        The columns of a table that count.
     """
 
+    space: Space
+    threshold: float
+    used: list[int] = field(default_factory=list)
+
     @classmethod
-    def learn(cls, store: FeatureStore, seed: int, names: Collection[str] = ()) -> Self | None:
-        """Learn from the store's samples, and of a table from the columns ``names``. One group is too few."""
-        self, dataset = cls(), store.dataset
+    def learn(
+        cls, extractor: Extractor, dataset: Dataset, seed: int, names: Collection[str] = ()
+    ) -> Self | None:
+        """Learn from a data set, and of a table from the columns ``names``. One group is too few."""
         rows = even_sample(np.unique(dataset.labels, return_inverse=True)[1], _MOST_ROWS, seed)
-        rows = np.random.default_rng(seed).permutation(rows)
+        rows, used = np.random.default_rng(seed).permutation(rows), []
         if dataset.table:
-            self.used_ = [
-                n for n, column in enumerate(dataset.table.columns) if not names or column.name in names
-            ]
-            columns = [dataset.table.columns[n] for n in self.used_]
-            values, forms = _coded(dataset.table.values[np.ix_(rows, self.used_)], columns), None
+            used = [n for n, column in enumerate(dataset.table.columns) if not names or column.name in names]
+            columns = [dataset.table.columns[n] for n in used]
+            values, formats = _coded(dataset.table.values[rows][:, used], columns), None
             floor = _table_floor(values, columns)
         else:
-            records = Glances.of_samples(store, rows).records
-            values, forms, floor = records["appearance"], _forms(records), np.array(_LEAST_SPREAD)
-        fold_of = assign_folds(np.zeros(len(rows)), dataset.groups[rows], _FOLDS, seed)
-        if not fold_of.any():
+            records = Summaries.of_samples(extractor, dataset, rows).records
+            values, formats, floor = records["appearance"], _formats(records), np.array(_LEAST_SPREAD)
+        if not (fold_of := assign_folds(np.zeros(len(rows)), dataset.groups[rows], _FOLDS, seed)).any():
             return None
-
-        strangeness, penalties = np.zeros((2, len(rows)))
+        scores, penalties = np.zeros((2, len(rows)))
         for train, test in splits(fold_of):
-            strangeness[test] = _strangeness(_learn_space(values[train], floor), values[test])
-            if forms is not None:
-                penalties[test] = np.add(*_form_penalties(_learn_forms(forms[train]), forms[test]))
-        self.space_ = _learn_space(values, floor) | ({} if forms is None else _learn_forms(forms))
-        self.threshold_ = _threshold(strangeness, penalties, len(set(dataset.groups[rows])))
-        return self
+            scores[test] = _outlier_scores(_learn_space(values[train], floor), values[test])
+            if formats is not None:
+                penalties[test] = np.add(*_format_penalties(_learn_formats(formats[train]), formats[test]))
+        space = _learn_space(values, floor) | ({} if formats is None else _learn_formats(formats))
+        return cls(space, _threshold(scores, penalties, len(set(dataset.groups[rows]))), used)
 
     def doubts(self, records: np.ndarray) -> np.ndarray:
-        """Say which images are unfamiliar, given their `glance` records."""
-        penalties = np.add(*_form_penalties(self.space_, _forms(records)))
-        return _strangeness(self.space_, records["appearance"]) + penalties > self.threshold_
+        """Say which images are unfamiliar, given their summaries."""
+        penalties = np.add(*_format_penalties(self.space, _formats(records)))
+        return _outlier_scores(self.space, records["appearance"]) + penalties > self.threshold
 
     def of_image(self, image: np.ndarray) -> str | None:
         """Return why an image in the standard form is unfamiliar, or ``None`` if it is not."""
-        record = glance(image)
+        record = summarise(image)
         if not self.doubts(record)[0]:
             return None
-        size, kind = _form_penalties(self.space_, _forms(record))
-        reasons = [f"it is {KINDS[record['kind'][0]]}"] * bool(kind[0])
-        reasons += [f"it is {image.shape[1]} x {image.shape[0]} pixels"] * bool(size[0])
+        size, kind = _format_penalties(self.space, _formats(record))
+        reasons = [f"it is {KINDS[record['kind'][0]]}"] if kind[0] else []
+        if size[0]:
+            reasons.append(f"it is {image.shape[1]} x {image.shape[0]} pixels")
         unlike = f": unlike them, {' and '.join(reasons)}" if reasons else ""
         return f"Do not rely on this answer. The image does not look like the training images{unlike}."
 
     def of_rows(self, values: np.ndarray, columns: Columns) -> list[str | None]:
         """Return why each row of a table is unfamiliar, or ``None`` where it is not."""
-        columns = [columns[n] for n in self.used_]
-        coded = _coded(values[:, self.used_], columns)
-        strange = _strangeness(self.space_, coded) > self.threshold_
-        furthest = np.abs(_standard(self.space_, coded)).argmax(axis=1)
+        columns = [columns[n] for n in self.used]
+        coded = _coded(values[:, self.used], columns)
+        outlying = _outlier_scores(self.space, coded) > self.threshold
+        furthest = np.abs(_standard(self.space, coded)).argmax(axis=1)
         names = [f"'{c.name}'" for c in columns for _ in c.categories or [c]] + ["how much is missing"]
         return [
             f"Do not rely on this answer. The row is unlike the training rows, above all in {names[column]}."
             if unfamiliar
             else None
-            for unfamiliar, column in zip(strange, furthest, strict=True)
+            for unfamiliar, column in zip(outlying, furthest, strict=True)
         ]
 
 
-def _threshold(strangeness: np.ndarray, penalties: np.ndarray, groups: int) -> float:
+def _threshold(scores: np.ndarray, penalties: np.ndarray, groups: int) -> float:
     """Return a high quantile. Few groups do not reach it, so it is also extrapolated, with room for error."""
-    middle, high = np.quantile(strangeness, [0.5, 0.9])
-    # The strangest sample is passed over: in a small set it would decide the quantile alone.
-    top = np.quantile(np.sort(strangeness + np.minimum(penalties, 1))[:-1], _FAMILIAR_SHARE)
+    middle, high = np.quantile(scores, [0.5, 0.9])
+    # The most outlying sample is passed over: in a small set it would decide the quantile alone.
+    top = np.quantile(np.sort(scores + np.minimum(penalties, 1))[:-1], _FAMILIAR_SHARE)
     return float(max(top, middle + (1.8 + min(20 / groups, 1)) * (high - middle), np.log(1.1)))
 
 
@@ -129,23 +134,23 @@ def _table_floor(coded: np.ndarray, columns: Columns) -> np.ndarray:
     return floor
 
 
-def _forms(records: np.ndarray) -> np.ndarray:
+def _formats(records: np.ndarray) -> np.ndarray:
     """Return each image's shorter side, its longer side, and which of `KINDS` it is."""
     return np.column_stack([np.sort(records["shape"], axis=1), records["kind"]])
 
 
-def _learn_forms(forms: np.ndarray) -> Space:
-    least, most = forms[:, :2].min(axis=0), forms[:, :2].max(axis=0)
+def _learn_formats(formats: np.ndarray) -> Space:
+    least, most = formats[:, :2].min(axis=0), formats[:, :2].max(axis=0)
     # The more that sizes vary, the less it means to lie just outside them.
     tolerance = _SIZE_TOLERANCE * (most / np.maximum(least, 1)) ** 0.15
     sides = np.array([least / tolerance, most * tolerance])
-    return {"sides": sides, "kinds": np.bincount(forms[:, 2], minlength=len(KINDS)) / len(forms)}
+    return {"sides": sides, "kinds": np.bincount(formats[:, 2], minlength=len(KINDS)) / len(formats)}
 
 
-def _form_penalties(space: Space, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _format_penalties(space: Space, formats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     least, most = space["sides"]
-    new_size = ((forms[:, :2] < least) | (forms[:, :2] > most)).any(axis=1)
-    share = space["kinds"][forms[:, 2]]
+    new_size = ((formats[:, :2] < least) | (formats[:, :2] > most)).any(axis=1)
+    share = space["kinds"][formats[:, 2]]
     return new_size * _NEW_SIZE, np.select([share == 0, share < _RARE_SHARE], [_NEW_KIND, _RARE_KIND])
 
 
@@ -188,7 +193,7 @@ def _distances(space: Space, points: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(squares, 0))
 
 
-def _strangeness(space: Space, values: np.ndarray) -> np.ndarray:
+def _outlier_scores(space: Space, values: np.ndarray) -> np.ndarray:
     """Return the log ratio of the distance to the nearest examples and their own distance to others."""
     distances = _distances(space, _whitened(space, values))
     nearest = np.argsort(distances, axis=1, kind="stable")[:, :_NEIGHBOURS]

@@ -3,17 +3,15 @@
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, cast
 
 import cv2
 import numpy as np
 
 from morphotex.errors import ImageError
+from morphotex.extraction.pipeline import describe
+from morphotex.extraction.prepared import PreparedImage
 from morphotex.filters.geometry import resized
-from morphotex.model.classification import ClassifierHead
-from morphotex.model.imaging import describe
 from morphotex.model.model import Model
-from morphotex.model.scene import Scene
 
 #: Cells along a side. Every window of 2 x 2 of them is hidden, those that overhang the edge too.
 CELLS = 8
@@ -21,19 +19,22 @@ _FILL_SIDE = 48
 _LEAST_PROBABILITY = 1e-15
 
 
-def evidence_map(model: Model, scene: Scene, label: str) -> np.ndarray:
+def evidence_map(model: Model, prepared: PreparedImage, label: str) -> np.ndarray:
     """Return, for each cell, how far the log odds of ``label`` fall when it is hidden. The mask stays."""
-    head = cast(ClassifierHead, model.head)
-    corners = list(product(range(-1, CELLS), repeat=2))
-    thumbnail = resized(scene.image, _FILL_SIDE, _FILL_SIDE).astype(np.float32)
-    intact = _described(model, scene)
-    observed = [intact]
-    for corner in corners:
+
+    def observe(image: np.ndarray) -> tuple[list[np.ndarray], None]:
+        return [
+            describe(d, replace(prepared, image=image)) for d in model.pipeline.descriptors.values()
+        ], None
+
+    thumbnail = resized(prepared.image, _FILL_SIDE, _FILL_SIDE).astype(np.float32)
+    observed = [observe(prepared.image)]
+    for corner in product(range(-1, CELLS), repeat=2):
         try:
-            observed.append(_described(model, replace(scene, image=_hidden(scene.image, thumbnail, corner))))
+            observed.append(observe(_hidden(prepared.image, thumbnail, corner)))
         except ImageError:  # With nothing to compare, the window counts as making no difference.
-            observed.append(intact)
-    answers = head.answer(observed)
+            observed.append(observed[0])
+    answers = model.predictor.predict(observed)
     own = np.array([answer.probabilities[label] for answer in answers])
     rest = np.array(
         [sum(p for name, p in answer.probabilities.items() if name != label) for answer in answers]
@@ -41,10 +42,6 @@ def evidence_map(model: Model, scene: Scene, label: str) -> np.ndarray:
     odds = np.log(own + _LEAST_PROBABILITY) - np.log(rest + _LEAST_PROBABILITY)
     falls = (odds[0] - odds[1:]).reshape(CELLS + 1, CELLS + 1)
     return (falls[:-1, :-1] + falls[1:, :-1] + falls[:-1, 1:] + falls[1:, 1:]) / 4
-
-
-def _described(model: Model, scene: Scene) -> list[Any]:
-    return [describe(descriptor, scene) for descriptor in model.imaging.descriptors]
 
 
 def _cover(side: int, first_cell: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from morphotex.image import LabelMap
 from morphotex.writing import plain
 
 
@@ -17,10 +18,12 @@ class Prediction:
     ----------
     status : {"ok", "unfamiliar", "error"}
         "unfamiliar" when the input is unlike the training data, so that the answer should not be trusted.
-    mask : ndarray or None
-        From a segmenter: `morphotex.pixels.Region` codes, in the input's own size.
+    label_map : LabelMap or None
+        From a segmenter, in the input's own size.
     details : dict
         What else this kind of model says, such as the deciding ``rule`` or the ``boxes`` found.
+    remark : str
+        The details in a few words, for a person.
     """
 
     sample: str = ""
@@ -28,8 +31,14 @@ class Prediction:
     probabilities: dict[str, float] = field(default_factory=dict)
     status: Literal["ok", "unfamiliar", "error"] = "ok"
     message: str | None = None
-    mask: np.ndarray | None = field(default=None, repr=False, compare=False)
+    label_map: LabelMap | None = field(default=None, repr=False, compare=False)
     details: dict[str, Any] = field(default_factory=dict)
+    remark: str = field(default="", repr=False)
+
+    @property
+    def mask(self) -> np.ndarray | None:
+        """From a segmenter: `morphotex.pixels.Region` codes."""
+        return self.label_map.array if self.label_map else None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the answer as ``--json`` prints it."""

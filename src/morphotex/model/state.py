@@ -1,24 +1,23 @@
 """Fitted objects as JSON and arrays, so that a saved model holds no code.
 
-Only a public Morphotex class, or one that a config file names, can be made on loading, and it is recorded by
-that public name. Anything else that a user's own stage holds goes through skops.
+Only a class of ``stored_names.yaml``, or one that a workspace's config names, can be made on loading.
+Anything else that a user's own stage holds goes through skops.
 """
 
 import pkgutil
-from functools import cached_property
-from importlib import import_module
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from morphotex.columns import Column
+from morphotex.config.catalog import Catalog, package_yaml
+from morphotex.config.recipe import MODEL_GROUPS
 from morphotex.errors import ConfigError, VerificationError
-from morphotex.model.catalog import Catalog
-from morphotex.model.recipe import MODEL_GROUPS
 from morphotex.parameters import checked
 
-_PUBLIC_PACKAGES = ("learners", "descriptors", "filters", "segmentation", "detection", "model")
+_COMMON_FIELDS = ("n_features_in_", "feature_names_in_")
 # Parts of scikit-learn's own estimators that skops does not trust by itself.
 _TRUSTED = (
     "sklearn.calibration._CalibratedClassifier",
@@ -29,6 +28,25 @@ _TRUSTED = (
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.tree._tree.Tree",
 )
+
+
+class Stored(NamedTuple):
+    """One of our classes in a bundle: its import path, and its attributes by their stored names."""
+
+    path: str
+    fields: dict[str, str]
+
+
+@cache
+def stored_classes() -> dict[str, Stored]:
+    """Return the classes by their stored names."""
+    rows = package_yaml("model/stored_names.yaml").items()
+    return {
+        name: Stored(
+            f"morphotex.{path}", {f.split("=")[0]: f.split("=")[-1] for f in (*fields, *_COMMON_FIELDS)}
+        )
+        for name, (path, *fields) in rows
+    }
 
 
 class State:
@@ -58,7 +76,7 @@ class State:
             )
         if isinstance(value, Column):
             return {"column": [value.name, value.block, value.kind, value.categories]}
-        if name := self._public_name(type(value)):
+        if name := self._stored_name(type(value)):
             return self._pack_object(name, value)
         return self._pack_foreign(value)
 
@@ -89,43 +107,41 @@ class State:
         return {kind: key}
 
     def _pack_object(self, name: str, value: Any) -> dict[str, Any]:
-        params = value.get_params(deep=False)
-        # Private attributes are scratch, by scikit-learn's convention; only a user's class may rely on them.
-        kept = [key for key in vars(value) if key not in params and ("/" in name or not key.startswith("_"))]
+        params = value.get_params(deep=False) if isinstance(value, BaseEstimator) else {}
+        own = {key: key for key in vars(value) if key not in params}
+        fields = stored_classes()[name].fields if name in stored_classes() else own
+        unlisted = {key for key in own if key.endswith("_")} - set(fields.values())
+        assert not unlisted, f"The row of {name} in stored_names.yaml lacks {unlisted}"
         return {
             "class": name,
             "params": {key: self.pack(item) for key, item in params.items()},
-            "state": {key: self.pack(getattr(value, key)) for key in kept},
+            "state": {key: self.pack(vars(value)[field]) for key, field in fields.items() if field in own},
         }
 
     def _unpack_object(self, name: str, params: dict[str, Any], state: dict[str, Any]) -> Any:
-        owner = self._class(name)
-        arguments = {key: self.unpack(item) for key, item in params.items()}
-        checked(owner, arguments, called=name)
-        # Going through the constructor gives parameters added in later releases their defaults.
-        made = owner(**arguments)
-        vars(made).update({key: self.unpack(item) for key, item in state.items()})
-        return made
-
-    def _public_name(self, owner: type) -> str | None:
-        if not issubclass(owner, BaseEstimator):
-            return None
-        root, package, *_ = [*owner.__module__.split("."), ""]
-        if root == "morphotex" and package in _PUBLIC_PACKAGES:
-            public = owner.__name__ in import_module(f"morphotex.{package}").__all__
-            return f"{package}.{owner.__name__}" if public else None
-        return None if root == "sklearn" else self._own_classes.get(owner)
-
-    def _class(self, name: str) -> type:
         group, slash, option = name.partition("/")
         if slash and group in MODEL_GROUPS:
-            return self.catalog.stage_class(group, option)
-        package, _, public = name.partition(".")
-        if package in _PUBLIC_PACKAGES and public in import_module(f"morphotex.{package}").__all__:
-            found = pkgutil.resolve_name(f"morphotex.{package}:{public}")
-            if isinstance(found, type) and issubclass(found, BaseEstimator):
-                return found
-        raise VerificationError(f"The model names '{name}', which is not a class that a model may hold.")
+            owner, fields = self.catalog.stage_class(group, option), {key: key for key in state}
+        elif stored := stored_classes().get(name):
+            owner, fields = pkgutil.resolve_name(stored.path), stored.fields
+        else:
+            raise VerificationError(f"The model names '{name}', which is not a class that a model may hold.")
+        arguments = {key: self.unpack(item) for key, item in params.items()}
+        if issubclass(owner, BaseEstimator):
+            checked(owner, arguments, called=name)
+            # Going through the constructor gives parameters added in later releases their defaults.
+            made = owner(**arguments)
+        else:
+            made = object.__new__(owner)
+        vars(made).update({fields[key]: self.unpack(item) for key, item in state.items()})
+        return made
+
+    def _stored_name(self, owner: type) -> str | None:
+        path = f"{owner.__module__}.{owner.__qualname__}"
+        if path.startswith("morphotex."):
+            return next((name for name, stored in stored_classes().items() if stored.path == path), None)
+        is_own = issubclass(owner, BaseEstimator) and not path.startswith("sklearn.")
+        return self._own_classes.get(owner) if is_own else None
 
     @cached_property
     def _own_options(self) -> list[tuple[str, str]]:

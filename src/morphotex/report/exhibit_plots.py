@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from morphotex.report.drawing import COLOURS, GREY, Drawing, inches, line_style, place_axes, short, words
+from morphotex.plotting import COLOURS, GREY, Drawing, inches, line_style, place_axes, short, words
 from morphotex.study.result import Exhibit, Plot
 
 _MOST_BARS = 50
@@ -74,9 +74,9 @@ def _lines(axes: Any, table: pd.DataFrame, plot: Plot, series: list[Any]) -> dic
     handles = {}
     for index, name in enumerate(series):
         part, style = table[table[plot.series] == name] if plot.series else table, line_style(index)
-        marks = {"marker": "o", "markersize": 3.5} if len(part) <= 40 or plot.kind == "points" else {}
+        markers = {"marker": "o", "markersize": 3.5} if len(part) <= 40 or plot.kind == "points" else {}
         style |= {"linestyle": "none"} if plot.kind == "points" else {}
-        (handles[name],) = axes.plot(part[plot.x], part[plot.y], **style, **marks)
+        (handles[name],) = axes.plot(part[plot.x], part[plot.y], **style, **markers)
         if plot.low and plot.high:
             ends = (part[end].to_numpy(float) for end in (plot.low, plot.high))
             axes.fill_between(part[plot.x], *ends, color=style["color"], alpha=0.13, linewidth=0)

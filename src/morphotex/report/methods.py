@@ -2,19 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
-from typing import Any
 
 import numpy as np
-import yaml
 
-from morphotex.data.dataset import NOTES
-from morphotex.model.recipe import Stage
-from morphotex.report.drawing import words
+from morphotex.config.catalog import package_yaml
+from morphotex.config.recipe import Stage
+from morphotex.plotting import words
 from morphotex.study.record import Record
 from morphotex.study.result import Result
 
+_PROSE = "report/prose.yaml"
 _SENTENCES = {
     "preprocess": "Images were prepared by {}.",
     "segment": "Objects were segmented by {}.",
@@ -24,12 +21,6 @@ _SENTENCES = {
     "select": "Features were selected by {}.",
     "classifier": "The classifier was {}.",
 }
-
-
-@cache
-def _prose() -> dict[str, Any]:
-    text = files("morphotex.report").joinpath("prose.yaml").read_text("utf-8")
-    return dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
 
 
 def _listed(items: list[str]) -> str:
@@ -42,19 +33,21 @@ class Methods:
 
     result: Result
     record: Record
+    #: What the model gives.
+    output: str
 
     def __post_init__(self) -> None:
         self._cited: list[str] = []
         self.data, self.model = self._data(), self._model()
         self.validation, self.search = self._validation(), self._search()
         self.intervals = self._cite(
-            "Intervals are 95% intervals from a Bayesian bootstrap over groups [rubin], widened by one"
-            " imagined group a class."
+            "Intervals are 95% intervals from a Bayesian bootstrap over groups [rubin], with a"
+            " pseudo-count of one group per class, scored as wrong for the lower end and right for the upper."
         )
 
     @property
     def references(self) -> list[str]:
-        return [_prose()["references"][key] for key in self._cited]
+        return [package_yaml(_PROSE)["references"][key] for key in self._cited]
 
     @property
     def paragraph(self) -> str:
@@ -86,7 +79,7 @@ class Methods:
                 self.search
                 or "This run made no search; say how the recipe was chosen, and how many were tried.",
             ),
-            ("The model's output, and any threshold", self._output()),
+            ("The model's output, and any threshold", self.output),
             (
                 "Performance, with its uncertainty",
                 f"The {words(record.main_metric)} was {score}. {self.intervals}",
@@ -114,28 +107,29 @@ class Methods:
     def _data(self) -> str:
         data, dataset = self.record.data, self.result.dataset
         unit = "rows" if dataset.table else "regions" if dataset.samples[0].region else "images"
-        classes = "; ".join(f"{name}, {count}" for name, count in data["classes"].items())
-        classes = classes if len(data["classes"]) <= 20 else f"{len(data['classes'])} classes"
+        classes = "; ".join(f"{name}, {count}" for name, count in data.classes.items())
+        classes = classes if len(data.classes) <= 20 else f"{len(data.classes)} classes"
         kept = set(dataset.ids)
         left_out = {
-            file for finding in dataset.findings if finding.kind not in NOTES for file in finding.files
+            file for finding in dataset.findings if not finding.is_note for file in finding.files
         } - kept
         return (
-            f"We analysed {data['samples']} {unit} in {data['groups']}"
+            f"We analysed {data.samples} {unit} in {data.groups}"
             f" groups{f' ({classes})' if classes else ''}."
             + (f" The data checks left out {len(left_out)} more." if left_out else "")
         )
 
     def _model(self) -> str:
-        recipe, masks = self.result.model.recipe, "mask" in self.result.model.needs
-        return "The masks that came with the images marked the objects. " * masks + " ".join(
+        recipe, needs = self.result.model.recipe, self.result.model.needs
+        masks = "The masks that came with the images marked the objects. " if "mask" in needs else ""
+        return masks + " ".join(
             _SENTENCES[group].format(_listed([self._phrase(group, stage) for stage in chain]))
             for group, chain in recipe.stages.items()
             if chain
         )
 
     def _phrase(self, group: str, stage: Stage) -> str:
-        phrase = _prose()["stages"][group].get(stage.name.removesuffix("_ms9"))
+        phrase = package_yaml(_PROSE)["stages"][group].get(stage.name.removesuffix("_ms9"))
         if phrase is None:
             return f"the method named '{stage.name}'"
         return self._cite(phrase) + (" at nine radii" if stage.name.endswith("_ms9") else "")
@@ -173,16 +167,6 @@ class Methods:
         return (
             f"{share:.1%} of the cells were missing. No row was dropped for that, and nothing was imputed"
             " from held-out rows."
-        )
-
-    def _output(self) -> str:
-        if not self.result.model.head.classes():
-            return "A mask." if self.result.recipe.task.name == "segment" else "Boxes, each with a score."
-        rule = "the most probable class is the label"
-        if (threshold := self.record.summary.get("threshold")) is not None:
-            rule = f"the positive class is called from {threshold:.3g}, a threshold set on training data"
-        return (
-            f"A probability for each class; {rule}. No samples were added or removed to balance the classes."
         )
 
     def _software(self) -> str:

@@ -10,24 +10,21 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from morphotex.data.dataset import NOTES
 from morphotex.errors import ImageError
-from morphotex.model.features import FeatureStore
-from morphotex.report.class_plots import class_plots
-from morphotex.report.drawing import Drawing, words
+from morphotex.plotting import Drawing, words
 from morphotex.report.exhibit_plots import exhibit_plot
 from morphotex.report.methods import Methods
 from morphotex.report.pictures import data_uri, picture_uri
-from morphotex.study.loop import build_task
 from morphotex.study.record import Record
 from morphotex.study.result import Result
-from morphotex.study.tasks.classify import class_scores
+from morphotex.study.task import Presentation, build_task
+from morphotex.writing import plain
 
 _WORST = 12
 _PICTURE_SIDE = 256
 
 
-def write_report(result: Result, record: Record, run_id: str, store: FeatureStore, file: Path) -> None:
+def write_report(result: Result, record: Record, run_id: str, file: Path) -> None:
     """Write the report as ``file``, and its plots beside it in ``plots/``."""
     plots = file.with_name("plots")
     plots.mkdir()
@@ -36,36 +33,33 @@ def write_report(result: Result, record: Record, run_id: str, store: FeatureStor
         (plots / f"{drawing.name}.svg").write_bytes(svg := drawing.render())
         return vars(drawing) | {"uri": data_uri(svg, "image/svg+xml")}
 
-    is_classifier, positive = bool(result.model.head.classes()), result.recipe.task.params.get("positive")
+    shown = build_task(result.recipe, result.model.catalog).presentation(result)
     page = _template().render(
         record=record,
         result=result,
         run_id=run_id,
-        warnings=[finding for finding in result.findings if finding.kind not in NOTES],
-        notes=[finding for finding in result.findings if finding.kind in NOTES],
-        plots=[embedded(plot) for plot in class_plots(class_scores(result.outcomes), positive)]
-        if is_classifier
-        else [],
-        worst=list(_worst(result, store)),
+        warnings=[finding for finding in result.findings if not finding.is_note],
+        notes=[finding for finding in result.findings if finding.is_note],
+        plots=[embedded(plot) for plot in shown.plots()],
+        worst=list(_worst(shown)),
         exhibits=[
             (each, each.plot and len(each.table) and embedded(exhibit_plot(each))) for each in result.exhibits
         ],
-        key=build_task(result.recipe, store.catalog).picture_key,
-        methods=Methods(result, record),
+        key=shown.picture_key,
+        methods=Methods(result, record, shown.output()),
     )
     file.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _worst(result: Result, store: FeatureStore) -> Iterator[dict[str, Any]]:
-    task = build_task(result.recipe, store.catalog)
-    for row in task.worst(result)[:_WORST]:
-        outcome, picture = result.outcomes.loc[row], None
-        if not result.dataset.table:
-            with suppress(
-                ImageError
-            ):  # The file went or changed during the run; the score stands without it.
-                picture = picture_uri(task.picture(store, result, row), _PICTURE_SIDE)
-        yield {"sample": outcome["sample"], "picture": picture, "account": task.account(outcome)}
+def _worst(shown: Presentation) -> Iterator[dict[str, Any]]:
+    for row in shown.worst()[:_WORST]:
+        outcome, picture = shown.result.outcomes.loc[row], None
+        # If the file went or changed during the run, the score stands without it.
+        with suppress(ImageError):
+            picture = shown.result.dataset.samples[row].path and picture_uri(
+                shown.picture(row), _PICTURE_SIDE
+            )
+        yield {"sample": outcome["sample"], "picture": picture, "caption": shown.caption(outcome)}
 
 
 def _number(value: Any) -> str:
@@ -87,5 +81,5 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"words": words, "number": _number, "data_uri": data_uri}
+    environment.filters |= {"words": words, "number": _number, "plain": plain, "data_uri": data_uri}
     return environment.get_template("report.html")

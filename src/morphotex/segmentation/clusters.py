@@ -70,7 +70,7 @@ class ClusterSegmenter(Segmenter):
     """
 
     finds_nuclei: ClassVar = True
-    #: The parameters that `layers` does not read: a search that changes only these clusters nothing again.
+    #: The parameters that `layers` does not read: trials that differ only in these share their clusters.
     finishing_parameters: ClassVar = ("naming", "darkness", "keep", "opening", "min_area", "split")
 
     colour_space: ColourSpace = "lab"

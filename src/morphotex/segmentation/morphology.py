@@ -71,11 +71,11 @@ def opened(binary: np.ndarray, radius: float) -> np.ndarray:
     return cv2.morphologyEx(as_bytes(binary), cv2.MORPH_OPEN, disc).view(bool)
 
 
-def touching(binary: np.ndarray, marks: np.ndarray) -> np.ndarray:
+def touching(binary: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Keep the objects that hold a mark."""
     numbers, statistics = components(binary)
     kept = np.zeros(len(statistics) + 1, bool)
-    kept[numbers[marks & binary]] = True
+    kept[numbers[seeds & binary]] = True
     return kept.take(numbers)
 
 

@@ -1,5 +1,6 @@
 """One grey threshold (Otsu 1979)."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import cv2
@@ -11,6 +12,7 @@ from morphotex.segmentation.base import Segmenter
 from morphotex.segmentation.morphology import Keep, border_of, fill_holes, keep_objects
 
 
+@dataclass(eq=False, repr=False)
 class Otsu(Segmenter):
     """Split the grey levels where the variance between the two sides is greatest; one side is the object.
 
@@ -26,17 +28,10 @@ class Otsu(Segmenter):
         Smaller objects are specks. A constant image, or one of specks alone, gives an empty mask.
     """
 
-    def __init__(
-        self,
-        polarity: Literal["auto", "dark", "bright"] = "auto",
-        sigma: NonNegative = 0.0,
-        keep: Keep = "largest",
-        min_pixels: NonNegative = 20,
-    ) -> None:
-        self.polarity = polarity
-        self.sigma = sigma
-        self.keep = keep
-        self.min_pixels = min_pixels
+    polarity: Literal["auto", "dark", "bright"] = "auto"
+    sigma: NonNegative = 0.0
+    keep: Keep = "largest"
+    min_pixels: NonNegative = 20
 
     def segment(self, image: np.ndarray) -> np.ndarray:
         """Return a mask of one kind of object."""

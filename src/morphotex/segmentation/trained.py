@@ -32,7 +32,7 @@ class TrainedSegmenter(Segmenter):
         pictures, drawn = [as_image(image) for image in images], list(masks)
         if not pictures or len(pictures) != len(drawn):
             raise InputError(
-                f"There are {len(pictures)} images and {len(drawn)} masks. Give one mask an image."
+                f"There are {len(pictures)} images and {len(drawn)} masks. Give one mask per image."
             )
         return self._fit([(image, as_mask(mask, image)) for image, mask in zip(pictures, drawn, strict=True)])
 

@@ -4,14 +4,12 @@ import base64
 from contextlib import suppress
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from morphotex.data.masks import encode_mask
 from morphotex.errors import ImageError
+from morphotex.io.image_ref import ImageRef
+from morphotex.io.masks import encode_mask
 from morphotex.model.model import Model
-from morphotex.model.prediction import Prediction
-from morphotex.model.source import Source
 from morphotex.report.pictures import picture_uri
 
 _PICTURE_SIDE = 512
@@ -47,33 +45,18 @@ class Answers(BaseModel):
     predictions: list[Answer]
 
 
-def image_answers(model: Model, sources: list[tuple[str, Source]], *, pictures: bool) -> list[dict[str, Any]]:
+def image_answers(
+    model: Model, images: list[tuple[str, ImageRef]], *, pictures: bool
+) -> list[dict[str, Any]]:
     """Answer for each image, on the calling thread."""
     answers = []
-    for (_, source), prediction in zip(sources, model.predict_sources(sources, workers=1), strict=True):
+    for (_, ref), prediction in zip(images, model.predict_images(images, workers=1), strict=True):
         answer = prediction.to_dict()
-        if prediction.mask is not None:
-            mask = encode_mask(prediction.mask, nuclear="nuclei" in prediction.details)
-            answer["mask"] = base64.b64encode(mask).decode()
+        if prediction.label_map:
+            answer["mask"] = base64.b64encode(encode_mask(prediction.label_map)).decode()
         if pictures:
             with suppress(ImageError):  # The answer already says why the image cannot be read.
-                answer["picture"] = picture_uri(
-                    _marked(source.open(model.decoding)[0], prediction), _PICTURE_SIDE
-                )
+                drawn = model.predictor.draw(ref.pixels(model.decoding), prediction)
+                answer["picture"] = picture_uri(drawn, _PICTURE_SIDE)
         answers.append(answer)
     return answers
-
-
-def _marked(image: np.ndarray, prediction: Prediction) -> np.ndarray:
-    if prediction.mask is not None:
-        from morphotex.segmentation.overlay import overlay
-
-        return overlay(image, prediction.mask)
-    if boxes := prediction.details.get("boxes"):
-        from morphotex.detection.drawing import draw_boxes
-        from morphotex.model.detection import EDGES
-
-        return draw_boxes(
-            image, [[box[edge] for edge in EDGES] for box in boxes], [box["score"] for box in boxes]
-        )
-    return image

@@ -13,9 +13,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from morphotex.data.limits import MAX_PIXELS
 from morphotex.errors import MorphotexError
-from morphotex.parallel import worker_count
+from morphotex.executors.local import worker_count
+from morphotex.io.limits import MAX_PIXELS
 from morphotex.serve.answers import Answers, image_answers
 from morphotex.serve.current import Current, Served
 from morphotex.serve.guard import Guard, Limits, refusal
@@ -107,7 +107,7 @@ def _answer(served: Served, upload: Upload, limits: Limits, pictures: bool) -> R
     if served.model.columns:
         answers = [prediction.to_dict() for prediction in upload.row_predictions(served.model, limits)]
     else:
-        answers = image_answers(served.model, upload.sources(), pictures=pictures)
+        answers = image_answers(served.model, upload.images(), pictures=pictures)
     failed = all(answer["status"] == "error" for answer in answers)
     return JSONResponse(plain({"model": served.identity, "predictions": answers}), 422 if failed else 200)
 
@@ -117,7 +117,7 @@ def _description(served: Served) -> dict[str, Any]:
     return served.identity | {
         "task": model.recipe.task.name,
         "recipe": str(model.recipe),
-        "classes": model.head.classes(),
+        "classes": model.predictor.classes_,
         "inputs": ["rows"] if model.columns else ["image", *model.needs],
         "columns": [{"name": column.name, "categories": column.categories} for column in model.columns],
     }

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from morphotex.errors import without_secrets
+from morphotex.io.image_ref import ImageRef
 from morphotex.model.model import Model
-from morphotex.model.source import Source
 
 POLL_SECONDS = 0.5
 _log = logging.getLogger(__name__)
@@ -30,13 +30,13 @@ class Served:
         return {"name": self.name, "version": self.version}
 
     def warmed(self) -> "Served":
-        """Answer once for nothing, so that no client waits for kernels to load."""
+        """Answer for a dummy input, so that no client waits for kernels to load."""
         if self.model.columns:
-            self.model.head.answer([[np.zeros(len(self.model.columns))]])
+            self.model.predict_rows(np.zeros((1, len(self.model.columns))))
             return self
         image = np.random.default_rng(0).integers(0, 256, (96, 96, 3), dtype=np.uint8)
-        source = Source(image, np.pad(np.ones((48, 48), np.uint8), 24), (0, 0, 96, 96))
-        list(self.model.predict_sources([("", source)], workers=1))
+        ref = ImageRef(image, np.pad(np.ones((48, 48), np.uint8), 24), (0, 0, 96, 96))
+        list(self.model.predict_images([("", ref)], workers=1))
         return self
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from fastapi import HTTPException, Request
 
-from morphotex.data.dataset import Box
 from morphotex.errors import InputError
+from morphotex.io.image_ref import ImageRef
 from morphotex.model.model import Model
 from morphotex.model.prediction import Prediction
-from morphotex.model.source import Source
+from morphotex.pixels import Box
 from morphotex.serve.guard import Limits
 
 _MOST_PARTS = 5000
@@ -49,7 +49,7 @@ class Upload:
             raise HTTPException(413, f"A request may hold {limits.files} files. Send them in several.")
         return upload
 
-    def sources(self) -> list[tuple[str, Source]]:
+    def images(self) -> list[tuple[str, ImageRef]]:
         """Return the images."""
         if self.media_type == _JSON or not self.files:
             raise InputError(
@@ -63,7 +63,7 @@ class Upload:
         return [
             (
                 name,
-                Source(
+                ImageRef(
                     content,
                     self.masks[n] if self.masks else None,
                     _box(self.regions[n]) if self.regions else None,

@@ -6,13 +6,13 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from morphotex.data.dataset import Dataset, Finding
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.errors import InputError, abridge
 from morphotex.folds import assign_folds, group_counts, splits
-from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
 from morphotex.study.result import Result
-from morphotex.study.tasks.base import Task
+from morphotex.study.trainer import Trainer
 
 
 class Evaluation:
@@ -21,17 +21,15 @@ class Evaluation:
     #: Whether `inspect` needs pixels, and not only the features that were computed for the recipe.
     reads_images: ClassVar[bool] = False
 
-    def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+    def split(self, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
         """Return the data, with any finding, and each sample's fold; -1 for one that is only trained on."""
         raise NotImplementedError
 
-    def inspect(
-        self, task: Task, store: FeatureStore, model: Model, train: np.ndarray, test: np.ndarray
-    ) -> dict[str, Any]:
+    def inspect(self, trainer: Trainer, model: Model, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
         """Measure more in one outer fold; `review` finds it in ``Fold.notes``."""
         return {}
 
-    def review(self, task: Task, store: FeatureStore, result: Result) -> Result:
+    def review(self, trainer: Trainer, result: Result) -> Result:
         """Add this evaluation's findings and exhibits."""
         return result
 
@@ -42,11 +40,11 @@ class CrossValidation(Evaluation):
 
     folds: Annotated[int, Field(ge=2, le=100)] = 5
 
-    def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
-        strata = task.strata(dataset)
+    def split(self, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+        strata = _strata(dataset)
         spread = (group_counts(strata, dataset.groups)[1] > 0).sum(axis=0)
         names, folds = np.unique(strata), min(self.folds, int(spread.min()))
-        subject = f"The class '{names[spread.argmin()]}'" if task.labelled else "The data"
+        subject = f"The class '{names[spread.argmin()]}'" if dataset.target.classes() else "The data"
         if folds < 2:
             members = np.array(dataset.ids)[strata == names[spread.argmin()]]
             raise InputError(
@@ -69,7 +67,7 @@ class CrossValidation(Evaluation):
 class GivenSplit(Evaluation):
     """The data's own test part, or its valid part if it has no test part. The rest is for training."""
 
-    def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+    def split(self, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
         parts = np.array([sample.part for sample in dataset.samples])
         tested = parts == ("test" if "test" in parts else "valid")
         leaking = ~tested & np.isin(dataset.groups, dataset.groups[tested])
@@ -86,8 +84,15 @@ class GivenSplit(Evaluation):
             )
             dataset = dataset.subset(np.flatnonzero(~leaking)).noting(Finding("split_leak", message, files))
         fold_of = np.where(tested[~leaking], 0, -1)
-        _require_every_class(task.strata(dataset), fold_of, "Move some of its samples to the train part.")
+        _require_every_class(_strata(dataset), fold_of, "Move some of its samples to the train part.")
         return dataset, fold_of
+
+
+def _strata(dataset: Dataset) -> np.ndarray:
+    if len(classes := dataset.target.classes()) == 1 or not len(dataset):
+        found = f"only the class '{classes[0]}'" if any(classes) else "no class"
+        raise InputError(f"'{dataset.root}' has {found}, and training needs two. Give each class a folder.")
+    return dataset.target.strata
 
 
 def _require_every_class(strata: np.ndarray, fold_of: np.ndarray, advice: str) -> None:

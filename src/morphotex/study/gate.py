@@ -9,12 +9,12 @@ import pandas as pd
 from pydantic import Field
 
 from morphotex.errors import ConfigError, suggest
-from morphotex.study.intervals import Estimate, paired_differences
-from morphotex.study.tasks.base import Task
+from morphotex.study.intervals import paired_differences
+from morphotex.study.metric import Metric
+from morphotex.study.task import Task
 
 _TIE = 1e-6
 _FEWEST_GROUPS = 6
-_LOWER_IS_BETTER = ("log_loss", "brier", "lr_negative", "false_alarms")
 
 
 @dataclass(frozen=True)
@@ -35,23 +35,22 @@ class Difference:
     #: With fewer groups than this, the draws are too alike to show any doubt.
     groups_needed: int
     draws: np.ndarray = field(repr=False)
+    higher_is_better: bool
 
     @classmethod
     def between(cls, task: Task, first: pd.DataFrame, second: pd.DataFrame) -> Self:
         """Pair two tables of outcomes by sample."""
         second = second.set_index("sample").loc[first["sample"]].reset_index()
-        scorers, everyone = (task.scorer(first), task.scorer(second)), np.ones((1, len(first)))
-        value = float(scorers[0](everyone)[0] - scorers[1](everyone)[0])
-        groups, classes = first["group"].to_numpy(), first["label"].nunique() if task.labelled else 1
-        needed = max(_FEWEST_GROUPS, 2 * classes)
-        return cls(value, len(set(groups)), needed, paired_differences(*scorers, groups))
+        own, other, groups = task.scores(first), task.scores(second), first["group"].to_numpy()
+        draws, needed = (
+            paired_differences(own.weighted, other.weighted, groups),
+            max(_FEWEST_GROUPS, 2 * own.strata),
+        )
+        return cls(own.value() - other.value(), len(set(groups)), needed, draws, own.higher_is_better)
 
     def quantile(self, share: float) -> float:
-        return (
-            float(np.quantile(self.draws, share))
-            if len(self.draws) and self.groups >= self.groups_needed
-            else np.nan
-        )
+        enough = len(self.draws) and self.groups >= self.groups_needed
+        return float(np.quantile(self.draws, share)) if enough else np.nan
 
 
 @dataclass
@@ -69,9 +68,9 @@ class Gate:
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     floors: dict[str, float] = field(default_factory=dict)
 
-    def above_chance(self, score: Estimate, where: str = "Its score") -> Check:
-        passed = score.low > score.chance
-        outcome = "is above" if passed else "is not enough evidence of signal: the interval reaches"
+    def above_chance(self, score: Metric, where: str = "Its score") -> Check:
+        passed = score.beats_chance
+        outcome = "is better than" if passed else "is not enough evidence of signal: the interval reaches"
         return Check("above_chance", passed, f"{where}, {score}, {outcome} chance ({score.chance:.3f}).")
 
     def no_shortcut(self, shortcuts: list[str]) -> Check:
@@ -80,22 +79,19 @@ class Gate:
         )
         return Check("no_shortcut", not shortcuts, reason)
 
-    def floors_met(self, metrics: Mapping[str, Estimate]) -> list[Check]:
+    def floors_met(self, metrics: Mapping[str, Metric]) -> list[Check]:
         checks = []
         for name, floor in self.floors.items():
             if name not in metrics:
                 raise ConfigError(
                     f"promotion.floors names '{name}', which is no metric. {suggest(name, metrics)}"
                 )
-            if name.startswith(_LOWER_IS_BETTER):
+            if not metrics[name].higher_is_better:
                 raise ConfigError(f"promotion.floors cannot hold '{name}', for which lower is better.")
             passed = metrics[name].value >= floor
             outcome = "reaches" if passed else "is below"
-            checks.append(
-                Check(
-                    "floor", passed, f"Its {name}, {metrics[name].value:.3f}, {outcome} the floor of {floor}."
-                )
-            )
+            reason = f"Its {name}, {metrics[name].value:.3f}, {outcome} the floor of {floor}."
+            checks.append(Check("floor", passed, reason))
         return checks
 
     def better(self, gain: Difference) -> Check:
@@ -109,16 +105,17 @@ class Gate:
         evidence = (
             f"{gain.value:+.3f}, with one-sided {self.confidence:.0%} bounds {low:+.3f} and {high:+.3f}"
         )
-        if low > _TIE:
+        least_gain, most_gain = (low, high) if gain.higher_is_better else (-high, -low)
+        if least_gain > _TIE:
             return Check("better", True, f"It is better than the champion: {evidence}.")
-        if high < -_TIE:
+        if most_gain < -_TIE:
             return Check("better", False, f"It is worse than the champion: {evidence}.")
         return Check("better", False, f"There is not enough evidence that it beats the champion: {evidence}.")
 
-    def holds_up(self, score: Estimate, champion: Estimate) -> Check:
+    def holds_up(self, score: Metric, champion: Metric) -> Check:
         """Judge the champion's own recipe, trained on other data."""
-        passed = score.high >= champion.value
-        outcome = "and is not clearly below" if passed else "but is worse: it lies wholly below"
+        passed = not score.falls_short_of(champion.value)
+        outcome = "and is not clearly worse than" if passed else "but is clearly worse than"
         reason = (
             f"It is the champion's recipe on other data; it scores {score}, "
             f"{outcome} the champion's {champion.value:.3f}."

@@ -1,39 +1,27 @@
-"""95% intervals by a Bayesian bootstrap over groups, with one pseudo-group a class.
+"""95% intervals by a Bayesian bootstrap over groups, with one pseudo-group per class.
 
 The percentile bootstrap is far too narrow on small data: when every sample is right, so is every draw. Here
-each class also gets an imagined group of random weight, counted wrong for the lower end and right for the
+each class also gets a pseudo-group of random weight, counted wrong for the lower end and right for the
 upper. The two shapes were chosen by simulation; docs/scores.md gives the coverage.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from morphotex.folds import group_counts
+from morphotex.study.metric import Metric
 
 DRAWS = 2000
 _GROUP_SHAPE = 0.6
 _PSEUDO_SHAPE = 0.4
 _CHUNK_CELLS = 2**21
 
-#: Given (draws, samples) weights and (draws, classes) pseudo-weights, each metric's two extremes by draw.
-Bounds = Callable[[np.ndarray, np.ndarray], Mapping[str, tuple[np.ndarray, np.ndarray]]]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A metric with its 95% interval, its sample count and what guessing scores. NaN is undefined."""
-
-    value: float
-    low: float
-    high: float
-    n: int
-    chance: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"
+#: Each metric's two extremes, by draw.
+Extremes = dict[str, tuple[np.ndarray, np.ndarray]]
+#: Gives them for (draws, samples) weights and (draws, classes) pseudo-weights.
+Bounds = Callable[[np.ndarray, np.ndarray], Extremes]
 
 
 def _chunks(samples: int) -> Iterator[int]:
@@ -43,12 +31,19 @@ def _chunks(samples: int) -> Iterator[int]:
 
 
 def estimates(
-    bounds: Bounds, labels: ArrayLike, groups: ArrayLike, chance: Mapping[str, float], seed: int = 0
-) -> dict[str, Estimate]:
-    """Return each metric of ``bounds``. Pseudo-weights come in the order of the sorted ``labels``."""
+    bounds: Bounds,
+    labels: ArrayLike,
+    groups: ArrayLike,
+    chance: Mapping[str, float],
+    errors: Collection[str] = (),
+) -> dict[str, Metric]:
+    """Return each metric of ``bounds``; lower is better for the ``errors``, such as ``brier``.
+
+    Pseudo-weights come in the order of the sorted ``labels``.
+    """
     group_of, counts = group_counts(labels, groups)
     group_size = counts.sum(axis=0) / (counts > 0).sum(axis=0)
-    random, n = np.random.default_rng(seed), len(group_of)
+    random, n = np.random.default_rng(0), len(group_of)
     with np.errstate(divide="ignore", invalid="ignore"):
         values = bounds(np.ones((1, n)), np.zeros((1, len(group_size))))
         drawn = [
@@ -62,10 +57,9 @@ def estimates(
     for name, (value, _) in values.items():
         extremes = np.concatenate([chunk[name] for chunk in drawn], axis=1)
         ends = _quantile(np.fmin(*extremes), 0.025), _quantile(np.fmax(*extremes), 0.975)
-        low, high = (
-            (np.nan, np.nan) if np.isnan(value[0]) else (min(ends[0], value[0]), max(ends[1], value[0]))
-        )
-        found[name] = Estimate(float(value[0]), float(low), float(high), n, float(chance.get(name, np.nan)))
+        low, high = np.minimum(value[0], ends[0]), np.maximum(value[0], ends[1])
+        baseline, higher = float(chance.get(name, np.nan)), name.partition(".")[0] not in errors
+        found[name] = Metric(float(value[0]), float(low), float(high), n, baseline, higher)
     return found
 
 
@@ -73,9 +67,9 @@ def mean_bounds(
     values: np.ndarray, weights: np.ndarray, pseudo: np.ndarray, least: float = 0, most: float = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the extremes of a weighted mean whose pseudo-groups score ``least``, and then ``most``."""
-    imagined = pseudo.sum(axis=1)
-    total, weight = weights @ values, weights.sum(axis=1) + imagined
-    return (total + imagined * least) / weight, (total + imagined * most) / weight
+    extra = pseudo.sum(axis=1)
+    total, weight = weights @ values, weights.sum(axis=1) + extra
+    return (total + extra * least) / weight, (total + extra * most) / weight
 
 
 def paired_differences(

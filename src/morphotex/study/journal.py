@@ -5,7 +5,6 @@ instead of computed. Entries are pickles, private to one release and one workspa
 command ends.
 """
 
-import hashlib
 import pickle
 import shutil
 import zlib
@@ -20,13 +19,10 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from morphotex.errors import WorkspaceError
-from morphotex.writing import whole
+from morphotex.hashing import value_hash
+from morphotex.writing import atomic_write
 
 Value = TypeVar("Value")
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
@@ -41,20 +37,20 @@ class Journal:
 
     def within(self, *scope: object) -> "Journal":
         """Return a journal whose keys are apart from this one's."""
-        return Journal(self.folder, _hash(self.scope, *scope))
+        return Journal(self.folder, value_hash(self.scope, *scope))
 
     def get(self, key: object) -> Any:
         """Return the value kept under ``key``; ``None`` if there is none, or it fails its checksum."""
         if self.folder:
             with suppress(OSError, zlib.error):
-                return pickle.loads(zlib.decompress((self.folder / _hash(self.scope, key)).read_bytes()))
+                return pickle.loads(zlib.decompress((self.folder / value_hash(self.scope, key)).read_bytes()))
         return None
 
     def put(self, key: object, value: Any) -> None:
         """Keep a value. One that cannot be kept, for lack of space or of a pickle, is only computed again."""
         if self.folder:
             unkeepable = suppress(WorkspaceError, pickle.PicklingError, TypeError, AttributeError)
-            with unkeepable, whole(self.folder / _hash(self.scope, key)) as draft:
+            with unkeepable, atomic_write(self.folder / value_hash(self.scope, key)) as draft:
                 draft.write_bytes(zlib.compress(pickle.dumps(value), level=0))
 
     def remember(self, key: object, compute: Callable[[], Value]) -> Value:
@@ -76,7 +72,7 @@ def open_journal(root: Path, *identity: object) -> Iterator[Journal]:
     """
     root.mkdir(parents=True, exist_ok=True)
     for slot in count():
-        folder = root / f"{_hash(*identity)}-{slot}"
+        folder = root / f"{value_hash(*identity)}-{slot}"
         with suppress(Timeout):
             lock = FileLock(f"{folder}.lock").acquire(blocking=False)
             break

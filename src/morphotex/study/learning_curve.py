@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from morphotex.data.dataset import Finding
+from morphotex.data.findings import Finding
 from morphotex.errors import InputError
-from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
 from morphotex.study.evaluation import CrossValidation
+from morphotex.study.metric import Metric
 from morphotex.study.result import Exhibit, Plot, Result
-from morphotex.study.tasks.base import Task
+from morphotex.study.task import Task
+from morphotex.study.trainer import Trainer
 from morphotex.study.variants import variant_scores
 
 Shares = Annotated[Sequence[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1, max_length=20)]
@@ -35,23 +36,22 @@ class LearningCurve(CrossValidation):
 
     shares: Shares = (0.125, 0.25, 0.5, 0.75)
 
-    def inspect(
-        self, task: Task, store: FeatureStore, model: Model, train: np.ndarray, test: np.ndarray
-    ) -> dict[str, Any]:
-        strata, groups, points = task.strata(store.dataset)[train], store.dataset.groups[train], {}
+    def inspect(self, trainer: Trainer, model: Model, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
+        strata, groups, points = trainer.dataset.target.strata[train], trainer.dataset.groups[train], {}
         for share in self.shares:
             rows = train[thinned(strata, groups, share, (model.recipe.seed, int(test[0])))]
             if len(rows) < len(train):
                 with suppress(InputError):  # Too few samples for this recipe; `review` says so.
-                    smaller = task.fit(store, model.recipe, rows)
-                    points[share] = len(rows), task.outcomes(store, smaller, test).set_axis(test)
+                    points[share] = len(rows), trainer.outcomes(trainer.fit(model.recipe, rows), test)
         return {"learning_curve": points | {1.0: (len(train), None)}}
 
-    def review(self, task: Task, store: FeatureStore, result: Result) -> Result:
+    def review(self, trainer: Trainer, result: Result) -> Result:
         by_fold = [fold.notes["learning_curve"] for fold in result.folds]
         shares = sorted(set.intersection(*map(set, by_fold)))
-        table = pd.DataFrame([_point(task, result, share, [p[share] for p in by_fold]) for share in shares])
-        message = _advice(table, result.main_metric)
+        table = pd.DataFrame(
+            [_point(trainer.task, result, share, [p[share] for p in by_fold]) for share in shares]
+        )
+        message = _advice(table, result.main_metric, result.score)
         if missing := sorted(set(self.shares) - set(shares)):
             listed = ", ".join(f"{share:g}" for share in missing)
             message += f" The data is too small for this recipe to be tried on shares of {listed}."
@@ -81,7 +81,7 @@ def _point(task: Task, result: Result, share: float, folds: list[tuple[int, Any]
     return {"share": share, "training_samples": round(np.mean(sizes))} | scores
 
 
-def _advice(table: pd.DataFrame, metric: str) -> str:
+def _advice(table: pd.DataFrame, metric: str, score: Metric) -> str:
     """Judge by the last doubling of the data, since the next one seldom gives more."""
     smaller, full = table.iloc[:-1], table.iloc[-1]
     if smaller.empty:
@@ -89,9 +89,9 @@ def _advice(table: pd.DataFrame, metric: str) -> str:
     half = smaller.iloc[np.argmin(np.abs(smaller["share"] - 0.5))]
     if half["gain_low"] > 0:
         answer = "More samples would probably help"
-    elif not full["low"] > full["chance"]:
+    elif not score.beats_chance:
         answer = "The model has not been shown to beat chance, so the curve cannot say if more would help"
-    elif half["gain_high"] < _SMALL_GAIN:
+    elif half["gain_high"] < _SMALL_GAIN * score.scale:
         answer = "More samples of the same kind would add little"
     else:
         answer = "The data cannot tell whether more samples would help"

@@ -9,25 +9,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from morphotex.data.dataset import Dataset, Finding
+from morphotex.config.recipe import Recipe
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.extraction.lazy_images import LazyImages
+from morphotex.extraction.mask_checks import implausible_masks
 from morphotex.folds import splits
-from morphotex.model.catalog import Catalog
-from morphotex.model.features import FeatureStore
 from morphotex.model.model import Model
-from morphotex.model.recipe import Recipe
 from morphotex.progress import Advance, stopping, unwatched
 from morphotex.study.evaluation import Evaluation
 from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.result import Fold, Result, Trial
 from morphotex.study.search import Search, search_exhibits
-from morphotex.study.tasks.base import Task
+from morphotex.study.trainer import Trainer
 
 Split = tuple[np.ndarray, np.ndarray]
-
-
-def build_task(recipe: Recipe, catalog: Catalog) -> Task:
-    task: Task = catalog.build("task", recipe.task)
-    return task
 
 
 @dataclass(frozen=True)
@@ -41,13 +37,12 @@ class _Fitted:
 class _Job:
     """The work of one fold. With no test rows it is the final fit."""
 
-    task: Task
+    trainer: Trainer
     evaluation: Evaluation
     search: Search | None
-    store: FeatureStore
     recipe: Recipe
+    journal: Journal
     advance: Advance = unwatched
-    journal: Journal = UNKEPT
 
     @property
     def steps(self) -> int:
@@ -64,89 +59,83 @@ class _Job:
     def _fit(self, rows: np.ndarray, journal: Journal) -> _Fitted:
         chosen, trials = self.recipe.fixed(), tuple[Trial, ...]()
         if self.search:
-            chosen, trials = self.search.run(self.task, self.store, self.recipe, rows, self.advance, journal)
+            chosen, trials = self.search.run(self.trainer, self.recipe, rows, self.advance, journal)
         start = time.thread_time()
-        model = self.task.fit(self.store, chosen, rows)
-        return _Fitted(model, trials, time.thread_time() - start)
+        return _Fitted(self.trainer.fit(chosen, rows), trials, time.thread_time() - start)
 
     def _test(self, fitted: _Fitted, train: np.ndarray, test: np.ndarray) -> Fold:
-        model, start = fitted.model, time.thread_time()
-        outcomes = self.task.outcomes(self.store, model, test).set_axis(test)
-        seconds = time.thread_time() - start
-        notes = self.task.inspect(self.store, model, train, test)
-        notes |= self.evaluation.inspect(self.task, self.store, model, train, test)
+        trainer, model, start = self.trainer, fitted.model, time.thread_time()
+        outcomes, seconds = trainer.outcomes(model, test), time.thread_time() - start
+        notes = trainer.task.inspect(model.predictor, trainer.part(model.recipe, test))
+        notes |= self.evaluation.inspect(trainer, model, train, test)
         return Fold(model.recipe, outcomes, fitted.trials, seconds, notes)
 
 
 def _run_all(job: _Job, jobs: list[Split]) -> list[Fold | _Fitted]:
     """Return each job's result, from the journal if it has finished before."""
-    store, done = job.store, [job.journal.get(number) for number in range(len(jobs))]
+    trainer, executor, journal = job.trainer, job.trainer.extractor.executor, job.journal
+    done = [journal.get(number) for number in range(len(jobs))]
     left = [(number, split) for number, split in enumerate(jobs) if done[number] is None]
-    with store.progress.step("Tuning" if job.search else "Training", len(jobs) * job.steps) as advance:
+    bar = trainer.extractor.progress.step("Tuning" if job.search else "Training", len(jobs) * job.steps)
+    with bar as advance, stopping(advance) as watched:
         advance((len(jobs) - len(left)) * job.steps)
-        if store.compute.remote:
-            with_images = job.task.reads_images(job.recipe) or job.evaluation.reads_images
-            sent = replace(job, store=store.for_workers(with_images=with_images), journal=UNKEPT)
-            left.reverse()  # Results come back in order, and none should wait to be kept for the longest.
-            for (number, _), result in zip(left, store.compute.map(sent, left), strict=True):
-                job.journal.put(number, result)
-                done[number] = result
-                advance(job.steps)
+        if executor.shares_memory:
+            job = replace(job, advance=watched)
         else:
-            with stopping(advance) as watched:
-                for (number, _), result in zip(
-                    left, store.compute.map(replace(job, advance=watched), left), strict=True
-                ):
-                    done[number] = result
+            with_images = trainer.predictor(job.recipe).reads_images() or job.evaluation.reads_images
+            extractor = trainer.extractor.for_worker(trainer.dataset, with_images=with_images)
+            job = replace(job, trainer=replace(trainer, extractor=extractor))
+        if not executor.shares_disk:
+            # Results arrive in order, so the slow final fit goes last, and each fold is journalled promptly.
+            job, left = replace(job, journal=UNKEPT), left[::-1]
+        for (number, _), result in zip(left, executor.map(job, left), strict=True):
+            done[number] = result
+            if not executor.shares_disk:
+                journal.put(number, result)
+            advance(0 if executor.shares_memory else job.steps)
     return done
 
 
 def study(
-    store: FeatureStore,
-    recipe: Recipe,
-    evaluation: Evaluation,
-    fold_of: np.ndarray,
-    journal: Journal = UNKEPT,
+    trainer: Trainer, recipe: Recipe, evaluation: Evaluation, fold_of: np.ndarray, journal: Journal = UNKEPT
 ) -> Result:
     """Score ``recipe`` on folds that none of its choices has seen, and fit it on all the data."""
-    dataset, task = store.dataset, build_task(recipe, store.catalog)
-    search = store.catalog.build("search", recipe.search) if recipe.search else None
-    everything = np.arange(len(dataset))
-    job = _Job(task, evaluation, search, store, recipe, journal=journal)
+    dataset, catalog, everything = trainer.dataset, trainer.extractor.catalog, np.arange(len(trainer.dataset))
+    job = _Job(
+        trainer,
+        evaluation,
+        catalog.build("search", recipe.search) if recipe.search else None,
+        recipe,
+        journal,
+    )
     # The final fit is the longest job, so it starts first.
     final, *done = _run_all(job, [(everything, everything[:0]), *splits(fold_of)])
     assert isinstance(final, _Fitted)
     folds = tuple(fold for fold in done if isinstance(fold, Fold))
-    outcomes = named_outcomes(dataset, fold_of, pd.concat([fold.outcomes for fold in folds]).sort_index())
-    result = Result(
-        recipe=recipe,
-        dataset=dataset,
-        fold_of=fold_of,
-        split=split_hash(dataset, fold_of),
-        outcomes=outcomes,
-        metrics=task.metrics(outcomes),
-        model=replace(final.model, catalog=store.catalog),
-        folds=folds,
-        trials=final.trials,
-        findings=dataset.findings,
-        costs={"fit_seconds": final.seconds},
-    ).adding(
+    result = _result(trainer, recipe, fold_of, replace(final.model, catalog=catalog), folds)
+    result = replace(result, trials=final.trials, costs={"fit_seconds": final.seconds}).adding(
         _failures([*final.trials, *(trial for fold in folds for trial in fold.trials)]),
-        *search_exhibits(recipe, final.trials),
+        *search_exhibits(recipe, final.trials, result.score.sign),
+        implausible_masks(LazyImages.of(trainer.extractor, dataset, final.model.recipe)),
     )
-    return evaluation.review(task, store, task.review(store, result))
+    return evaluation.review(trainer, result.adding(*trainer.task.review(result)))
 
 
-def tested(store: FeatureStore, model: Model) -> Result:
+def tested(trainer: Trainer, model: Model) -> Result:
     """Score a fitted model on every sample of data that it has not seen."""
-    dataset, task = store.dataset, build_task(model.recipe, store.catalog)
-    rows, fold_of = np.arange(len(dataset)), np.zeros(len(dataset), dtype=int)
-    outcomes = named_outcomes(dataset, fold_of, task.outcomes(store, model, rows).set_axis(rows))
-    fold = Fold(model.recipe, outcomes, (), 0, {})
-    split, metrics = split_hash(dataset, fold_of), task.metrics(outcomes)
-    return Result(
-        model.recipe, dataset, fold_of, split, outcomes, metrics, model, (fold,), findings=dataset.findings
-    )
+    rows = np.arange(len(trainer.dataset))
+    fold = Fold(model.recipe, trainer.outcomes(model, rows), (), 0, {})
+    result = _result(trainer, model.recipe, np.zeros_like(rows), model, (fold,))
+    return result.adding(*trainer.task.review(result))
+
+
+def _result(
+    trainer: Trainer, recipe: Recipe, fold_of: np.ndarray, model: Model, folds: tuple[Fold, ...]
+) -> Result:
+    dataset, task = trainer.dataset, trainer.task
+    outcomes = named_outcomes(dataset, fold_of, pd.concat([fold.outcomes for fold in folds]).sort_index())
+    metrics, split = task.scores(outcomes, task.positive).metrics(), split_hash(dataset, fold_of)
+    return Result(recipe, dataset, fold_of, split, outcomes, metrics, model, folds, findings=dataset.findings)
 
 
 def named_outcomes(dataset: Dataset, fold_of: np.ndarray, outcomes: pd.DataFrame) -> pd.DataFrame:

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import Recipe, Stage
 from morphotex.data.dataset import Dataset
 from morphotex.errors import ConfigError, InputError
+from morphotex.extraction.extractor import UnusableImagesError
 from morphotex.filters import Grey
 from morphotex.filters.noise import NoiseKind
-from morphotex.model.catalog import Catalog
-from morphotex.model.features import FeatureStore, UnusableImagesError
 from morphotex.model.model import Model
-from morphotex.model.recipe import Recipe, Stage
 from morphotex.study.evaluation import CrossValidation
 from morphotex.study.result import Exhibit, Plot, Result
-from morphotex.study.tasks.base import Task
+from morphotex.study.trainer import Trainer
 from morphotex.study.variants import variant_scores
 
 Levels = Annotated[Sequence[Annotated[float, Field(gt=0, le=1)]], Field(max_length=20)]
@@ -45,36 +45,34 @@ class NoiseStudy(CrossValidation):
 
     reads_images = True
 
-    def split(self, task: Task, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+    def split(self, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
         if dataset.table:
             raise ConfigError(
                 f"evaluation=noise needs images, but '{dataset.root}' is a table. Leave it out."
             )
         if not any(self._conditions()):
             raise ConfigError("evaluation=noise has no level. Give one, such as evaluation.gaussian=[0.05].")
-        return super().split(task, dataset, seed)
+        return super().split(dataset, seed)
 
-    def inspect(
-        self, task: Task, store: FeatureStore, model: Model, train: np.ndarray, test: np.ndarray
-    ) -> dict[str, Any]:
-        held_out, outcomes = store.on(store.dataset.subset(test)), {}
+    def inspect(self, trainer: Trainer, model: Model, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
+        held_out, outcomes = replace(trainer, dataset=trainer.dataset.subset(test)), {}
         for kind, level in self._conditions():
-            noisy = replace(model, recipe=with_noise(model.recipe, store.catalog, kind, level))
+            noisy = replace(model, recipe=with_noise(model.recipe, trainer.extractor.catalog, kind, level))
             try:
-                outcomes[kind, level] = task.outcomes(held_out, noisy, np.arange(len(test))).set_axis(test)
+                outcomes[kind, level] = held_out.outcomes(noisy, np.arange(len(test))).set_axis(test)
             except UnusableImagesError as error:
                 raise InputError(
                     f"At evaluation.{kind}={level:g} the recipe fails on {error} Use lower levels."
                 ) from error
         return {"noise": outcomes}
 
-    def review(self, task: Task, store: FeatureStore, result: Result) -> Result:
-        clean = {"level": 0.0} | variant_scores(task, result, (), "loss")
+    def review(self, trainer: Trainer, result: Result) -> Result:
+        clean = {"level": 0.0} | variant_scores(trainer.task, result, (), "loss")
         rows: dict[str, list[dict[str, float]]] = {}
         for kind, level in self._conditions():
             folds = [fold.notes["noise"][kind, level] for fold in result.folds]
             rows.setdefault(kind, [clean]).append(
-                {"level": level} | variant_scores(task, result, folds, "loss")
+                {"level": level} | variant_scores(trainer.task, result, folds, "loss")
             )
         return result.adding(*(_exhibit(kind, table, result.main_metric) for kind, table in rows.items()))
 

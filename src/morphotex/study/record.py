@@ -1,21 +1,28 @@
 """What is kept of a result as JSON: enough to list, compare, promote and repeat its run."""
 
 import platform
+from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
 
+from morphotex.config.recipe import PlainData
 from morphotex.config.settings import Settings
-from morphotex.data.dataset import Dataset, Finding
-from morphotex.model.recipe import PlainData
-from morphotex.study.intervals import Estimate
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.data.options import DataOptions
 from morphotex.study.loop import split_hash
-from morphotex.study.result import Result
+from morphotex.study.metric import Metric
+from morphotex.study.result import Plot, Result
 from morphotex.study.verdict import verdict
 from morphotex.writing import plain
 
-FORMAT = 1
+FORMAT = 2
+
+RunKind = Literal["train", "tune", "evaluate", "reproduce"]
+
 _PACKAGES = (
     "morphotex",
     "numpy",
@@ -26,20 +33,30 @@ _PACKAGES = (
     "optuna",
     "mlflow",
 )
+#: Format 1 did not state a metric's direction. Lower is better for these.
+_ERRORS_OF_FORMAT_1 = ("log_loss", "brier", "lr_negative", "false_alarms")
 
 
-def data_summary(dataset: Dataset, split: str | None = None) -> dict[str, Any]:
-    return {
-        "version": dataset.version,
-        "split": split,
-        "samples": len(dataset),
-        "groups": len(np.unique(dataset.groups)),
-        "classes": dataset.classes,
-    }
+@dataclass(frozen=True)
+class DataSummary:
+    """The size of a data set, its version, and the hash of its split if it has one."""
+
+    version: str
+    split: str
+    samples: int
+    groups: int
+    classes: dict[str, int]
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: Any = None) -> Self:
+        return cls(dataset.version, split, len(dataset), len(np.unique(dataset.groups)), dataset.classes)
 
 
-def finding_summary(finding: Finding) -> dict[str, Any]:
-    return {"kind": finding.kind, "message": finding.message, "files": list(finding.files)}
+class Curve(PlainData):
+    """An exhibit that is one line, so that a sweep can draw its runs together."""
+
+    title: str
+    plot: Plot
 
 
 class Record(PlainData):
@@ -47,9 +64,8 @@ class Record(PlainData):
 
     Attributes
     ----------
-    kind : {"train", "tune", "evaluate", "reproduce"}
-    data_options : dict
-        How the data was read, and from where.
+    classes : list of str
+        Those that the model chooses from.
     params : dict
         The final model's settings, keyed as overrides.
     tuned : dict
@@ -60,34 +76,34 @@ class Record(PlainData):
         Package versions and the workspace's git commit.
     content : str
         A hash of the samples with their labels and groups, which may come from outside the data's folder.
-    curves : dict
-        The title and plot of each exhibit that is one line, so that a sweep can draw its runs together.
     checksums : dict
         The SHA-256 of the run's other files that its evidence rests on.
     """
 
     format: int = FORMAT
-    kind: str
+    kind: RunKind
     name: str
     settings: Settings
-    data_options: dict[str, Any]
-    data: dict[str, Any]
-    metrics: dict[str, dict[str, float | int | None]]
+    data_options: DataOptions
+    data: DataSummary
+    classes: list[str]
+    main_metric: str
+    metrics: dict[str, Metric]
     verdict: str
     params: dict[str, Any]
     tuned: dict[str, Any]
     summary: dict[str, float | None]
     rules: list[str]
     costs: dict[str, float]
-    findings: list[dict[str, Any]]
+    findings: tuple[Finding, ...]
     environment: dict[str, str]
     reads_table: bool
     content: str
-    curves: dict[str, dict[str, Any]]
+    curves: dict[str, Curve]
     checksums: dict[str, str] = {}
 
     @classmethod
-    def of(cls, result: Result, settings: Settings, *, kind: str, name: str, commit: str | None) -> Self:
+    def of(cls, result: Result, settings: Settings, *, kind: RunKind, name: str, commit: str | None) -> Self:
         environment = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
         params = plain(result.model.recipe.overrides())
         searched = result.recipe.searched_in(result.model.recipe)
@@ -95,55 +111,76 @@ class Record(PlainData):
             kind=kind,
             name=name,
             # Where the work ran does not change its result, and an address may hold a password.
-            settings=settings.but(compute=settings.compute.but(params={})),
-            data_options=plain(result.dataset.options),
-            data=data_summary(result.dataset, result.split),
-            metrics={metric: plain(vars(estimate)) for metric, estimate in result.metrics.items()},
+            settings=settings.replace(compute=settings.compute.replace(params={})),
+            data_options=result.dataset.options,
+            data=DataSummary.of(result.dataset, result.split),
+            classes=list(result.model.predictor.classes_),
+            main_metric=result.main_metric,
+            metrics=result.metrics,
             verdict=verdict(result),
             params=params,
             tuned={key: value for key, value in params.items() if key in searched},
-            summary=plain(result.model.head.summary()),
-            rules=result.model.head.rules(),
+            summary=plain(result.model.predictor.summary()),
+            rules=result.model.predictor.rules(),
             content=split_hash(result.dataset, np.zeros(len(result.dataset))),
             reads_table=bool(result.model.columns),
             curves={
-                each.name: {"title": each.title, "plot": vars(each.plot)}
+                each.name: Curve(title=each.title, plot=each.plot)
                 for each in result.exhibits
                 if each.plot and each.plot.kind == "lines" and not each.plot.series
             },
             costs=result.costs,
-            findings=[finding_summary(finding) for finding in result.findings],
+            findings=result.findings,
             environment=environment | ({"git_commit": commit} if commit else {}),
         )
 
-    @property
-    def main_metric(self) -> str:
-        return next(iter(self.metrics))
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Self:
+        """Read what `to_json` gave, in this format or an earlier one."""
+        metrics = content["metrics"]
+        if content["format"] == 1:
+            classes = list(content["data"]["classes"]) if "accuracy" in metrics else []
+            content = content | {"format": FORMAT, "main_metric": next(iter(metrics)), "classes": classes}
+            metrics = {
+                n: m | {"higher_is_better": not n.startswith(_ERRORS_OF_FORMAT_1)} for n, m in metrics.items()
+            }
+        defined = {n: {key: np.nan if v is None else v for key, v in m.items()} for n, m in metrics.items()}
+        return cls.model_validate(content | {"metrics": defined})
+
+    def to_json(self) -> dict[str, Any]:
+        findings, options = (
+            [each.to_dict() for each in self.findings],
+            self.data_options.model_dump(exclude_defaults=True),
+        )
+        # Recorded paths are read on other systems too.
+        options |= {name: path.as_posix() for name, path in options.items() if isinstance(path, Path)}
+        return dict(plain(self.model_dump() | {"findings": findings, "data_options": options}))
 
     @property
-    def score(self) -> Estimate:
-        return self.estimate(self.main_metric)
+    def score(self) -> Metric:
+        return self.metrics[self.main_metric]
 
     @property
     def columns(self) -> dict[str, str]:
         """The label and group columns that the user named."""
-        return {name: self.data_options[name] for name in ("label", "group") if self.data_options.get(name)}
+        return self.data_options.model_dump(include={"label", "group"}, exclude_none=True)
 
-    def estimate(self, metric: str) -> Estimate:
-        numbers: dict[str, Any] = {key: np.nan if n is None else n for key, n in self.metrics[metric].items()}
-        return Estimate(**numbers)
+    @property
+    def overall(self) -> dict[str, Metric]:
+        """The metrics that belong to no single class."""
+        return {name: metric for name, metric in self.metrics.items() if "." not in name}
 
-    def per_class(self) -> dict[str, dict[str, Any]]:
-        """Return the metrics that belong to one class, by class."""
-        table: dict[str, dict[str, Any]] = {}
-        for key, estimate in self.metrics.items():
-            metric, _, label = key.partition(".")
+    def per_class(self) -> dict[str, dict[str, Metric]]:
+        """Return the other metrics, by class."""
+        table: dict[str, dict[str, Metric]] = {}
+        for key, metric in self.metrics.items():
+            name, _, label = key.partition(".")
             if label:
-                table.setdefault(label, {})[metric] = estimate
+                table.setdefault(label, {})[name] = metric
         return table
 
     def shares_data_with(self, other: "Record") -> bool:
-        return (self.data["version"], self.content) == (other.data["version"], other.content)
+        return (self.data.version, self.content) == (other.data.version, other.content)
 
     def shares_folds_with(self, other: "Record") -> bool:
-        return all(self.data[key] == other.data[key] for key in ("version", "split"))
+        return (self.data.version, self.data.split) == (other.data.version, other.data.split)

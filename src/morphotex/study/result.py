@@ -1,15 +1,16 @@
 """What a study found: everything that a run records and a report shows."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from morphotex.data.dataset import Dataset, Finding
+from morphotex.config.recipe import Recipe
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.model.model import Model
-from morphotex.model.recipe import Recipe
-from morphotex.study.intervals import Estimate
+from morphotex.study.metric import Metric
 
 
 @dataclass(frozen=True)
@@ -18,24 +19,21 @@ class Trial:
 
     number: int
     params: dict[str, Any]
-    state: str
+    state: Literal["complete", "pruned", "failed"]
     score: float | None = None
     cause: str | None = None
 
 
 @dataclass(frozen=True)
 class Plot:
-    """How to draw an exhibit's table: which of its columns go where.
-
-    ``kind`` is "lines", "points", or "bars", which lays ``x`` down the side.
-    """
+    """How to draw an exhibit's table: which of its columns go where. Bars lay ``x`` down the side."""
 
     x: str
     y: str
     low: str | None = None
     high: str | None = None
     series: str | None = None
-    kind: str = "lines"
+    kind: Literal["lines", "points", "bars"] = "lines"
     panel: str | None = None
 
 
@@ -90,7 +88,7 @@ class Result:
     fold_of: np.ndarray
     split: str
     outcomes: pd.DataFrame
-    metrics: dict[str, Estimate]
+    metrics: dict[str, Metric]
     model: Model
     folds: tuple[Fold, ...] = ()
     trials: tuple[Trial, ...] = ()
@@ -103,8 +101,13 @@ class Result:
         return next(iter(self.metrics))
 
     @property
-    def score(self) -> Estimate:
+    def score(self) -> Metric:
         return self.metrics[self.main_metric]
+
+    @property
+    def is_study(self) -> bool:
+        """Whether the model was trained on this data, and not only tested."""
+        return bool(self.fold_of.any())
 
     def adding(self, *additions: Finding | Exhibit | None) -> Self:
         """Return the result with more findings and exhibits."""

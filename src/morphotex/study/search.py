@@ -11,22 +11,22 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from morphotex.config.recipe import Recipe
 from morphotex.errors import InputError, MorphotexError
 from morphotex.folds import inner_splits
-from morphotex.model.features import FeatureStore
-from morphotex.model.recipe import Recipe
 from morphotex.parameters import NonNegative, Positive
 from morphotex.progress import Advance, unwatched
 from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.result import Exhibit, Plot, Trial
-from morphotex.study.space import is_searchable, opening_trials, suggest_recipe
-from morphotex.study.tasks.base import Task
+from morphotex.study.space import opening_trials, suggest_recipe
+from morphotex.study.trainer import Trainer
 
 if TYPE_CHECKING:
     import optuna
 
 _FEWEST_SCORES = 4
-Rehearsals = Sequence[Callable[[Recipe], float]]
+_DIRECTIONS: dict[int, Literal["maximize", "minimize"]] = {1: "maximize", -1: "minimize"}
+Scorers = Sequence[Callable[[Recipe], float]]
 
 
 @dataclass
@@ -54,24 +54,23 @@ class Search:
 
     def run(
         self,
-        task: Task,
-        store: FeatureStore,
+        trainer: Trainer,
         recipe: Recipe,
         rows: np.ndarray,
         advance: Advance = unwatched,
         journal: Journal = UNKEPT,
     ) -> tuple[Recipe, tuple[Trial, ...]]:
         """Return the best recipe for ``rows``, and the trials. With nothing to try, it is the one given."""
-        dataset = store.dataset
-        inner = inner_splits(task.strata(dataset)[rows], dataset.groups[rows], self.folds, recipe.seed)
-        if not inner or not is_searchable(recipe):
+        dataset, sign = trainer.dataset, 1 if trainer.task.scores.higher_is_better else -1
+        inner = inner_splits(dataset.target.strata[rows], dataset.groups[rows], self.folds, recipe.seed)
+        if not inner or not recipe.is_searchable:
             advance(self.trials)
             return recipe.fixed(), ()
-        rehearsals = [
-            partial(_remembered, journal.within(number), task.rehearsal(store, rows[train], rows[test]))
+        scorers = [
+            partial(_remembered, journal.within(number), trainer.inner_scorer(rows[train], rows[test]))
             for number, (train, test) in enumerate(inner)
         ]
-        study, budget = self._study(recipe)
+        study, budget = self._study(recipe, sign)
         scores: dict[str, list[float]] = {}
         trials: list[Trial] = []
         finished: list[Recipe] = []
@@ -79,24 +78,24 @@ class Search:
         while len(trials) < budget and not (finished and time.monotonic() > deadline):
             asked = study.ask()
             candidate = suggest_recipe(asked, recipe)
-            trials.append(_try(study, asked, candidate, rehearsals, scores.setdefault(candidate.key(), [])))
+            trials.append(_try(study, asked, candidate, scorers, scores.setdefault(candidate.key(), [])))
             if trials[-1].state == "complete":
                 finished.append(candidate)
             advance(1)
         advance(self.trials - len(trials))
         if not finished:
             raise InputError(f"All {len(trials)} trials failed. The first: {trials[0].cause}")
-        best = self._best(np.array([scores[done.key()] for done in finished]), len(rows))
+        best = self._best(sign * np.array([scores[done.key()] for done in finished]), len(rows))
         return finished[best], tuple(trials)
 
-    def _study(self, recipe: Recipe) -> tuple["optuna.Study", int]:
+    def _study(self, recipe: Recipe, sign: int) -> tuple["optuna.Study", int]:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         samplers = {"tpe": optuna.samplers.TPESampler, "random": optuna.samplers.RandomSampler}
         median = optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=1)
         study = optuna.create_study(
-            direction="maximize",
+            direction=_DIRECTIONS[sign],
             sampler=samplers[self.sampler](seed=recipe.seed),
             pruner=median if self.prune else optuna.pruners.NopPruner(),
         )
@@ -109,29 +108,29 @@ class Search:
         """Return the row of (trials, folds) scores to keep. Ties go to the earlier, and so to the default."""
         gains = scores - scores[0]
         gain, spread = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(max(scores.shape[1] - 1, 1))
-        # A few folds often agree by luck, but a gain of k samples is never surer than ±√k of them.
+        # A few folds often agree by luck, but a gain of k samples is uncertain by at least √k samples.
         error = np.maximum(spread, np.sqrt(np.abs(gain) / samples))
         return int(np.argmax(np.round(gain - self.margin * error, 9)))
 
 
-def _remembered(journal: Journal, rehearse: Callable[[Recipe], float], recipe: Recipe) -> float:
-    return journal.remember(recipe.key(), lambda: rehearse(recipe))
+def _remembered(journal: Journal, scorer: Callable[[Recipe], float], recipe: Recipe) -> float:
+    return journal.remember(recipe.key(), lambda: scorer(recipe))
 
 
 def _try(
     study: "optuna.Study",
     asked: "optuna.Trial",
     candidate: Recipe,
-    rehearsals: Rehearsals,
+    scorers: Scorers,
     scores: list[float],
 ) -> Trial:
     """Score one trial. ``scores`` gathers its folds' scores; a point tried before already has some."""
     from optuna.trial import TrialState
 
-    for step, rehearse in enumerate(rehearsals):
+    for step, scorer in enumerate(scorers):
         if step == len(scores):
             try:
-                scores.append(_defined(rehearse(candidate)))
+                scores.append(_defined(scorer(candidate)))
             except Exception as error:  # One bad corner of the space must not end the search.
                 study.tell(asked, state=TrialState.FAIL)
                 cause = (
@@ -140,7 +139,7 @@ def _try(
                 return Trial(asked.number, asked.params, "failed", cause=cause)
         mean = float(np.mean(scores[: step + 1]))
         asked.report(mean, step)
-        if step + 1 < len(rehearsals) and asked.should_prune():
+        if step + 1 < len(scorers) and asked.should_prune():
             study.tell(asked, state=TrialState.PRUNED)
             return Trial(asked.number, asked.params, "pruned", mean)
     study.tell(asked, mean)
@@ -153,7 +152,7 @@ def _defined(score: float) -> float:
     return score
 
 
-def search_exhibits(recipe: Recipe, trials: Sequence[Trial]) -> list[Exhibit]:
+def search_exhibits(recipe: Recipe, trials: Sequence[Trial], sign: int) -> list[Exhibit]:
     """Return the history of a search and, if it has enough to tell, which parameters mattered."""
     scored = [trial for trial in trials if trial.score is not None]
     if len(scored) < 2:
@@ -164,38 +163,24 @@ def search_exhibits(recipe: Recipe, trials: Sequence[Trial]) -> list[Exhibit]:
     caption = (
         "The last search, on all the data. Its scores chose the settings, so they are too good to report."
     )
-    exhibits = [
-        Exhibit(
-            "search",
-            "The search",
-            history,
-            caption,
-            Plot("trial", "inner score", series="state", kind="points"),
-        )
-    ]
-    if len(importance := _importance(recipe, scored)) > 1:
+    plot = Plot("trial", "inner score", series="state", kind="points")
+    exhibits = [Exhibit("search", "The search", history, caption, plot)]
+    if len(importance := _importance(recipe, scored, sign)) > 1:
         table = pd.DataFrame(importance.items(), columns=["parameter", "importance"])
         caption = (
             "How much each parameter set the best trials apart (PED-ANOVA). A rough guide on few trials."
         )
-        exhibits.append(
-            Exhibit(
-                "parameters",
-                "Which parameters mattered",
-                table,
-                caption,
-                Plot("parameter", "importance", kind="bars"),
-            )
-        )
+        plot = Plot("parameter", "importance", kind="bars")
+        exhibits.append(Exhibit("parameters", "Which parameters mattered", table, caption, plot))
     return exhibits
 
 
-def _importance(recipe: Recipe, scored: Sequence[Trial]) -> dict[str, float]:
+def _importance(recipe: Recipe, scored: Sequence[Trial], sign: int) -> dict[str, float]:
     import optuna
 
     if len({trial.score for trial in scored}) < _FEWEST_SCORES:
         return {}
-    study = optuna.create_study(direction="maximize")
+    study = optuna.create_study(direction=_DIRECTIONS[sign])
     for trial in scored:
         replayed = optuna.trial.FixedTrial(trial.params)
         suggest_recipe(replayed, recipe)

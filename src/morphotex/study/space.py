@@ -6,14 +6,10 @@ from itertools import product
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from morphotex.model.recipe import Chain, Dimension, Recipe, Stage, chain_name
+from morphotex.config.recipe import Chain, Dimension, Recipe, chain_name
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial as Trial
-
-
-def is_searchable(recipe: Recipe) -> bool:
-    return bool(recipe.alternatives) or any(stage.space for _, stage in recipe.each_stage())
 
 
 def suggest_recipe(trial: "Trial", recipe: Recipe) -> Recipe:
@@ -25,13 +21,13 @@ def suggest_recipe(trial: "Trial", recipe: Recipe) -> Recipe:
         stages[group] = tuple(
             stage.given(
                 **{
-                    name: _suggest(trial, _key(recipe, group, chain, stage, name), dimension)
+                    name: _suggest(trial, recipe.override_key(group, chain, stage, name), dimension)
                     for name, dimension in stage.space.items()
                 }
             )
             for stage in chain
         )
-    return recipe.but(stages=stages, alternatives={}, search=None)
+    return recipe.replace(stages=stages, alternatives={}, search=None)
 
 
 def opening_trials(recipe: Recipe, budget: int) -> tuple[list[dict[str, Any]], bool]:
@@ -44,7 +40,7 @@ def opening_trials(recipe: Recipe, budget: int) -> tuple[list[dict[str, Any]], b
         key: value for group, chain in recipe.stages.items() for key, value in _defaults(recipe, group, chain)
     }
     dimensions = {
-        _key(recipe, group, chain, stage, name): dimension
+        recipe.override_key(group, chain, stage, name): dimension
         for group, chain in recipe.stages.items()
         for stage in chain
         for name, dimension in stage.space.items()
@@ -76,13 +72,7 @@ def _defaults(recipe: Recipe, group: str, chain: Chain) -> Iterator[tuple[str, A
     for stage in chain:
         for name, dimension in stage.space.items():
             if name in stage.params and stage.params[name] in dimension:
-                yield _key(recipe, group, chain, stage, name), _category(stage.params[name])
-
-
-def _key(recipe: Recipe, group: str, chain: Chain, stage: Stage, name: str) -> str:
-    # Optuna needs one distribution a name, and two options may share a parameter's name but not its range.
-    alone = len(chain) == 1 and group not in recipe.alternatives
-    return f"{group}.{name}" if alone else f"{group}.{stage.name}.{name}"
+                yield recipe.override_key(group, chain, stage, name), _category(stage.params[name])
 
 
 def _category(value: Any) -> Any:

@@ -10,7 +10,7 @@ import mlflow
 from platformdirs import user_cache_path
 
 from morphotex.errors import WorkspaceError
-from morphotex.writing import whole
+from morphotex.writing import atomic_write
 
 #: Marks the experiments whose files lie in ``mlruns`` beside the database.
 LOCAL_TAG = "morphotex.local"
@@ -49,7 +49,7 @@ def create_database(file: Path) -> None:
 def _copy(source: Path, target: Path) -> None:
     with closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as database:
         database.execute("SELECT 1 FROM alembic_version")
-        with whole(target) as draft, closing(sqlite3.connect(draft)) as copy:
+        with atomic_write(target) as draft, closing(sqlite3.connect(draft)) as copy:
             database.backup(copy)
 
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from mlflow.exceptions import MlflowException
 
-from morphotex.model.recipe import PlainData
-from morphotex.tracking.store import Store
+from morphotex.config.recipe import PlainData
+from morphotex.tracking.tracker import Tracker
 
 CHAMPION = "champion"
 LEDGER_TAG = "morphotex.history"
@@ -37,18 +37,18 @@ class Decision(PlainData):
     user: str
 
 
-def new_ledger(store: Store, name: str) -> str:
+def new_ledger(tracker: Tracker, name: str) -> str:
     """Return the id of an empty ledger run."""
-    run_id = store.client.create_run(store.experiment(_EXPERIMENT), run_name=name).info.run_id
-    store.client.set_terminated(run_id)
+    run_id = tracker.client.create_run(tracker.experiment(_EXPERIMENT), run_name=name).info.run_id
+    tracker.client.set_terminated(run_id)
     return str(run_id)
 
 
 class History:
     """The decisions about one registered model, and its champion, as they stood when last read."""
 
-    def __init__(self, store: Store, name: str, ledger: str) -> None:
-        self.client, self.name, self.ledger = store.client, name, ledger
+    def __init__(self, tracker: Tracker, name: str, ledger: str) -> None:
+        self.client, self.name, self.ledger = tracker.client, name, ledger
         self.read()
 
     def read(self) -> None:
@@ -100,5 +100,5 @@ def _fitted(decision: Decision) -> str:
     checks = sorted(decision.checks, key=lambda check: check["passed"])
     while len(text := decision.model_dump_json()) > _LONGEST_ENTRY:
         checks = checks[:-1]
-        decision = decision.but(checks=checks, reason=decision.reason[: 1500 if checks else 500])
+        decision = decision.replace(checks=checks, reason=decision.reason[: 1500 if checks else 500])
     return text

@@ -10,8 +10,8 @@ import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
+from morphotex.config.catalog import Catalog
 from morphotex.model.bundle import load_bundle
-from morphotex.model.catalog import Catalog
 from morphotex.model.model import Model
 
 _EDGES = ("top", "left", "bottom", "right")
@@ -47,7 +47,7 @@ class _Pyfunc:
                 regions=inputs[list(_EDGES)].to_numpy().tolist() if "region" in self.model.needs else None,
             )
         table = pd.DataFrame([prediction.to_row() for prediction in predictions])
-        columns = ["predicted", *(f"p_{name}" for name in self.model.head.classes()), *table]
+        columns = ["predicted", *(f"p_{name}" for name in self.model.predictor.classes_), *table]
         table = table.reindex(columns=list(dict.fromkeys(columns))).drop(columns="sample")
         # NaN is not JSON, and MLflow's server would send it as it is.
         return table.astype(object).where(table.notna(), None) if table.isna().any(axis=None) else table
@@ -59,4 +59,5 @@ def _files(cells: pd.Series) -> list[bytes]:
 
 
 def _load_pyfunc(path: str) -> _Pyfunc:
+    # MLflow passes nothing but the path, so a user's own stages are looked for in the current folder.
     return _Pyfunc(load_bundle(Path(path), Catalog(Path.cwd())))

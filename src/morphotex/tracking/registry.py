@@ -10,7 +10,7 @@ from mlflow.exceptions import MlflowException
 from morphotex.errors import InputError, suggest
 from morphotex.tracking.history import CHAMPION, LEDGER_TAG, History, new_ledger
 from morphotex.tracking.runs import Run
-from morphotex.tracking.store import Store, every_page, if_present
+from morphotex.tracking.tracker import Tracker, every_page, if_present
 
 MODEL = "model"
 BUNDLE = f"{MODEL}/data/bundle"
@@ -38,8 +38,8 @@ class Version:
 class Registry:
     """The model registry of one store."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
 
     def register(self, name: str, run_id: str, digest: str, record_digest: str, description: str) -> int:
         """Make the model that a run logged the next version of ``name``, and return its number."""
@@ -47,7 +47,7 @@ class Registry:
             f"runs:/{run_id}/{MODEL}",
             {"morphotex.bundle": digest, "morphotex.record": record_digest},
         )
-        with self.store.lock():
+        with self.tracker.lock():
             if (model := self._model(name)) is None:
                 self._create(name)
             elif LEDGER_TAG not in model.tags:
@@ -55,17 +55,17 @@ class Registry:
                     f"MLflow already has a model '{name}' that is not from Morphotex. Choose another --name."
                 )
             return int(
-                self.store.client.create_model_version(
+                self.tracker.client.create_model_version(
                     name, source, run_id, tags, description=description
                 ).version
             )
 
     def names(self) -> list[str]:
-        found = () if self.store.is_empty else every_page(self.store.client.search_registered_models)
+        found = () if self.tracker.is_empty else every_page(self.tracker.client.search_registered_models)
         return sorted(model.name for model in found if LEDGER_TAG in model.tags)
 
     def history(self, name: str) -> History:
-        return History(self.store, name, self._known(name).tags[LEDGER_TAG])
+        return History(self.tracker, name, self._known(name).tags[LEDGER_TAG])
 
     def aliases(self, name: str) -> dict[str, int]:
         return {alias: int(number) for alias, number in self._known(name).aliases.items()}
@@ -109,7 +109,9 @@ class Registry:
 
     def _model(self, name: str) -> Any:
         return (
-            None if self.store.is_empty else if_present(lambda: self.store.client.get_registered_model(name))
+            None
+            if self.tracker.is_empty
+            else if_present(lambda: self.tracker.client.get_registered_model(name))
         )
 
     def _known(self, name: str) -> Any:
@@ -124,17 +126,17 @@ class Registry:
         return max((int(version.version) for version in self._known(name).latest_versions), default=0)
 
     def _version(self, name: str, number: int) -> Version | None:
-        found = if_present(lambda: self.store.client.get_model_version(name, str(number)))
+        found = if_present(lambda: self.tracker.client.get_model_version(name, str(number)))
         if found is None:
             return None
         digest, record_digest = (found.tags.get(f"morphotex.{what}", "") for what in ("bundle", "record"))
-        return Version(name, number, digest, record_digest, Run(self.store, found.run_id, number))
+        return Version(name, number, digest, record_digest, Run(self.tracker, found.run_id, number))
 
     def _create(self, name: str) -> None:
-        ledger = new_ledger(self.store, name)
+        ledger = new_ledger(self.tracker, name)
         try:
-            self.store.client.create_registered_model(name, {LEDGER_TAG: ledger})
+            self.tracker.client.create_registered_model(name, {LEDGER_TAG: ledger})
         except MlflowException:
-            self.store.client.delete_run(ledger)
+            self.tracker.client.delete_run(ledger)
             if self._model(name) is None:
                 raise

@@ -17,7 +17,8 @@ from morphotex.errors import InputError, VerificationError, abridge
 from morphotex.study.record import FORMAT, Record
 from morphotex.study.result import Trial
 from morphotex.tracking.liveness import OWNER_TAG, close_dead_runs
-from morphotex.tracking.store import Store, every_page, if_present
+from morphotex.tracking.tracker import Tracker, every_page, if_present
+from morphotex.writing import plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +29,7 @@ OUTCOMES = "outcomes.parquet"
 REPORT = "report.html"
 FILES = "files.json"
 FOLDS = "folds.parquet"
-PROBE = "probe.npz"
+SELF_TEST = "probe.npz"
 _MOST_TRIAL_RUNS = 200
 
 
@@ -40,7 +41,7 @@ def checksum(file: Path) -> str:
 class Run:
     """A finished run. ``version`` is the model version that it registered, tested or repeated."""
 
-    store: Store
+    tracker: Tracker
     run_id: str
     version: int | None = None
 
@@ -48,7 +49,7 @@ class Run:
         return f"<Run {self.run_id[:8]} of {self.record.name}: {self.record.main_metric} {self.record.score}>"
 
     def file(self, name: str) -> Path:
-        return self.store.artifact(self.run_id, name)
+        return self.tracker.artifact(self.run_id, name)
 
     @cached_property
     def record(self) -> Record:
@@ -56,13 +57,13 @@ class Run:
             content = json.loads(self.file(RECORD).read_bytes())
             if content["format"] > FORMAT:
                 raise VerificationError(f"The run {self.run_id} is from a later release. Upgrade Morphotex.")
-            return Record.model_validate(content)
+            return Record.from_json(content)
         except (ValueError, KeyError, TypeError) as error:
             raise VerificationError(f"The {RECORD} of run {self.run_id} is damaged. Restore it.") from error
 
     @cached_property
     def outcomes(self) -> "pd.DataFrame":
-        """The out-of-fold predictions, a row a sample."""
+        """The out-of-fold predictions, a row per sample."""
         import pandas as pd
 
         return pd.read_parquet(self.file(OUTCOMES))
@@ -80,7 +81,7 @@ class Run:
     @property
     def metrics(self) -> dict[str, dict[str, Any]]:
         """Each metric's value, interval, n and chance level."""
-        return {name: estimate for name, estimate in self.record.metrics.items() if "." not in name}
+        return dict(plain(self.record.overall))
 
     @property
     def report(self) -> Path:
@@ -92,51 +93,55 @@ class Run:
         return {
             "run_id": self.run_id,
             "model": {"name": record.name, "version": self.version},
-            "data": record.data,
+            "data": vars(record.data),
             "verdict": record.verdict,
             "metrics": self.metrics,
-            "per_class": record.per_class(),
+            "per_class": plain(record.per_class()),
             "params": record.params,
             "summary": record.summary,
             "rules": record.rules,
             "costs": record.costs,
-            "findings": record.findings,
+            "findings": [finding.to_dict() for finding in record.findings],
             "predictions": str(self.file(PREDICTIONS)),
             "report": str(self.report),
         }
 
 
-def log_run(store: Store, run_id: str, record: Record, trials: Sequence[Trial], artifacts: Path) -> None:
+def log_run(tracker: Tracker, run_id: str, record: Record, trials: Sequence[Trial], artifacts: Path) -> None:
     """Log a run's numbers and files, and its last search's trials as child runs."""
     numbers = record.summary | record.costs
-    for name, estimate in record.metrics.items():
+    for name, estimate in plain(record.metrics).items():
         ends = {} if "." in name else {f"{name}_{end}": estimate[end] for end in ("low", "high")}
         numbers |= {name: estimate["value"]} | ends
     tags = {
         "morphotex.metric": record.main_metric,
-        "morphotex.data_version": record.data["version"],
-        "morphotex.split": record.data["split"],
+        "morphotex.data_version": record.data.version,
+        "morphotex.split": record.data.split,
         "mlflow.note.content": record.verdict,
     }
-    _log(store, run_id, record.params | {"seed": record.settings.recipe.seed}, numbers, tags)
-    store.client.log_artifacts(run_id, str(artifacts))
-    parent = store.client.get_run(run_id)
+    _log(tracker, run_id, record.params | {"seed": record.settings.recipe.seed}, numbers, tags)
+    tracker.client.log_artifacts(run_id, str(artifacts))
+    parent = tracker.client.get_run(run_id)
     experiment, inherited = (
         parent.info.experiment_id,
         {"mlflow.parentRunId": run_id, OWNER_TAG: parent.data.tags[OWNER_TAG]},
     )
     for trial in trials[:_MOST_TRIAL_RUNS]:
         tags = inherited | {"state": trial.state, "cause": trial.cause or ""}
-        child = store.client.create_run(experiment, tags=tags, run_name=f"trial {trial.number}").info.run_id
-        _log(store, child, trial.params, {"inner_score": trial.score}, {})
-        store.client.set_terminated(child, "FAILED" if trial.cause else "FINISHED")
+        child = tracker.client.create_run(experiment, tags=tags, run_name=f"trial {trial.number}").info.run_id
+        _log(tracker, child, trial.params, {"inner_score": trial.score}, {})
+        tracker.client.set_terminated(child, "FAILED" if trial.cause else "FINISHED")
 
 
 def _log(
-    store: Store, run_id: str, params: Mapping[str, Any], numbers: Mapping[str, Any], tags: Mapping[str, str]
+    tracker: Tracker,
+    run_id: str,
+    params: Mapping[str, Any],
+    numbers: Mapping[str, Any],
+    tags: Mapping[str, str],
 ) -> None:
     now = int(time.time() * 1000)
-    store.client.log_batch(
+    tracker.client.log_batch(
         run_id,
         metrics=[Metric(_key(name), value, now, 0) for name, value in numbers.items() if value is not None],
         params=[Param(_key(name), str(value)[:6000]) for name, value in params.items()],
@@ -149,18 +154,18 @@ def _key(name: str) -> str:
     return re.sub(r"[^\w .-]", lambda found: f"_{ord(found[0]):x}", name)[:250]
 
 
-def _search(store: Store) -> Iterator[Any]:
-    if store.is_empty:
+def _search(tracker: Tracker) -> Iterator[Any]:
+    if tracker.is_empty:
         return
-    close_dead_runs(store)
-    experiments = [found.experiment_id for found in every_page(store.client.search_experiments)]
-    yield from every_page(store.client.search_runs, experiments, "tags.morphotex.kind != ''")
+    close_dead_runs(tracker)
+    experiments = [found.experiment_id for found in every_page(tracker.client.search_experiments)]
+    yield from every_page(tracker.client.search_runs, experiments, "tags.morphotex.kind != ''")
 
 
-def list_runs(store: Store) -> list[dict[str, Any]]:
+def list_runs(tracker: Tracker) -> list[dict[str, Any]]:
     """Return a summary of each run, newest first."""
     listed = []
-    for run in _search(store):
+    for run in _search(tracker):
         tags, numbers, metric = run.data.tags, run.data.metrics, run.data.tags.get("morphotex.metric")
         started = datetime.fromtimestamp(run.info.start_time / 1000, UTC)
         listed.append(
@@ -181,18 +186,18 @@ def list_runs(store: Store) -> list[dict[str, Any]]:
     return listed
 
 
-def find_run(store: Store, reference: str) -> Run:
+def find_run(tracker: Tracker, reference: str) -> Run:
     """Return the finished run whose id is, or begins with, ``reference``."""
-    close_dead_runs(store)
-    exact = None if store.is_empty else if_present(lambda: store.client.get_run(reference))
-    found = [exact] if exact else [run for run in _search(store) if run.info.run_id.startswith(reference)]
+    close_dead_runs(tracker)
+    exact = None if tracker.is_empty else if_present(lambda: tracker.client.get_run(reference))
+    found = [exact] if exact else [run for run in _search(tracker) if run.info.run_id.startswith(reference)]
     if len(found) != 1:
         problem = f"could be {abridge(run.info.run_id for run in found)}" if found else "is not a run here"
         raise InputError(f"'{reference}' {problem}. `morphotex runs` lists them.")
     (run,) = found
     if "morphotex.metric" not in run.data.tags or run.info.status != "FINISHED":
         raise InputError(f"The run '{reference}' has no result. `morphotex runs` lists those that have.")
-    return Run(store, run.info.run_id, _version(run))
+    return Run(tracker, run.info.run_id, _version(run))
 
 
 def _version(run: Any) -> int | None:

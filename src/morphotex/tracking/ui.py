@@ -12,18 +12,18 @@ import psutil
 
 from morphotex.errors import InputError, WorkspaceError
 from morphotex.tracking.runs import list_runs
-from morphotex.tracking.store import Store
+from morphotex.tracking.tracker import Tracker
 
 _HOST = "127.0.0.1"
 
 
 @contextmanager
-def interface(store: Store, port: int) -> Iterator[tuple[str, Callable[[], object]]]:
+def interface(tracker: Tracker, port: int) -> Iterator[tuple[str, Callable[[], object]]]:
     """Give the interface's address once it answers, and a function that waits for it to end."""
-    if store.is_empty:
+    if tracker.is_empty:
         raise InputError("There are no runs in this folder. Go to your workspace, or train a model first.")
-    page = _latest_runs(store)
-    if (server := urlsplit(store.uri)).scheme in ("http", "https"):
+    page = _latest_runs(tracker)
+    if (server := urlsplit(tracker.uri)).scheme in ("http", "https"):
         yield (
             f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{page}",
             lambda: None,
@@ -31,7 +31,7 @@ def interface(store: Store, port: int) -> Iterator[tuple[str, Callable[[], objec
         return
     if _answers(port):
         raise InputError(f"The port {port} is in use. Choose another with --port.")
-    options = ["--backend-store-uri", store.uri, "--host", _HOST, "--port", str(port), "--workers", "1"]
+    options = ["--backend-store-uri", tracker.uri, "--host", _HOST, "--port", str(port), "--workers", "1"]
     process = psutil.Popen([sys.executable, "-m", "mlflow", "server", *options], stdout=subprocess.DEVNULL)
     try:
         while not _answers(port):
@@ -45,10 +45,10 @@ def interface(store: Store, port: int) -> Iterator[tuple[str, Callable[[], objec
                 each.terminate()
 
 
-def _latest_runs(store: Store) -> str:
+def _latest_runs(tracker: Tracker) -> str:
     """Link to the newest run's experiment. Other pages open in a mode that hides runs."""
-    newest = next(iter(list_runs(store)), None)
-    experiment = store.client.get_run(newest["run_id"]).info.experiment_id if newest else "0"
+    newest = next(iter(list_runs(tracker)), None)
+    experiment = tracker.client.get_run(newest["run_id"]).info.experiment_id if newest else "0"
     return f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
 
 

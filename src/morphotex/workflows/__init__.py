@@ -1,1 +1,1 @@
-"""One module a job. Only here are the layers wired together; the command line and Python both call these."""
+"""The public verbs, which the command line and Python both call. Only here are the layers wired together."""

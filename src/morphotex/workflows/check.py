@@ -5,20 +5,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from morphotex.audit.steps import examine, survey
 from morphotex.config.settings import Settings
-from morphotex.data.dataset import Dataset, Finding
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.errors import InputError
-from morphotex.model.cache import Cache
-from morphotex.model.features import FeatureStore
+from morphotex.extraction.cache import Cache
 from morphotex.progress import Progress
-from morphotex.study.audit import examine, survey
-from morphotex.study.audit.duplicates import require_every_class_left
-from morphotex.study.exclusion import require_few_lost
-from morphotex.study.loop import build_task
-from morphotex.study.record import data_summary, finding_summary
-from morphotex.workflows import datasets
-from morphotex.workflows.datasets import Data
-from morphotex.workflows.pinning import pinned
+from morphotex.study.record import DataSummary
+from morphotex.study.task import build_task
+from morphotex.workflows._pinning import pinned
+from morphotex.workflows._prepare import require_enough_left, running, split, suited
+from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
 
@@ -34,7 +32,10 @@ class Checked:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as ``--json`` prints it."""
-        return {"data": data_summary(self.dataset), "findings": list(map(finding_summary, self.findings))}
+        return {
+            "data": vars(DataSummary.of(self.dataset)),
+            "findings": [each.to_dict() for each in self.findings],
+        }
 
 
 def check(
@@ -50,27 +51,28 @@ def check(
     the command line. What would stop training is a finding of the kind ``cannot_train``.
     """
     place = Workspace(workspace)
-    settings = datasets.settings_for(place, data, overrides)[0]
+    settings = settings_for(place, data, overrides)[0]
     with TemporaryDirectory() as scratch:
         place.cache, place.samples = Cache(Path(scratch)), Path(scratch, "samples")
         try:
-            listed, obstacles = datasets.read_for_task(place, settings, data, options), []
+            listed, obstacle = read(place, settings, data, options), None
         except InputError as error:  # Images that lack their classes can still be checked.
-            listed, obstacles = datasets.read(place, settings, data, options, labelled=False), [str(error)]
-        settings = datasets.suited(settings, listed)
+            listed, obstacle = read(place, settings, data, options, labelled=False), str(error)
+        settings = suited(settings, listed)
         listed = build_task(settings.recipe, place.catalog).arrange(listed)
-        with datasets.feature_store(place, settings, listed, progress) as store:
-            store = store.on(survey(store))
-            obstacles = obstacles or _obstacles(listed, store, settings)
-            findings = examine(*pinned(place, store, settings.recipe)) if len(store.dataset) else []
-    return Checked(store.dataset.noting(*findings, *(Finding("cannot_train", why) for why in obstacles)))
+        with running(place, settings, progress) as extractor:
+            dataset = survey(extractor, listed)
+            obstacle = obstacle or _obstacle(place, settings, listed, dataset)
+            if len(dataset):
+                recipe = pinned(place, extractor, dataset, settings.recipe)
+                dataset = dataset.noting(*examine(extractor, dataset, recipe))
+    return Checked(dataset.noting(Finding("cannot_train", obstacle) if obstacle else None))
 
 
-def _obstacles(listed: Dataset, store: FeatureStore, settings: Settings) -> list[str]:
+def _obstacle(workspace: Workspace, settings: Settings, listed: Dataset, kept: Dataset) -> str | None:
     try:
-        require_few_lost(listed, store.dataset)
-        require_every_class_left(listed, store.dataset)
-        datasets.split(store, settings)
+        require_enough_left(listed, kept)
+        split(kept, settings, workspace.catalog)
     except InputError as error:
-        return [str(error)]
-    return []
+        return str(error)
+    return None

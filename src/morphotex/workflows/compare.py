@@ -8,11 +8,12 @@ import pandas as pd
 
 from morphotex.errors import InputError
 from morphotex.study.gate import Difference
-from morphotex.study.loop import build_task
 from morphotex.study.result import Exhibit, Plot
+from morphotex.study.task import build_task
 from morphotex.tracking.runs import Run, list_runs
 from morphotex.workflows.listing import run_named
 from morphotex.workflows.workspace import Location, Workspace
+from morphotex.writing import plain
 
 MOST_RUNS = 50
 
@@ -45,28 +46,28 @@ def compare(*runs: str, workspace: Location | None = None) -> Comparison:
     place = Workspace(workspace)
     trained = [
         run
-        for run in list_runs(place.store)
+        for run in list_runs(place.tracker)
         if run["status"] == "finished" and run["kind"] in ("train", "tune")
     ]
     found = [run_named(place, reference) for reference in runs] or [
-        Run(place.store, run["run_id"], run["model"]["version"]) for run in trained[:MOST_RUNS]
+        Run(place.tracker, run["run_id"], run["model"]["version"]) for run in trained[:MOST_RUNS]
     ]
     if not found:
         raise InputError("There are no runs to compare here. Make some with `morphotex train`.")
     by_folds: dict[tuple[str, ...], list[Run]] = {}
     for run in {run.run_id: run for run in found}.values():
         by_folds.setdefault(
-            (run.record.main_metric, run.record.data["version"], run.record.data["split"]), []
+            (run.record.main_metric, run.record.data.version, run.record.data.split), []
         ).append(run)
     tried = Counter(run["data"]["version"] for run in trained)
     differing = _differing(found)
     rows = []
     for alike in by_folds.values():
-        ranked = sorted(alike, key=lambda run: -run.record.score.value)
+        ranked = sorted(alike, key=lambda run: -run.record.score.sign * run.record.score.value)
         paired = len(by_folds) == 1 or len(alike) > 1
         rows += [
             _row(place, run, ranked[0], differing)
-            | {"paired": paired, "tried": tried[run.record.data["version"]]}
+            | {"paired": paired, "tried": tried[run.record.data.version]}
             for run in ranked
         ]
     notes = _notes(rows, len(by_folds))
@@ -101,9 +102,9 @@ def _row(workspace: Workspace, run: Run, leader: Run, differing: set[str]) -> di
         "label": f"{record.name}/{run.version}",
         "model": {"name": record.name, "version": run.version},
         "recipe": record.settings.title,
-        "data": record.data,
+        "data": vars(record.data),
         "metric": record.main_metric,
-        "score": record.metrics[record.main_metric],
+        "score": plain(record.score),
         "against": leader.run_id if difference else None,
         "difference": difference,
         "costs": record.costs,

@@ -1,27 +1,29 @@
 """Test a saved model on labelled data that it has never seen."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from morphotex.audit.steps import review
+from morphotex.config.recipe import MODEL_GROUPS
 from morphotex.config.settings import Settings
-from morphotex.data.dataset import Dataset, Finding
-from morphotex.data.tables.cells import value_key
-from morphotex.errors import ConfigError, InputError, abridge
-from morphotex.model.features import FeatureStore
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.data.tables.training import with_columns
+from morphotex.errors import ConfigError, InputError
+from morphotex.extraction.extractor import Extractor
 from morphotex.model.model import Model
-from morphotex.model.recipe import MODEL_GROUPS
 from morphotex.progress import Progress
-from morphotex.study.audit import review
 from morphotex.study.loop import tested
 from morphotex.study.result import Result
+from morphotex.study.trainer import Trainer
 from morphotex.tracking.liveness import open_run
 from morphotex.tracking.runs import Run
-from morphotex.workflows import datasets
-from morphotex.workflows.datasets import Data
+from morphotex.workflows._prepare import audited, running, usable
+from morphotex.workflows._recording import record_run
 from morphotex.workflows.loading import Saved, load_saved
-from morphotex.workflows.recording import record_run
+from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
 
@@ -37,67 +39,52 @@ def evaluate(
     place = Workspace(workspace)
     saved = load_saved(place, model)
     settings = settings_for_test(place, saved.model, data, overrides)
-    with held_out_data(place, saved, settings, data, options, progress) as store:
-        if seen := saved.seen(store):
-            store = store.on(_unseen(store.dataset, seen))
-        (result,) = score_models([saved.model], store)
-        with open_run(place.store, saved.name, "evaluate", f"{saved} on {store.dataset.name}") as run_id:
-            store = _store_for(saved.model, store.on(result.dataset))
-            result = review(store, result)
+    with running(place, settings, progress) as extractor:
+        dataset = held_out_data(place, extractor, saved, settings, data, options)
+        if seen := saved.seen(extractor, dataset):
+            dataset = _unseen(dataset, seen)
+        (result,) = score_models([saved.model], extractor, dataset)
+        with open_run(place.tracker, saved.name, "evaluate", f"{saved} on {dataset.name}") as run_id:
+            result = review(extractor, result)
             return record_run(
-                place, run_id, result, settings, store, kind="evaluate", name=saved.name, of=saved.number
+                place, extractor, run_id, result, settings, kind="evaluate", name=saved.name, of=saved.number
             )
 
 
 def settings_for_test(workspace: Workspace, model: Model, data: Data, overrides: Sequence[str]) -> Settings:
     """Return the model's recipe with the user's choices of how to read the data and where to compute."""
-    settings = datasets.settings_for(workspace, data, overrides)[0]
+    settings = settings_for(workspace, data, overrides)[0]
     if fixed := [
         group for group in settings.stated if group in (*MODEL_GROUPS, "task", "search", "evaluation")
     ]:
         raise ConfigError(
             f"A saved model's '{fixed[0]}' cannot be changed. Remove that override, or train again."
         )
-    return settings.but(recipe=model.recipe)
+    return settings.replace(recipe=model.recipe)
 
 
-@contextmanager
 def held_out_data(
     workspace: Workspace,
+    extractor: Extractor,
     saved: Saved,
     settings: Settings,
     data: Data,
     options: Mapping[str, Any],
-    progress: Progress | None,
-) -> Iterator[FeatureStore]:
-    """Give the test data, read and audited for the model's task."""
+) -> Dataset:
+    """Return the test data, read and audited for the model's task."""
     model, dataset = saved.model, _read_as_in_training(workspace, saved, settings, data, options)
     if bool(dataset.table) != bool(model.columns):
         wanted = "a table" if model.columns else "a folder of images"
         raise InputError(f"The model was trained on {wanted}, and '{dataset.root}' is not one.")
-    dataset = _with_classes_of(model, dataset)
-    with datasets.feature_store(workspace, settings, dataset, progress) as store:
-        # The test data need not hold the positive class.
-        recipe = (
-            model.recipe.but(task=model.recipe.task.but(params={})) if model.head.classes() else model.recipe
-        )
-        yield _with_columns_of(model, datasets.audited(store, recipe)[1])
+    return _with_columns_of(model, audited(extractor, dataset, model.recipe, model)[1])
 
 
-def score_models(models: Sequence[Model], store: FeatureStore) -> list[Result]:
+def score_models(models: Sequence[Model], extractor: Extractor, dataset: Dataset) -> list[Result]:
     """Score each model on the samples that all of them can use."""
-    stores = [_store_for(model, store) for model in models]
-    kept = datasets.usable(stores, [model.recipe for model in models], store.dataset)
-    return [tested(_store_for(model, store.on(kept)), model) for model in models]
-
-
-def refuse_overlap(saved: Saved, store: FeatureStore) -> None:
-    """Stop if the model was trained on any of the samples, or on their groups."""
-    if seen := saved.seen(store):
-        raise InputError(
-            f"{saved} was trained on {len(seen)} of the test samples or their groups: "
-            f"{abridge(store.dataset.ids[row] for row in seen)}. Remove them from the test data."
-        )
+    kept = usable(
+        extractor, [(_as_input_of(model, dataset), model.recipe) for model in models], dataset, dataset
+    )
+    return [tested(Trainer.of(extractor, _as_input_of(model, kept), model.recipe), model) for model in models]
 
 
 def _read_as_in_training(
@@ -108,10 +95,10 @@ def _read_as_in_training(
     inherited = {name: column for name, column in inherited.items() if options.get(name) is None}
     for kept in (inherited, *([{name: inherited[name]} for name in inherited] if len(inherited) > 1 else ())):
         with suppress(InputError):
-            dataset = datasets.read_for_task(workspace, settings, data, {**options, **kept})
+            dataset = read(workspace, settings, data, {**options, **kept})
             break
     else:
-        kept, dataset = {}, datasets.read_for_task(workspace, settings, data, options)
+        kept, dataset = {}, read(workspace, settings, data, options)
     if "group" in inherited and "group" not in kept:
         message = (
             f"Training was grouped by '{inherited['group']}', which this data lacks, so patients that are in "
@@ -134,44 +121,19 @@ def _unseen(dataset: Dataset, seen: Mapping[int, str]) -> Dataset:
     )
 
 
-def _with_classes_of(model: Model, dataset: Dataset) -> Dataset:
-    """Spell the classes as the model does."""
-    known = {value_key(name): name for name in model.head.classes()}
-    if not known:
+def _with_columns_of(model: Model, dataset: Dataset) -> Dataset:
+    if dataset.table is None or dataset.table.columns is model.columns:
         return dataset
-    if unknown := [name for name in dataset.classes if value_key(name) not in known]:
-        raise InputError(
-            f"'{dataset.root}' has the class '{unknown[0]}', which the model does not know. "
-            f"Rename or remove it; the model's classes are {abridge(known.values(), 20)}."
-        )
-    samples = (replace(s, label=known.get(value_key(s.label), s.label)) for s in dataset.samples)
-    return replace(dataset, samples=tuple(samples))
+    return with_columns(dataset, model.columns)
 
 
-def _with_columns_of(model: Model, store: FeatureStore) -> FeatureStore:
-    table = store.dataset.table
-    if table is None or table.columns is model.columns:
-        return store
-    from morphotex.data.tables import with_columns
-
-    return store.on(with_columns(store.dataset, model.columns))
-
-
-def _store_for(model: Model, store: FeatureStore) -> FeatureStore:
+def _as_input_of(model: Model, dataset: Dataset) -> Dataset:
     """Show the data to a model as its training data was shown to it."""
-    dataset = _with_columns_of(model, store).dataset
-    first = dataset.samples[0]
-    if absent := [need for need in model.needs if getattr(first, need) is None]:
+    dataset = _with_columns_of(model, dataset).with_scaling(model.decoding.scaling)
+    if absent := [need for need in model.needs if getattr(dataset.samples[0], need) is None]:
         raise InputError(
             f"The model was trained with {absent[0]}s. Give the test data's with --{absent[0]}s."
         )
-    if model.head.classes() and "mask" not in model.needs:
-        dataset = replace(
-            dataset, samples=tuple(replace(s, mask=None, mask_digest="") for s in dataset.samples)
-        )
-    scaling = model.decoding.scaling
-    return replace(
-        store,
-        dataset=replace(dataset, decoding=replace(dataset.decoding, scaling=scaling)),
-        finder=model.finder,
-    )
+    if "mask" in model.needs or dataset.target.in_masks:
+        return dataset
+    return dataset.with_samples(replace(s, mask=None, mask_digest="") for s in dataset.samples)

@@ -3,28 +3,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from morphotex.data.load import locate
-from morphotex.data.options import DataOptions
+from morphotex.data.tables.rows import read_rows
 from morphotex.errors import InputError
-from morphotex.model.classification import ClassifierHead
-from morphotex.model.imaging import describe
+from morphotex.executors.local import thread_map
+from morphotex.extraction.prepared import PreparedImage
+from morphotex.io.image_ref import ImageRef
 from morphotex.model.inputs import Named
-from morphotex.model.model import Model
 from morphotex.model.occlusion import evidence_map
 from morphotex.model.prediction import Prediction
-from morphotex.model.scene import Scene
-from morphotex.model.source import Source
-from morphotex.parallel import thread_map
+from morphotex.model.predictors.base import Explainable
 from morphotex.report.explanation import draw_explanation
-from morphotex.workflows.loading import is_export, load_model, load_version
-from morphotex.workflows.picture_names import PictureNames
+from morphotex.workflows._picture_names import PictureNames
+from morphotex.workflows.loading import is_export, load_saved, load_version
 from morphotex.workflows.workspace import Workspace
-from morphotex.writing import whole
+from morphotex.writing import atomic_write
 
 NEAREST = 3
 
@@ -36,34 +35,27 @@ class Explainer:
     training samples are nearest.
     """
 
-    def __init__(self, reference: str) -> None:
-        workspace = Workspace()
+    def __init__(self, workspace: Workspace, reference: str) -> None:
         version = None if is_export(workspace, reference) else workspace.registry.resolve(reference)
-        self.model: Model = load_version(workspace, version).model if version else load_model(reference)
-        if not isinstance(self.model.head, ClassifierHead):
+        self.model = (load_version(workspace, version) if version else load_saved(workspace, reference)).model
+        if not isinstance(self.model.predictor, Explainable):
             raise InputError(
                 f"--explain is for classifiers, and '{reference}' was trained with "
                 f"task={self.model.recipe.task.name}. Leave it out."
             )
-        self.head = self.model.head
-        self.examples: list[dict[str, str]] = []
-        self.files: dict[str, Source] = {}
-        if version and hasattr(self.head.classifier_, "similarities"):
-            trained_on = version.run.folds().drop(index=self.head.removed_)
-            self.examples = trained_on.iloc[self.head.classifier_.support_][["sample", "label"]].to_dict(
-                "records"
-            )
+        self.predictor = self.model.predictor
+        self.examples = version.run.folds()[["sample", "label"]].to_dict("records") if version else []
+        self.files: dict[str, ImageRef] = {}
+        if version:
             options = version.run.record.data_options
             with suppress(InputError):  # The data has moved, so the nearest images are named but not shown.
-                root = locate(DataOptions(**options), workspace.samples)
+                root = locate(options.within(workspace.root), workspace.samples)
                 self.files = {
-                    name: Source(root / name, digest=md5) for name, md5 in version.run.hashes().items()
+                    name: ImageRef(root / name, digest=md5) for name, md5 in version.run.hashes().items()
                 }
 
     def rows(self, table: Path) -> Iterator[Prediction]:
         """Yield the explained answer for each row of a table."""
-        from morphotex.data.tables import read_rows
-
         values = read_rows(table, self.model.columns).values
         for prediction, row in zip(self.model.predict(table), values, strict=True):
             yield prediction if prediction.status == "error" else self._with_nearest(prediction, [row])
@@ -73,34 +65,37 @@ class Explainer:
         names = PictureNames("explained")
         # Otherwise `predict . --explain` would explain the pictures of its last run.
         named = [each for each in named if not each[0].endswith("_explained.png")]
-        for prediction, scene, evidence in thread_map(self._examine, named):
-            if scene is not None:
+        for prediction, prepared, evidence in thread_map(self._examine, named):
+            if prepared is not None:
                 name = names.new(prediction.sample)
-                with whole(folder / name) as draft:
-                    draw_explanation(draft, prediction, scene.image, evidence, list(self._shown(prediction)))
+                with atomic_write(folder / name) as draft:
+                    draw_explanation(
+                        draft, prediction, prepared.image, evidence, list(self._shown(prediction))
+                    )
                 prediction = replace(prediction, details=prediction.details | {"picture": str(folder / name)})
             yield prediction
 
-    def _examine(self, named: tuple[str, Source]) -> tuple[Prediction, Scene | None, Any]:
-        (prediction,) = self.model.predict_sources([named], workers=1)
+    def _examine(self, named: tuple[str, ImageRef]) -> tuple[Prediction, PreparedImage | None, Any]:
+        (prediction,) = self.model.predict_images([named], workers=1)
         if prediction.status == "error":
             return prediction, None, None
-        imaging = self.model.imaging
-        scene = imaging.scene(named[1] if "mask" in self.model.needs else replace(named[1], mask=None))
-        prediction = self._with_nearest(prediction, [describe(each, scene) for each in imaging.descriptors])
-        return prediction, scene, evidence_map(self.model, scene, str(prediction.predicted))
+        image = self.model.open(named[1])
+        prediction = self._with_nearest(prediction, self.model.predictor.observe(image)[0])
+        return (
+            prediction,
+            image.segmented(),
+            evidence_map(self.model, image.segmented(), str(prediction.predicted)),
+        )
 
-    def _with_nearest(self, prediction: Prediction, described: Sequence[np.ndarray]) -> Prediction:
-        if not self.examples:
+    def _with_nearest(self, prediction: Prediction, outputs: Sequence[np.ndarray]) -> Prediction:
+        found = islice(self.predictor.nearest(outputs), NEAREST if self.examples else 0)
+        if not (nearest := [self.examples[row] | {"similarity": alike} for row, alike in found]):
             return prediction
-        encoded = self.head.front_.transform([output[None] for output in described])
-        (alike,) = self.head.classifier_.similarities(encoded)
-        order = np.argsort(-alike, kind="stable")[:NEAREST]
-        nearest = [self.examples[index] | {"similarity": float(alike[index])} for index in order]
-        return replace(prediction, details=prediction.details | {"nearest": nearest})
+        remark = "nearest: " + ", ".join(f"{each['sample']} ({each['label']})" for each in nearest)
+        return replace(prediction, details=prediction.details | {"nearest": nearest}, remark=remark)
 
     def _shown(self, prediction: Prediction) -> Iterator[tuple[str, str, np.ndarray]]:
         for example in prediction.details.get("nearest", ()):
-            if source := self.files.get(example["sample"]):
+            if ref := self.files.get(example["sample"]):
                 with suppress(InputError):  # The file has changed or gone since training.
-                    yield example["sample"], example["label"], source.open(self.model.decoding)[0]
+                    yield example["sample"], example["label"], ref.pixels(self.model.decoding)

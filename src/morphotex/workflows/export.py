@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from morphotex.errors import InputError
-from morphotex.model.bundle import MARKS
+from morphotex.model.bundle import FINGERPRINTS
 from morphotex.workflows.loading import ORIGIN, load_version
 from morphotex.workflows.workspace import Location, Workspace
-from morphotex.writing import to_json, whole
+from morphotex.writing import atomic_write, to_json
 
 
 def export(model: str, folder: Location, *, workspace: Location | None = None) -> dict[str, object]:
@@ -23,13 +23,13 @@ def export(model: str, folder: Location, *, workspace: Location | None = None) -
         "bundle": version.digest,
         "columns": run.record.columns,
         "run_id": run.run_id,
-        "data": run.record.data,
+        "data": vars(run.record.data),
         "metrics": run.metrics,
         "verdict": run.record.verdict,
     }
-    with whole(target) as draft:
+    with atomic_write(target) as draft:
         shutil.copytree(version.bundle, draft)
-        shutil.copyfile(saved.file(MARKS), draft / MARKS)
+        shutil.copyfile(saved.file(FINGERPRINTS), draft / FINGERPRINTS)
         (draft / ORIGIN).write_text(to_json(origin), encoding="utf-8")
         if target.exists():
             target.rmdir()

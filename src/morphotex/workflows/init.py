@@ -1,11 +1,10 @@
-"""Make a folder a workspace with git, DVC and a config of its own."""
+"""Make a folder a workspace with git, DVC and a folder for its own config."""
 
 import shutil
 from pathlib import Path
 
-from morphotex.data.store import create_project
+from morphotex.data.versions.project import create_project
 from morphotex.errors import InputError, WorkspaceError
-from morphotex.model.catalog import Catalog
 from morphotex.workflows.workspace import Location
 
 _IGNORED = {
@@ -13,6 +12,9 @@ _IGNORED = {
     # Opening a folder in a file browser must not change the data's version.
     ".dvcignore": (".DS_Store", "._*", "__MACOSX/", "Thumbs.db", "desktop.ini"),
 }
+_CONF_README = """A file GROUP/NAME.yaml here adds an option, or replaces the built-in one of that name.
+`morphotex options classifier=svm` prints a built-in file to start from.
+"""
 
 
 def init_workspace(folder: Location = ".") -> list[str]:
@@ -26,7 +28,8 @@ def init_workspace(folder: Location = ".") -> list[str]:
         if not (root / ".dvc").exists():
             create_project(root)
         if not (root / "conf").exists():
-            _copy_config(root / "conf")
+            (root / "conf").mkdir()
+            (root / "conf" / "README.md").write_text(_CONF_README, encoding="utf-8")
         for name, patterns in _IGNORED.items():
             _add_lines(root / name, patterns)
     except (OSError, WorkspaceError) as error:
@@ -36,13 +39,6 @@ def init_workspace(folder: Location = ".") -> list[str]:
             shutil.rmtree(made, ignore_errors=True)
         raise WorkspaceError(f"'{folder}' could not be made a workspace: {error}") from error
     return sorted(path.name for path in set(root.iterdir()) - (before or set()))
-
-
-def _copy_config(conf: Path) -> None:
-    for name, file in Catalog().files.items():
-        copy = conf / f"{name}.yaml"
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
 
 
 def _add_lines(file: Path, lines: tuple[str, ...]) -> None:

@@ -6,18 +6,19 @@ from morphotex.errors import MorphotexError
 from morphotex.tracking.registry import Version
 from morphotex.tracking.runs import Run, find_run, list_runs
 from morphotex.workflows.workspace import Location, Workspace
+from morphotex.writing import plain
 
 
 def runs(*, workspace: Location | None = None) -> list[dict[str, Any]]:
     """Return a summary of each run, newest first."""
-    return list_runs(Workspace(workspace).store)
+    return list_runs(Workspace(workspace).tracker)
 
 
 def run_named(workspace: Workspace, reference: str) -> Run:
     """Return a run by its id or the beginning of it, or the run behind a model version."""
     if "/" in reference or "@" in reference or reference in workspace.registry.names():
         return workspace.registry.resolve(reference).run
-    return find_run(workspace.store, reference)
+    return find_run(workspace.tracker, reference)
 
 
 def models(name: str | None = None, *, workspace: Location | None = None) -> list[dict[str, Any]]:
@@ -44,5 +45,5 @@ def _version(version: Version) -> dict[str, Any]:
         record = version.run.record
     except MorphotexError as error:
         return known | {"recipe": str(error), "metric": None, "value": None, "low": None, "high": None}
-    score = {key: record.metrics[record.main_metric][key] for key in ("value", "low", "high")}
+    score = {key: plain(getattr(record.score, key)) for key in ("value", "low", "high")}
     return known | {"recipe": record.settings.title, "metric": record.main_metric} | score

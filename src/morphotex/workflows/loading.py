@@ -9,9 +9,10 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from morphotex.data.dataset import Dataset
 from morphotex.errors import InputError, VerificationError
-from morphotex.model.bundle import MANIFEST, MARKS, load_bundle
-from morphotex.model.features import FeatureStore
+from morphotex.extraction.extractor import Extractor
+from morphotex.model.bundle import FINGERPRINTS, MANIFEST, load_bundle
 from morphotex.model.model import Model
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 
 #: In an exported folder: where the model came from, and how it scored.
 ORIGIN = "origin.json"
-#: In front of the marks that belong to the model behind ``segment=model``.
-FINDER = "finder."
+#: Prefixes the stored fingerprints of the model that ``segment=model`` names.
+PINNED_PREFIX = "finder."
 
 
 @dataclass(frozen=True)
@@ -38,28 +39,32 @@ class Saved:
     def __str__(self) -> str:
         return f"{self.name}/{self.number}"
 
-    def marks(self) -> dict[str, np.ndarray]:
-        """Return what the audit needs to recognise the training samples, the finder's among them."""
+    def fingerprints(self) -> dict[str, np.ndarray]:
+        """Return what the audit needs to recognise the training samples, a pinned model's among them."""
         try:
-            with np.load(self.file(MARKS), allow_pickle=False) as archive:
+            with np.load(self.file(FINGERPRINTS), allow_pickle=False) as archive:
                 return dict(archive)
         except (OSError, ValueError, BadZipFile) as error:
-            raise VerificationError(f"The {MARKS} of {self} is damaged or missing. Restore it.") from error
+            raise VerificationError(
+                f"The {FINGERPRINTS} of {self} is damaged or missing. Restore it."
+            ) from error
 
-    def seen(self, store: FeatureStore) -> dict[int, str]:
+    def seen(self, extractor: Extractor, dataset: Dataset) -> dict[int, str]:
         """Return the rows that this model, or the one that finds its objects, was trained on."""
-        from morphotex.study.audit import seen_before
+        from morphotex.audit.fingerprints import seen_before
 
-        marks = self.marks()
-        finders = {key.removeprefix(FINDER): value for key, value in marks.items() if key.startswith(FINDER)}
-        return (seen_before(store, finders) if finders else {}) | seen_before(store, marks)
+        own = self.fingerprints()
+        pinned = {key.removeprefix(PINNED_PREFIX): own[key] for key in own if key.startswith(PINNED_PREFIX)}
+        return (seen_before(extractor, dataset, pinned) if pinned else {}) | seen_before(
+            extractor, dataset, own
+        )
 
 
 def is_export(workspace: Workspace, reference: Location) -> bool:
     """Tell an exported folder from a model's name. A folder named after its own model hides no champion."""
     if not Path(reference, MANIFEST).is_file():
         return False
-    if reference != _origin(Path(reference))["name"] or not workspace.has_store:
+    if reference != _origin(Path(reference))["name"] or not workspace.has_runs:
         return True
     registry = workspace.registry
     return reference not in registry.names() or registry.history(str(reference)).champion is None

@@ -5,14 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from morphotex.errors import InputError, abridge
-from morphotex.model.inputs import image_sources
+from morphotex.io.masks import encode_mask
+from morphotex.model.inputs import image_refs
 from morphotex.model.prediction import Prediction
-from morphotex.workflows.loading import load_model
-from morphotex.workflows.picture_names import PictureNames
-from morphotex.writing import TABLE_SUFFIXES, check_table_path, whole, write_table
+from morphotex.workflows._picture_names import PictureNames
+from morphotex.workflows.loading import load_saved
+from morphotex.workflows.workspace import Workspace
+from morphotex.writing import TABLE_SUFFIXES, atomic_write, check_table_path, write_table
 
 
 def predict_files(
+    workspace: Workspace,
     reference: str,
     paths: Sequence[Path],
     *,
@@ -29,16 +32,16 @@ def predict_files(
     if explain:
         from morphotex.workflows.explain import Explainer
 
-        explainer = Explainer(reference)
-    model = explainer.model if explainer else load_model(reference)
+        explainer = Explainer(workspace, reference)
+    model = explainer.model if explainer else load_saved(workspace, reference).model
     if model.columns:
         answer = explainer.rows if explainer else model.predict
         predictions = [prediction for path in paths for prediction in _rows(answer, path)]
     elif explainer:
-        named = image_sources(paths, masks, regions)
-        predictions = list(explainer.images(named, folder or Path("explanations")))
+        named = image_refs(paths, masks, regions)
+        predictions = list(explainer.images(named, folder or workspace.root / "explanations"))
     else:
-        predictions = _without_masks(model.predict_sources(image_sources(paths, masks, regions)), folder)
+        predictions = _without_masks(model.predict_images(image_refs(paths, masks, regions)), folder)
     if not predictions:
         raise InputError(f"There is nothing to predict in {abridge(paths)}. Give images, or folders of them.")
     if table:
@@ -69,12 +72,10 @@ def _destinations(out: Path | None, pictures: str) -> tuple[Path | None, Path | 
 def _without_masks(predictions: Iterable[Prediction], folder: Path | None) -> list[Prediction]:
     kept, names = [], PictureNames("mask")
     for prediction in predictions:
-        if prediction.mask is not None and folder:
-            from morphotex.data.masks import encode_mask
-
+        if prediction.label_map and folder:
             name = names.new(prediction.sample)
-            with whole(folder / name) as draft:
-                draft.write_bytes(encode_mask(prediction.mask, nuclear="nuclei" in prediction.details))
+            with atomic_write(folder / name) as draft:
+                draft.write_bytes(encode_mask(prediction.label_map))
             prediction = replace(prediction, details=prediction.details | {"mask": str(folder / name)})
-        kept.append(replace(prediction, mask=None))
+        kept.append(replace(prediction, label_map=None))
     return kept

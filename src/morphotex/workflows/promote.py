@@ -12,7 +12,7 @@ from morphotex.progress import Progress
 from morphotex.study.gate import Check
 from morphotex.tracking.history import Decision, History
 from morphotex.tracking.registry import Version
-from morphotex.workflows.evidence import Evidence
+from morphotex.workflows._evidence import Evidence
 from morphotex.workflows.verify import stored_links
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -51,7 +51,7 @@ def promote(
         raise ConfigError(
             f"--force and --reason TEXT go together; the text may have {_LONGEST_REASON} characters."
         )
-    if options and test is None:
+    if (options := {name: value for name, value in options.items() if value is not None}) and test is None:
         raise ConfigError(
             f"--{min(options).replace('_', '-')} says how to read the test data. Add --test PATH."
         )
@@ -69,7 +69,7 @@ def promote(
         )
         if dry_run:
             outcome = "would be promoted" if decision.promoted else "would be refused"
-            return decision.but(
+            return decision.replace(
                 promoted=False, champion=champion, reason=f"Dry run: it {outcome}. {decision.reason}"
             )
         # If someone else decided first, the challenger must face whoever is champion now.

@@ -9,10 +9,11 @@ from morphotex.config.settings import LOCAL
 from morphotex.errors import InputError
 from morphotex.progress import Progress
 from morphotex.tracking.runs import Run
+from morphotex.workflows._pinning import pinned
+from morphotex.workflows._prepare import running
+from morphotex.workflows._restoring import original_folds
 from morphotex.workflows.listing import run_named
-from morphotex.workflows.pinning import pinned
-from morphotex.workflows.restoring import original_folds
-from morphotex.workflows.train import logged_study
+from morphotex.workflows.train import Prepared, logged_study
 from morphotex.workflows.workspace import Location, Workspace
 
 # Another processor's BLAS sums in another order.
@@ -57,11 +58,15 @@ def reproduce(
     record = original.record
     if record.kind == "evaluate":
         raise InputError(f"The run '{run}' only tested a saved model. Repeat it with `morphotex evaluate`.")
-    settings = record.settings.but(compute=LOCAL)
-    with original_folds(place, original, settings, progress, data) as (store, fold_of):
-        store, _ = pinned(place, store, settings.recipe)
+    settings = record.settings.replace(compute=LOCAL)
+    with (
+        running(place, settings, progress) as extractor,
+        original_folds(place, extractor, original, data) as (dataset, fold_of),
+    ):
+        pinned(place, extractor, dataset, settings.recipe)
+        prepared = Prepared(dataset, settings, fold_of)
         again = logged_study(
-            place, store, settings, fold_of, name=record.name, kind="reproduce", of=original.version
+            place, extractor, prepared, name=record.name, kind="reproduce", of=original.version
         )
     return Reproduction(original, again, _same(original.outcomes, again.outcomes))
 

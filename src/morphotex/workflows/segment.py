@@ -1,7 +1,7 @@
 """Masks, overlays and measurements of images that have no labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +9,24 @@ import cv2
 import pandas as pd
 
 from morphotex.config.settings import Settings
-from morphotex.data.dataset import Decoding, Finding
-from morphotex.data.images import scaling_of
-from morphotex.data.masks import encode_mask
+from morphotex.data.findings import Finding
 from morphotex.descriptors.nuclei import Nuclei
 from morphotex.errors import ConfigError, ImageError, InputError
+from morphotex.executors.local import thread_map
+from morphotex.extraction.mask_checks import doubt_finding
+from morphotex.extraction.pipeline import ImagePipeline, OpenImage, PinnedModel
+from morphotex.io.image_ref import Decoding, ImageRef
+from morphotex.io.images import scaling_of
+from morphotex.io.masks import encode_mask
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
-from morphotex.model.imaging import Imaging, PinnedModel
-from morphotex.model.segmentation import finds_nuclei, scene_doubt
-from morphotex.model.source import Source
-from morphotex.parallel import thread_map
 from morphotex.progress import Progress
 from morphotex.segmentation.inventory import FIELDS, inventory
 from morphotex.segmentation.overlay import overlay
 from morphotex.segmentation.trained import TrainedSegmenter
-from morphotex.study.tasks.segment_doubts import doubt_finding
-from morphotex.workflows import datasets
-from morphotex.workflows.picture_names import PictureNames
+from morphotex.workflows._picture_names import PictureNames
+from morphotex.workflows.reading import read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
-from morphotex.writing import whole, write_table
+from morphotex.writing import atomic_write, write_table
 
 Record = dict[str, Any]
 
@@ -71,8 +70,8 @@ def segment(
     files, findings = _files(place, settings, root, options)
     workers = settings.compute.params.get("workers")
     decoding = Decoding(scaling_of(files.values(), workers))
-    imaging = Imaging(settings.recipe.only(["preprocess", "segment"]), place.catalog, decoding)
-    if isinstance(imaging.segmenter, TrainedSegmenter | PinnedModel | None):
+    pipeline = ImagePipeline(settings.recipe.only(["preprocess", "segment"]), place.catalog, decoding)
+    if isinstance(pipeline.segmenter, TrainedSegmenter | PinnedModel | None):
         raise ConfigError(
             "`segment` needs a segmenter that learns nothing, such as segment=kmeans. "
             "Train the others with task=segment and --masks, and apply them with `morphotex predict`."
@@ -80,7 +79,7 @@ def segment(
 
     masks, overlays = PictureNames("mask"), PictureNames("overlay")
     jobs = [(name, f"masks/{masks.new(name)}", f"overlays/{overlays.new(name)}") for name in files]
-    work, images, objects = _Work(imaging, rules, files, folder), [], []
+    work, images, objects = _Work(pipeline, rules, files, folder), [], []
     with (progress or Progress()).step("Segmenting", len(jobs)) as advance:
         for summary, records in thread_map(work, jobs, workers):
             images.append(summary)
@@ -101,9 +100,7 @@ def segment(
 
 def _settings(place: Workspace, root: Path, overrides: Sequence[str]) -> Settings:
     chosen = any(text.startswith(("segment=", "experiment=")) for text in overrides)
-    settings, *others = datasets.settings_for(
-        place, root, overrides if chosen else ["segment=kmeans", *overrides]
-    )
+    settings, *others = settings_for(place, root, overrides if chosen else ["segment=kmeans", *overrides])
     if others:
         raise ConfigError("`segment` writes one set of masks, so it cannot sweep. Give one value each.")
     if idle := [group for group in settings.stated if group not in _USED]:
@@ -118,32 +115,29 @@ def _files(
 ) -> tuple[dict[str, Path], tuple[Finding, ...]]:
     if root.is_file():
         return {root.name: root}, ()
-    dataset = datasets.read(place, settings, root, options, labelled=False)
+    dataset = read(place, settings, root, options, labelled=False)
     return {sample.id: sample.path for sample in dataset.samples if sample.path}, dataset.findings
 
 
 @dataclass(frozen=True)
 class _Work:
-    imaging: Imaging
+    pipeline: ImagePipeline
     rules: NucleusRules | None
     files: dict[str, Path]
     folder: Path
 
     def __call__(self, job: tuple[str, str, str]) -> tuple[Record, list[Record]]:
         name, mask_file, overlay_file = job
-        source = Source(self.files[name])
         try:
-            scene = self.imaging.scene(source)
-            image = source.open(self.imaging.decoding)[0] if self.imaging.filters else scene.image
+            opened = OpenImage(ImageRef(self.files[name]), self.pipeline)
+            image, found, message = opened.pixels, opened.found(), opened.mask_doubt()
         except ImageError as error:
             return {"sample": name, "status": "error", "message": str(error)}, []
-        assert scene.mask is not None
-        mask = scene.mask_in_source(scene.mask)
-        nuclear = finds_nuclei(self.imaging, mask)
-        message = scene_doubt(self.imaging, scene)
+        found = replace(found, array=opened.segmented().mask_in_source(found.array))
+        mask, nuclear = found.array, found.shows_cells
         picture = cv2.imencode(".png", overlay(image, mask)[..., ::-1])[1].tobytes()
-        for file, content in ((mask_file, encode_mask(mask, nuclear)), (overlay_file, picture)):
-            with whole(self.folder / file) as draft:
+        for file, content in ((mask_file, encode_mask(found)), (overlay_file, picture)):
+            with atomic_write(self.folder / file) as draft:
                 draft.write_bytes(content)
 
         records = [{"sample": name} | record for record in inventory(image, mask, nuclear)]

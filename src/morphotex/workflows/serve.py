@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
-from morphotex.parallel import one_thread_each
+from morphotex.executors.local import one_thread_each
 from morphotex.serve import server
 from morphotex.serve.app import create_app
 from morphotex.serve.current import Current, Served
@@ -14,6 +14,7 @@ from morphotex.workflows.workspace import Workspace
 
 
 def serve(
+    workspace: Workspace,
     reference: str,
     *,
     host: str,
@@ -25,7 +26,6 @@ def serve(
 ) -> None:
     """Serve until interrupted. ``ready`` gets the URL once requests can be sent."""
     server.require_token(host, token)
-    workspace = Workspace()
     current = Current(_served(load_saved(workspace, reference)))
     listener, url = server.listen(host, port)
     fixed = is_export(workspace, reference) or "/" in reference

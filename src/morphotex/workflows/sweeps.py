@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from morphotex.study.result import Exhibit, Plot
+from morphotex.study.result import Exhibit
 from morphotex.tracking.runs import Run
 from morphotex.writing import write_table
 
@@ -21,7 +21,7 @@ class Joined:
 
 
 def join_exhibits(runs: Sequence[Run], folder: Path) -> list[Joined]:
-    """Write each curve that all runs have: a panel for each value of the first swept key, a line a run."""
+    """Write each curve that all runs have: a panel for each value of the first swept key, a line per run."""
     from morphotex.report.exhibit_plots import exhibit_plot
 
     joined = []
@@ -30,9 +30,9 @@ def join_exhibits(runs: Sequence[Run], folder: Path) -> list[Joined]:
             continue
         keys = list(runs[0].record.settings.swept)
         table = pd.concat([_labelled(run, name, keys) for run in runs], ignore_index=True)
-        plot = replace(Plot(**curve["plot"]), series="run", panel=keys[0] if len(keys) > 1 else None)
+        plot = replace(curve.plot, series="run", panel=keys[0] if len(keys) > 1 else None)
         lines = table[keys[1:] or keys].agg(" ".join, axis=1)
-        exhibit = Exhibit(name, curve["title"], table.assign(run=lines), plot=plot)
+        exhibit = Exhibit(name, curve.title, table.assign(run=lines), plot=plot)
         joined.append(Joined(exhibit, folder / f"{name}.csv", folder / f"{name}.svg"))
         write_table(table, joined[-1].table)
         exhibit_plot(exhibit).save(joined[-1].plot)

@@ -3,24 +3,28 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from morphotex.code import own_code_hash, package_hash
+from morphotex.audit.steps import review
 from morphotex.config.settings import Settings
 from morphotex.data.dataset import Dataset
 from morphotex.errors import InputError
-from morphotex.model.features import FeatureStore
+from morphotex.extraction.extractor import Extractor
+from morphotex.hashing import own_code_hash, package_hash
+from morphotex.model.novelty import Novelty
 from morphotex.progress import Progress
-from morphotex.study.audit import review
 from morphotex.study.journal import UNKEPT, Journal, open_journal
 from morphotex.study.loop import split_hash, study
+from morphotex.study.record import RunKind
 from morphotex.study.result import Result
-from morphotex.workflows import datasets
-from morphotex.workflows.datasets import Data
-from morphotex.workflows.pinning import pinned
+from morphotex.study.trainer import Trainer
+from morphotex.workflows._pinning import pinned
+from morphotex.workflows._prepare import audited, running, split, suited, usable
+from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
 if TYPE_CHECKING:
@@ -29,8 +33,13 @@ if TYPE_CHECKING:
 _NOT_IN_A_NAME = re.compile(r"[/\\:@%?#\x00-\x1f]")
 _LONGEST_NAME = 200
 
-#: What one run starts from: its data, its settings and each sample's fold.
-Prepared = tuple[FeatureStore, Settings, np.ndarray]
+
+class Prepared(NamedTuple):
+    """What one run starts from."""
+
+    dataset: Dataset
+    settings: Settings
+    fold_of: np.ndarray
 
 
 def train(
@@ -58,7 +67,7 @@ def train(
         The data options of the command line, such as ``group_pattern`` or ``positive``.
     """
     place = Workspace(workspace)
-    sweep = datasets.settings_for(place, data, overrides, config=config)
+    sweep = settings_for(place, data, overrides, config=config)
     runs = run_sweep(place, sweep, data, options, name, progress)
     return runs if sweep[0].swept else runs[0]
 
@@ -77,7 +86,7 @@ def tune(
     Sweep syntax in ``overrides`` defines what is searched, and a plain value pins a parameter.
     """
     place = Workspace(workspace)
-    sweep = datasets.settings_for(place, data, overrides, tune=True, config=config)
+    sweep = settings_for(place, data, overrides, tune=True, config=config)
     return run_sweep(place, sweep, data, options, name, progress)[0]
 
 
@@ -98,87 +107,101 @@ def run_sweep(
     with ExitStack() as journals:
         for _, alike in groupby(sorted(sweep, key=_reading), _reading):
             first, *others = alike
-            dataset = datasets.read_for_task(workspace, first, data, options)
+            dataset = read(workspace, first, data, options)
             called = name or _NOT_IN_A_NAME.sub("_", dataset.name)[:_LONGEST_NAME]
-            with datasets.feature_store(workspace, first, dataset, progress) as store:
-                prepared = prepare(workspace, store, [first, *others])
+            with running(workspace, first, progress) as extractor:
+                prepared = prepare(workspace, extractor, dataset, [first, *others])
                 journal = journals.enter_context(
-                    open_journal(workspace.journals, called, *_identity(prepared))
+                    open_journal(workspace.journals, called, *_identity(workspace, prepared))
                 )
                 if steps := journal.count():
-                    store.progress.note(f"Carrying on from an earlier attempt, which finished {steps} steps.")
-                runs += [_run(workspace, each, called, journal.within(n)) for n, each in enumerate(prepared)]
+                    extractor.progress.note(
+                        f"Carrying on from an earlier attempt, which finished {steps} steps."
+                    )
+                for number, each in enumerate(prepared):
+                    runs.append(_run(workspace, extractor, each, called, journal.within(number)))
     return runs
-
-
-def _identity(prepared: Sequence[Prepared]) -> Iterator[object]:
-    """Yield all that decides the results. Where the work runs does not."""
-    yield package_hash()
-    for store, settings, fold_of in prepared:
-        classes = store.catalog.built_classes()
-        yield {
-            option: own_code_hash(classes[option])
-            for option in store.catalog.own_options()
-            if option in classes
-        }
-        yield settings.recipe, settings.evaluation, store.dataset.version, store.dataset.decoding
-        yield split_hash(store.dataset, fold_of), [sample.digest for sample in store.dataset.samples]
-
-
-def _run(workspace: Workspace, prepared: Prepared, name: str, journal: Journal) -> "Run":
-    from morphotex.tracking.liveness import close_dead_runs, registered_version
-    from morphotex.tracking.runs import Run
-
-    close_dead_runs(workspace.store)
-    if (run_id := journal.get("run")) and (version := registered_version(workspace.store, run_id)):
-        return Run(workspace.store, run_id, version)
-    kind = "tune" if prepared[1].recipe.search else "train"
-    return logged_study(workspace, *prepared, name=name, kind=kind, journal=journal)
 
 
 def _reading(settings: Settings) -> str:
     return repr((settings.data, settings.recipe.task.name, settings.compute))
 
 
-def prepare(workspace: Workspace, store: FeatureStore, sweep: Sequence[Settings]) -> list[Prepared]:
-    """Do everything that can refuse the input, before any run is opened."""
-    sweep = [datasets.suited(settings, store.dataset) for settings in sweep]
-    listed, store = datasets.audited(store, sweep[0].recipe)
-    datasets.split(store, sweep[0])  # Data that cannot be split is refused before its features are computed.
-    stores, recipes = zip(*(pinned(workspace, store, settings.recipe) for settings in sweep), strict=True)
-    dataset: Dataset = datasets.usable(stores, recipes, listed)
-    prepared = []
-    for own, recipe, settings in zip(stores, recipes, sweep, strict=True):
-        own, fold_of = datasets.split(own.on(dataset), settings)
-        prepared.append((own, settings.but(recipe=recipe), fold_of))
-    return prepared
-
-
-def cross_validate(
-    store: FeatureStore, settings: Settings, fold_of: np.ndarray, journal: Journal = UNKEPT
-) -> Result:
-    """Return the result of one prepared run, without logging it."""
-    return study(
-        store, settings.recipe, store.catalog.build("evaluation", settings.evaluation), fold_of, journal
+def _identity(workspace: Workspace, prepared: Sequence[Prepared]) -> Iterator[object]:
+    """Yield all that decides the results. Where the work runs does not."""
+    classes = workspace.catalog.built_classes()
+    yield (
+        package_hash(),
+        [own_code_hash(classes[own]) for own in workspace.catalog.own_options() if own in classes],
     )
+    for dataset, settings, fold_of in prepared:
+        yield settings.recipe, settings.evaluation, dataset.version, dataset.decoding
+        yield split_hash(dataset, fold_of), dataset.images_key
+
+
+def _run(
+    workspace: Workspace, extractor: Extractor, prepared: Prepared, name: str, journal: Journal
+) -> "Run":
+    from morphotex.tracking.liveness import close_dead_runs, registered_version
+    from morphotex.tracking.runs import Run
+
+    close_dead_runs(workspace.tracker)
+    if (run_id := journal.get("run")) and (version := registered_version(workspace.tracker, run_id)):
+        return Run(workspace.tracker, run_id, version)
+    kind: RunKind = "tune" if prepared.settings.recipe.search else "train"
+    return logged_study(workspace, extractor, prepared, name=name, kind=kind, journal=journal)
+
+
+def prepare(
+    workspace: Workspace, extractor: Extractor, dataset: Dataset, sweep: Sequence[Settings]
+) -> list[Prepared]:
+    """Do everything that can refuse the input, before any run is opened."""
+    sweep = [suited(settings, dataset) for settings in sweep]
+    listed, dataset = audited(extractor, dataset, sweep[0].recipe)
+    split(
+        dataset, sweep[0], workspace.catalog
+    )  # Data that cannot be split is refused before it is described.
+    sweep = [
+        settings.replace(recipe=pinned(workspace, extractor, dataset, settings.recipe)) for settings in sweep
+    ]
+    dataset = usable(extractor, [(dataset, settings.recipe) for settings in sweep], dataset, listed)
+    splits = (split(dataset, settings, workspace.catalog) for settings in sweep)
+    return [Prepared(own, settings, fold_of) for (own, fold_of), settings in zip(splits, sweep, strict=True)]
+
+
+def cross_validate(extractor: Extractor, prepared: Prepared, journal: Journal = UNKEPT) -> Result:
+    """Return the scores and the final model of one prepared run."""
+    dataset, settings, fold_of = prepared
+    evaluation = extractor.catalog.build("evaluation", settings.evaluation)
+    return study(
+        Trainer.of(extractor, dataset, settings.recipe), settings.recipe, evaluation, fold_of, journal
+    )
+
+
+def full_study(extractor: Extractor, prepared: Prepared, journal: Journal = UNKEPT) -> Result:
+    """Return what a run logs: also the model's out-of-distribution check, and the audit's review."""
+    model = (result := cross_validate(extractor, prepared, journal)).model
+    novelty = Novelty.learn(extractor, result.dataset, model.recipe.seed, model.predictor.selected_features())
+    return review(extractor, replace(result, model=replace(model, novelty=novelty)))
 
 
 def logged_study(
     workspace: Workspace,
-    store: FeatureStore,
-    settings: Settings,
-    fold_of: np.ndarray,
+    extractor: Extractor,
+    prepared: Prepared,
     *,
     name: str,
-    kind: str,
+    kind: RunKind,
     of: int | None = None,
     journal: Journal = UNKEPT,
 ) -> "Run":
     """Make one run of a prepared study. It registers a model, unless it is ``of`` an existing version."""
     from morphotex.tracking.liveness import open_run
-    from morphotex.workflows.recording import record_run
+    from morphotex.workflows._recording import record_run
 
-    with open_run(workspace.store, name, kind, settings.title) as run_id:
+    with open_run(workspace.tracker, name, kind, prepared.settings.title) as run_id:
         journal.put("run", run_id)
-        result = review(store, cross_validate(store, settings, fold_of, journal))
-        return record_run(workspace, run_id, result, settings, store, kind=kind, name=name, of=of)
+        result = full_study(extractor, prepared, journal)
+        return record_run(
+            workspace, extractor, run_id, result, prepared.settings, kind=kind, name=name, of=of
+        )

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from morphotex.config.settings import LOCAL
-from morphotex.data.version import folder_version
+from morphotex.data.versions.snapshot import folder_version
 from morphotex.errors import MorphotexError, VerificationError
-from morphotex.model.bundle import MARKS
+from morphotex.model.bundle import FINGERPRINTS
 from morphotex.tracking.registry import Version
-from morphotex.tracking.runs import FILES, FOLDS, OUTCOMES, PROBE, RECORD, checksum
+from morphotex.tracking.runs import FILES, FOLDS, OUTCOMES, RECORD, SELF_TEST, checksum
+from morphotex.workflows._prepare import running
+from morphotex.workflows._restoring import original_folds
 from morphotex.workflows.loading import is_export, load_saved, load_version
-from morphotex.workflows.restoring import original_folds
 from morphotex.workflows.workspace import Location, Workspace
 
 
@@ -61,7 +62,7 @@ def _stored_links(workspace: Workspace, version: Version) -> dict[str, Callable[
         return f"The saved model has the hash that was registered, {version.digest[:12]}."
 
     def run() -> str:
-        unchanged(RECORD, OUTCOMES, MARKS, PROBE)
+        unchanged(RECORD, OUTCOMES, FINGERPRINTS, SELF_TEST)
         return f"The record and the predictions of run {version.run.run_id[:8]} are unchanged."
 
     def recipe() -> str:
@@ -70,13 +71,11 @@ def _stored_links(workspace: Workspace, version: Version) -> dict[str, Callable[
 
     def folds() -> str:
         unchanged(FOLDS)
-        return (
-            f"Each sample's label, group and fold are those of split {version.run.record.data['split'][:12]}."
-        )
+        return f"Each sample's label, group and fold are those of split {version.run.record.data.split[:12]}."
 
     def hashes() -> str:
         unchanged(FILES)
-        files, recorded = version.run.hashes(), version.run.record.data["version"]
+        files, recorded = version.run.hashes(), version.run.record.data.version
         if recorded not in (folder_version(files), *files.values()):
             raise VerificationError(f"The run's file hashes do not add up to its data version, {recorded}.")
         return f"The hashes of {len(files)} files add up to data version {recorded}."
@@ -85,9 +84,9 @@ def _stored_links(workspace: Workspace, version: Version) -> dict[str, Callable[
 
 
 def _repeat_in_fresh_process(workspace: Workspace, version: Version) -> None:
-    arguments = [version.bundle, version.run.file(PROBE), workspace.root, version.digest]
+    arguments = [version.bundle, version.run.file(SELF_TEST), workspace.root, version.digest]
     # -P keeps the current folder's modules from shadowing installed ones.
-    command = [sys.executable, "-P", "-m", "morphotex.model.probe", *map(str, arguments)]
+    command = [sys.executable, "-P", "-m", "morphotex.model.self_test", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or f"It ended with status {done.returncode}."
@@ -95,9 +94,11 @@ def _repeat_in_fresh_process(workspace: Workspace, version: Version) -> None:
 
 
 def _images(workspace: Workspace, version: Version, moved_to: Location | None) -> str:
-    settings = version.run.record.settings.but(compute=LOCAL)
-    with original_folds(workspace, version.run, settings, None, moved_to) as (store, _):
-        root = store.dataset.root
+    with (
+        running(workspace, version.run.record.settings.replace(compute=LOCAL), None) as extractor,
+        original_folds(workspace, extractor, version.run, moved_to) as (dataset, _),
+    ):
+        root = dataset.root
     # A restored copy is gone again by now.
     if root.exists():
         return "The files and their labels are unchanged."

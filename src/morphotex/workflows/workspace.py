@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from morphotex.config.catalog import Catalog
 from morphotex.errors import ConfigError
-from morphotex.model.cache import DEFAULT_LIMIT, Cache
-from morphotex.model.catalog import Catalog
+from morphotex.extraction.cache import DEFAULT_LIMIT, Cache
 
 if TYPE_CHECKING:
     from morphotex.tracking.registry import Registry
-    from morphotex.tracking.store import Store
+    from morphotex.tracking.tracker import Tracker
 
 Location = str | os.PathLike[str]
 _SCRATCH = {"features": "cache", "unfinished runs": "journals", "downloads": "downloads"}
@@ -28,9 +28,10 @@ def _cache_limit() -> int:
 
 
 class Workspace:
-    """By default the current folder. Nothing is created, and MLflow is not imported, until it is needed."""
+    """Nothing is created, and MLflow is not imported, until it is needed."""
 
-    def __init__(self, root: Location | None = None) -> None:
+    def __init__(self, root: Location | None) -> None:
+        """The public verbs and the command line give ``None`` for the current folder."""
         self.root = Path(root or ".").resolve()
         self.state = self.root / ".morphotex"
         self.samples = self.state / "samples"
@@ -39,21 +40,21 @@ class Workspace:
         self.cache = Cache(self.state / "cache", _cache_limit())
 
     @property
-    def has_store(self) -> bool:
+    def has_runs(self) -> bool:
         """Whether there may be runs to find; this is known without importing MLflow."""
         return bool(os.environ.get("MLFLOW_TRACKING_URI")) or (self.root / "mlflow.db").exists()
 
     @cached_property
-    def store(self) -> "Store":
-        from morphotex.tracking.store import Store
+    def tracker(self) -> "Tracker":
+        from morphotex.tracking.tracker import Tracker
 
-        return Store(self.root, self.state)
+        return Tracker(self.root, self.state)
 
     @cached_property
     def registry(self) -> "Registry":
         from morphotex.tracking.registry import Registry
 
-        return Registry(self.store)
+        return Registry(self.tracker)
 
     def scratch_sizes(self) -> dict[str, int]:
         """Return the bytes of each kind of thing that is kept only to save time."""

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from morphotex.columns import Column
-from morphotex.data.tables import read_rows
+from morphotex.data.tables.rows import read_rows
 from morphotex.errors import InputError
 
 COLUMNS = [Column("Blood urea"), Column("sg", kind="nominal", categories=("1.010", "1.020"))]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from morphotex.data.options import DataOptions
-from morphotex.data.tables import read_table, with_columns
+from morphotex.data.tables.training import read_table, with_columns
 from morphotex.errors import InputError
 
 ROWS = 40

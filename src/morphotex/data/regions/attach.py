@@ -8,23 +8,27 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from morphotex.data.classes import is_omitted, renamed
-from morphotex.data.dataset import Box, Dataset, Finding, Sample
-from morphotex.data.folders import locate_beside
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding, Kind
 from morphotex.data.groups import group_by_column
-from morphotex.data.images import image_size
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
-from morphotex.data.regions.annotations import Annotations, Entry
-from morphotex.data.regions.formats import read_annotations
-from morphotex.data.tables import merge_spellings
+from morphotex.data.regions.table import read_region_table
+from morphotex.data.sample import Sample
 from morphotex.errors import ImageError, InputError, abridge
+from morphotex.io.annotation_formats import read_annotations
+from morphotex.io.annotations import Annotations, Entry
+from morphotex.io.folders import locate_beside
+from morphotex.io.images import image_size
+from morphotex.io.tables.cells import merge_spellings
+from morphotex.pixels import Box
 
 #: A box with a shorter side, in pixels, is a slip of the mouse.
 _LEAST_SIDE = 2
 #: With a larger share of boxes mostly outside their images, the coordinates are of something else.
 _MOST_ASTRAY = 0.1
 
-_FINDINGS = {
+_FINDINGS: dict[Kind, str] = {
     "unannotated": "Left out {} image(s) that the regions do not mention",
     "no_region": "Took {} image(s) that the regions do not mention to show no object",
     "missing_image": "The regions name {} image(s) that are not in the data",
@@ -36,23 +40,26 @@ _FINDINGS = {
 def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
     """Fill in each sample's ``boxes`` from ``options.regions``."""
     path = locate_beside(options.regions or Path(), dataset.root, "The regions file or folder")
-    annotations = read_annotations(path, options)
+    annotations = read_annotations(path) or read_region_table(path, options)
     entries, strays = _joined(annotations, dataset, path)
     names = _class_names(entries.values(), options)
     # Labels of the train part alone say nothing about the images of the test part.
     covered = {sample.part for sample in dataset.samples if sample.id in entries and annotations.omits_empty}
-    affected: dict[str, list[str]] = defaultdict(list, missing_image=strays)
+    affected: dict[Kind, list[str]] = defaultdict(list, {"missing_image": strays})
     samples, astray = [], []
     for sample in dataset.samples:
         if sample.id not in entries:
             affected["no_region" if sample.part in covered else "unannotated"].append(sample.id)
-            samples += [sample] * (sample.part in covered)
+            if sample.part in covered:
+                samples.append(sample)
             continue
-        marks = [(names[name], box) for name, box in entries[sample.id].marks if name in names]
-        boxes, tiny, outside = _fitted(sample, replace(entries[sample.id], marks=marks), annotations)
-        unlocated = tuple(name for name, box in marks if box is None)
-        for kind, applies in (("bad_box", tiny or outside), ("unlocated", unlocated)):
-            affected[kind] += [sample.id] * bool(applies)
+        objects = [(names[name], box) for name, box in entries[sample.id].objects if name in names]
+        boxes, tiny, outside = _fitted(sample, replace(entries[sample.id], objects=objects), annotations)
+        unlocated = tuple(name for name, box in objects if box is None)
+        if tiny or outside:
+            affected["bad_box"].append(sample.id)
+        if unlocated:
+            affected["unlocated"].append(sample.id)
         astray += [sample.id] * outside
         samples.append(replace(sample, boxes=boxes, unlocated=unlocated))
     _require_boxes(sum(len(sample.boxes) for sample in samples), astray, path)
@@ -61,7 +68,7 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
         for kind, files in affected.items()
         if files
     ]
-    dataset = replace(dataset, samples=tuple(samples)).noting(*findings)
+    dataset = dataset.with_samples(samples).noting(*findings)
     if annotations.patient_column is None:
         return dataset
     patients = {image: entry.patients for image, entry in entries.items()}
@@ -71,7 +78,7 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
 
 def _class_names(entries: Iterable[Entry], options: DataOptions) -> dict[str, str]:
     """Map each written class to one spelling, with ``data.classes`` applied and without ``data.omit``."""
-    spelling = merge_spellings(name for entry in entries for name, _ in entry.marks)
+    spelling = merge_spellings(name for entry in entries for name, _ in entry.objects)
     names = {written: renamed(kept, options) for written, kept in spelling.items()}
     return {written: name for written, name in names.items() if not is_omitted(name, options)}
 
@@ -96,7 +103,7 @@ def _joined(annotations: Annotations, dataset: Dataset, path: Path) -> tuple[dic
         if image is None or (row not in images and spelt.get(_bare(names[row])) != image):
             strays.append(entry.image)
         elif image in joined:
-            joined[image].marks += entry.marks
+            joined[image].objects += entry.objects
             joined[image].patients |= entry.patients
         else:
             joined[image] = entry
@@ -118,20 +125,20 @@ def _fitted(
     sample: Sample, entry: Entry, annotations: Annotations
 ) -> tuple[tuple[tuple[str, Box], ...], int, int]:
     """Return an image's distinct boxes in its own pixels, and how many were too small or outside it."""
-    marks = [(name, box) for name, box in entry.marks if box is not None]
-    if not marks:
+    objects = [(name, box) for name, box in entry.objects if box is not None]
+    if not objects:
         return (), 0, 0
     try:
         size = image_size(Path(sample.path or ""))
     except ImageError:  # It is reported, and left out, with the other unreadable files.
-        return tuple(marks), 0, 0
+        return tuple(objects), 0, 0
     if entry.size not in (None, size):
         raise InputError(
             f"'{sample.id}' is {size[1]} x {size[0]} pixels, but was annotated at {entry.size[1]} x "
             f"{entry.size[0]}. Use the images that were annotated, or export the regions again."
         )
     limits = np.tile(size, 2)
-    boxes = np.array([box for _, box in marks], dtype=float) * (limits if annotations.fractional else 1)
+    boxes = np.array([box for _, box in objects], dtype=float) * (limits if annotations.fractional else 1)
     if annotations.upwards:
         boxes[:, [0, 2]] = size[0] - boxes[:, [2, 0]]
     inside = boxes.clip(0, limits).round(2)
@@ -143,8 +150,8 @@ def _fitted(
         | (shown.prod(axis=1) < whole.prod(axis=1) / 4)
     )
     tiny = (shown < _LEAST_SIDE).any(axis=1) & ~outside
-    kept = [(marks[row][0], tuple(inside[row].tolist())) for row in np.flatnonzero(~tiny & ~outside)]
-    return tuple(sorted(set(kept), key=lambda mark: mark[::-1])), int(tiny.sum()), int(outside.sum())
+    kept = [(objects[row][0], tuple(inside[row].tolist())) for row in np.flatnonzero(~tiny & ~outside)]
+    return tuple(sorted(set(kept), key=lambda named: named[::-1])), int(tiny.sum()), int(outside.sum())
 
 
 def _require_boxes(kept: int, astray: list[str], path: Path) -> None:

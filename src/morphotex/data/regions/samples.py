@@ -8,16 +8,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from morphotex.data.dataset import Box, Dataset, Finding, Sample
-from morphotex.data.images import image_size, read_file
-from morphotex.data.masks import Legend, decode_mask
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.data.options import DataOptions
-from morphotex.data.regions.annotations import UNNAMED, cornered
 from morphotex.data.regions.attach import attach_regions
-from morphotex.data.tables.cells import value_key
+from morphotex.data.sample import Sample
 from morphotex.errors import ImageError, InputError, abridge, suggest
-from morphotex.parallel import thread_map
-from morphotex.pixels import foreground
+from morphotex.executors.local import thread_map
+from morphotex.io.annotations import UNNAMED, cornered
+from morphotex.io.images import image_size, read_file
+from morphotex.io.masks import Legend, decode_mask
+from morphotex.io.tables.cells import value_key
+from morphotex.pixels import Box, foreground
 
 #: A region is this much larger than its box, so that the object's outline lies inside it.
 _ENLARGEMENT = 1.25
@@ -42,9 +44,7 @@ def as_region_samples(dataset: Dataset) -> Dataset:
     ]
     bare = tuple(sample.id for sample in dataset.samples if not sample.boxes)
     message = f"Regions are classified, so {len(bare)} image(s) with none are not used: {abridge(bare)}."
-    return replace(dataset, samples=tuple(samples)).noting(
-        *[Finding("no_region", message, bare)] * bool(bare)
-    )
+    return dataset.with_samples(samples).noting(Finding("no_region", message, bare) if bare else None)
 
 
 def regions_of(images: Sequence[Path], annotations: Path) -> dict[Path, list[Box]]:
@@ -82,7 +82,7 @@ def as_detection_samples(dataset: Dataset, positive: str | None, workers: int | 
         )
     samples = []
     for sample in dataset.samples:
-        boxes = tuple(mark for mark in _named(sample) if mark[0] in wanted)
+        boxes = tuple(named for named in _named(sample) if named[0] in wanted)
         if not any(positive is None or name in (*wanted, UNNAMED) for name in sample.unlocated):
             samples.append(replace(sample, boxes=boxes, label=""))
     if len(wanted) > 1:
@@ -90,7 +90,7 @@ def as_detection_samples(dataset: Dataset, positive: str | None, workers: int | 
             f"The boxes of {abridge(wanted)} are all found as one kind. To find one, give --positive CLASS."
         )
         dataset = dataset.noting(Finding("note", message))
-    return replace(dataset, samples=tuple(samples))
+    return dataset.with_samples(samples)
 
 
 def _named(sample: Sample) -> list[tuple[str, Box]]:
@@ -105,14 +105,14 @@ def _boxed_masks(dataset: Dataset, workers: int | None) -> Dataset:
             f"Nothing in '{dataset.root}' marks the objects to find. Give their boxes with --regions FILE, "
             "or masks that are not all empty with --masks TEMPLATE."
         )
-    return replace(dataset, samples=samples)
+    return dataset.with_samples(samples)
 
 
 def _boxed(sample: Sample, legend: Legend) -> Sample:
     if sample.mask is None:
         return sample
     try:
-        mask = decode_mask(read_file(sample.mask), legend)
+        mask = decode_mask(read_file(sample.mask), legend).array
     except ImageError:  # It is reported, and left out, with the other unreadable files.
         return sample
     return replace(sample, boxes=tuple((UNNAMED, box) for box in mask_boxes(mask)))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from morphotex.data.dataset import Box
 from morphotex.data.options import DataOptions
-from morphotex.data.regions.annotations import UNNAMED, Annotations, centred, cornered
-from morphotex.data.tables import Sheet, read_sheet
-from morphotex.data.tables.cells import is_missing, name_key
 from morphotex.data.tables.roles import group_names, patient_column
 from morphotex.errors import InputError, abridge
+from morphotex.io.annotations import UNNAMED, Annotations, centred, cornered
+from morphotex.io.tables.cells import is_missing, name_key
+from morphotex.io.tables.sheet import Sheet, read_sheet
+from morphotex.pixels import Box
 
 _IMAGE = (
     r"(image|img)?(file)?(name|path)(?<!^name)",
@@ -130,5 +130,5 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
             entry = annotations.entry(image, path)
             entry.patients |= {patients[row]} - {""}
             if located[row] or classes[row] in boxed_classes:
-                entry.marks.append((classes[row], to_box(*numbers[row].tolist()) if located[row] else None))
+                entry.objects.append((classes[row], to_box(*numbers[row].tolist()) if located[row] else None))
     return annotations

@@ -19,7 +19,7 @@ from types import ModuleType
 from filelock import FileLock
 
 from morphotex.errors import ConfigError, WorkspaceError, suggest
-from morphotex.writing import whole
+from morphotex.writing import atomic_write
 
 NAMES = ("cells", "lesions", "table", "textures")
 _README, _HEADING = "README.txt", b"An embedded sample of Morphotex.\n"
@@ -47,7 +47,7 @@ def notice(path: Path) -> str | None:
 def write_sample(name: str, folder: Path) -> None:
     """Write a sample's files as the new folder ``folder``."""
     module = _module(name)
-    with whole(folder) as stage:
+    with atomic_write(folder) as stage:
         for relative, data in ((_README, _HEADING + f"{module.NOTICE}\n".encode()), *module.files()):
             (stage / relative).parent.mkdir(parents=True, exist_ok=True)
             (stage / relative).write_bytes(data)

@@ -1,5 +1,1 @@
-"""Tables as people save them: CSV, TSV, Excel, OpenDocument, Parquet and ARFF."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""What a table's columns are for, and the data set or model input that they make."""

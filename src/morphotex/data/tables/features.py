@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from morphotex.columns import Column
-from morphotex.data.dataset import Finding
-from morphotex.data.tables.cells import is_missing, merge_spellings, value_key
-from morphotex.data.tables.numbers import LIMIT_SIGNS
+from morphotex.data.findings import Finding
 from morphotex.data.tables.roles import MOST_CATEGORIES
-from morphotex.data.tables.sheet import Sheet
 from morphotex.errors import InputError, abridge
+from morphotex.io.tables.cells import is_missing, merge_spellings, value_key
+from morphotex.io.tables.numbers import LIMIT_SIGNS
+from morphotex.io.tables.sheet import Sheet
 
 #: The other category of a column that is either ticked or left empty.
 BLANK = "(blank)"

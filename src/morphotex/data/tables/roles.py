@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from morphotex.data.parts import part_name
-from morphotex.data.tables.cells import (
+from morphotex.errors import ConfigError, InputError, abridge
+from morphotex.io.tables.cells import (
     is_missing,
     is_missing_number,
     merge_spellings,
@@ -14,9 +15,8 @@ from morphotex.data.tables.cells import (
     name_words,
     value_key,
 )
-from morphotex.data.tables.numbers import is_number
-from morphotex.data.tables.sheet import Sheet
-from morphotex.errors import ConfigError, InputError, abridge
+from morphotex.io.tables.numbers import is_number
+from morphotex.io.tables.sheet import Sheet
 
 _LABEL = re.compile(r"(class)?label|class(ification|name)?|target|diagnosis|outcome|category")
 _TAG = r"(id|identifier|uid|no|nr|num|number|nummer|code|name|key|ref|#)"

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from morphotex.columns import Columns
-from morphotex.data.tables.cells import name_key
 from morphotex.data.tables.features import category_codes, not_a_number, without_infinities
 from morphotex.data.tables.roles import row_names
-from morphotex.data.tables.sheet import Sheet, read_sheet
 from morphotex.errors import InputError, abridge
+from morphotex.io.tables.cells import name_key
+from morphotex.io.tables.sheet import Sheet, read_sheet
 
 if TYPE_CHECKING:
     import pandas as pd

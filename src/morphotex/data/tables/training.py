@@ -7,20 +7,25 @@ from dataclasses import replace
 import numpy as np
 
 from morphotex.columns import Columns
-from morphotex.data.dataset import Dataset, Finding, Sample, Table
+from morphotex.data.dataset import Dataset, Table
+from morphotex.data.findings import Finding, Kind
 from morphotex.data.groups import join_groups
 from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
+from morphotex.data.sample import Sample
 from morphotex.data.tables import roles
-from morphotex.data.tables.cells import merge_spellings
 from morphotex.data.tables.features import read_feature, spelling_findings
 from morphotex.data.tables.rows import match_rows
-from morphotex.data.tables.sheet import Sheet, read_sheet
+from morphotex.data.targets import Classes, Target
 from morphotex.errors import ConfigError, InputError, abridge
+from morphotex.io.tables.cells import merge_spellings
+from morphotex.io.tables.sheet import Sheet, read_sheet
 
 
-def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> Dataset:
-    """Read ``options.path``, a row a sample. Columns that would only leak or mislead are left out."""
+def read_table(
+    options: DataOptions, version: str, files: Mapping[str, str], target: type[Target] = Classes
+) -> Dataset:
+    """Read ``options.path``, a row per sample. Columns that would only leak or mislead are left out."""
     assert options.path is not None
     for option in ("labels", "masks", "regions", "group_pattern"):
         if getattr(options, option) is not None:
@@ -33,7 +38,8 @@ def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> 
     label = roles.label_column(sheet, options.label)
     others = [name for name in sheet.cells if name != label]
     sheet, ids, labels = _labelled_rows(sheet, label, roles.row_names(sheet, others), findings)
-    _check_classes(sheet, label, findings)
+    if target.categorical:
+        _check_classes(sheet, label, findings)
     grouping = _group_columns(sheet, options, label, labels, findings)
     keys = [_group_keys(sheet, name, ids, findings) for name in grouping]
     split = roles.split_column(sheet, others)
@@ -42,14 +48,16 @@ def read_table(options: DataOptions, version: str, files: Mapping[str, str]) -> 
     groups = [keys[0].get(name, f"({name})") for name in ids] if keys else ids
     rows = zip(ids, labels, groups, map(_digest, table.values), parts, strict=True)
     samples = tuple(Sample(*row[:4], part=row[4]) for row in rows)
-    dataset = Dataset(options.path.stem, options.path, version, files, samples, tuple(findings), table)
+    dataset = Dataset(
+        options.path.stem, options.path, version, files, samples, tuple(findings), table, target_type=target
+    )
     return join_groups(dataset, keys[1]) if len(keys) > 1 else dataset
 
 
 def with_columns(dataset: Dataset, columns: Columns) -> Dataset:
     """Read a labelled table again with a saved model's features. Rows that cannot be read are left out."""
     sheet = read_sheet(dataset.root)
-    label = roles.label_column(sheet, dataset.options.get("label"))
+    label = roles.label_column(sheet, dataset.options.label)
     ids = roles.row_names(sheet, (name for name in sheet.cells if name != label))
     row_of = {name: row for row, name in enumerate(ids)}
     rows = match_rows(sheet, columns)
@@ -57,7 +65,8 @@ def with_columns(dataset: Dataset, columns: Columns) -> Dataset:
     if not kept:
         raise InputError(f"No row can be scored. {next(iter(rows.errors.values()))}")
     findings = []
-    for kind, messages in (("unreadable", rows.errors), ("unseen_category", rows.notes)):
+    problems: dict[Kind, dict[int, str]] = {"unreadable": rows.errors, "unseen_category": rows.notes}
+    for kind, messages in problems.items():
         if affected := tuple(name for name in dataset.ids if row_of[name] in messages):
             findings.append(Finding(kind, messages[row_of[affected[0]]], affected))
     values = rows.values[[row_of[sample.id] for sample in kept]]
@@ -123,7 +132,7 @@ def _group_keys(sheet: Sheet, name: str, ids: list[str], findings: list[Finding]
     groups = roles.group_names(sheet, name)
     empty = [row for row, group in enumerate(groups) if not group]
     lines = abridge(sheet.lines[row] for row in empty)
-    # Typed once above a patient's several rows, the rest would be taken for strangers and cross the split.
+    # If an id is typed only on a patient's first row, the other rows would cross the split.
     if len(empty) > max(1, 0.05 * len(sheet)):
         raise InputError(
             f"Column '{name}' of '{sheet.name}' says which rows belong together, but is empty on line "

@@ -52,15 +52,15 @@ def _rings(points: Points, radius: Radii, square: bool) -> tuple[Ring, ...]:
 class RingDescriptor(Descriptor):
     """Histograms for each channel, ring and cell, in that order. A subclass describes one ring."""
 
+    reach = "objects"
     name: ClassVar[str]
     size: int | None = None
 
-    def __init__(self, points: Points, radius: Radii, sampling: Sampling, colour: bool, cells: Cells) -> None:
-        self.points = points
-        self.radius = radius
-        self.sampling = sampling
-        self.colour = colour
-        self.cells = cells
+    points: Points
+    radius: Radii
+    sampling: Sampling
+    colour: bool
+    cells: Cells
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         """Return the parts of one ring's features, each as (cells, bins)."""

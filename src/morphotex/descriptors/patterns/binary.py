@@ -1,5 +1,7 @@
 """Local binary and ternary patterns."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -9,6 +11,7 @@ from morphotex.descriptors.patterns.sampling import Ring, sign_codes, ternary_co
 from morphotex.filters.geometry import Side
 
 
+@dataclass(eq=False, repr=False)
 class LBP(RingDescriptor):
     """Local binary patterns (Ojala, Pietikäinen and Mäenpää 2002): which neighbours are at least as bright.
 
@@ -38,19 +41,13 @@ class LBP(RingDescriptor):
 
     name = "lbp"
 
-    def __init__(
-        self,
-        points: Points = 8,
-        radius: Radii = 1,
-        mapping: Mapping = "u2",
-        sampling: Sampling = "circular",
-        colour: bool = False,
-        cells: Cells = 1,
-        size: Side | None = None,
-    ) -> None:
-        super().__init__(points, radius, sampling, colour, cells)
-        self.mapping = mapping
-        self.size = size
+    points: Points = 8
+    radius: Radii = 1
+    mapping: Mapping = "u2"
+    sampling: Sampling = "circular"
+    colour: bool = False
+    cells: Cells = 1
+    size: Side | None = None
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         return [histograms(sign_codes(grey, ring), zones, bins(ring.points, self.mapping), self.cells**2)]
@@ -59,6 +56,7 @@ class LBP(RingDescriptor):
         return bins(ring.points, self.mapping).names
 
 
+@dataclass(eq=False, repr=False)
 class LTP(RingDescriptor):
     """Local ternary patterns (Tan and Triggs 2010): which neighbours are clearly brighter, and which darker.
 
@@ -67,19 +65,13 @@ class LTP(RingDescriptor):
 
     name = "ltp"
 
-    def __init__(
-        self,
-        points: Points = 8,
-        radius: Radii = 1,
-        threshold: Threshold = 5,
-        mapping: Mapping = "u2",
-        sampling: Sampling = "circular",
-        colour: bool = False,
-        cells: Cells = 1,
-    ) -> None:
-        super().__init__(points, radius, sampling, colour, cells)
-        self.threshold = threshold
-        self.mapping = mapping
+    points: Points = 8
+    radius: Radii = 1
+    threshold: Threshold = 5
+    mapping: Mapping = "u2"
+    sampling: Sampling = "circular"
+    colour: bool = False
+    cells: Cells = 1
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         layout = bins(ring.points, self.mapping)

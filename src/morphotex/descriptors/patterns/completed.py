@@ -1,6 +1,7 @@
 """Patterns that add the size of each difference, and the centre's brightness, to its sign."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Literal, Self
 
@@ -48,6 +49,7 @@ def _joint_names(parts: Parts, layout: Bins) -> list[str]:
     return [".".join(each) for part in parts.split("_") for each in product(*map(names.__getitem__, part))]
 
 
+@dataclass(eq=False, repr=False)
 class CLBP(RingDescriptor):
     """Completed local binary patterns (Guo, Zhang and Zhang 2010).
 
@@ -58,19 +60,13 @@ class CLBP(RingDescriptor):
 
     name = "clbp"
 
-    def __init__(
-        self,
-        points: Points = "auto",
-        radius: Radii = (1, 2, 3),
-        parts: Parts = "CS_CM",
-        mapping: Mapping = "riu2",
-        sampling: Sampling = "circular",
-        colour: bool = False,
-        cells: Cells = 1,
-    ) -> None:
-        super().__init__(points, radius, sampling, colour, cells)
-        self.parts = parts
-        self.mapping = mapping
+    points: Points = "auto"
+    radius: Radii = (1, 2, 3)
+    parts: Parts = "CS_CM"
+    mapping: Mapping = "riu2"
+    sampling: Sampling = "circular"
+    colour: bool = False
+    cells: Cells = 1
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         maps = [sign_codes(grey, ring)] if self.parts == "CS" else completed_codes(grey, ring, zones)
@@ -85,8 +81,9 @@ class CLBP(RingDescriptor):
         return bins(ring.points, self.mapping)
 
 
+@dataclass(eq=False, repr=False)
 class BRINT(RingDescriptor):
-    """Binary rotation invariant and noise tolerant patterns (Liu et al. 2014), as CS_CM: 144 values a ring.
+    """Binary rotation invariant and noise tolerant patterns (Liu et al. 2014), as CS_CM: 144 values per ring.
 
     Neighbours are averaged over 8 arcs before they are compared, so ``points`` is a multiple of 8. The other
     parameters are as in `LBP`.
@@ -94,15 +91,11 @@ class BRINT(RingDescriptor):
 
     name = "brint"
 
-    def __init__(
-        self,
-        points: Points = "auto",
-        radius: Radii = (1, 2, 3),
-        sampling: Sampling = "circular",
-        colour: bool = False,
-        cells: Cells = 1,
-    ) -> None:
-        super().__init__(points, radius, sampling, colour, cells)
+    points: Points = "auto"
+    radius: Radii = (1, 2, 3)
+    sampling: Sampling = "circular"
+    colour: bool = False
+    cells: Cells = 1
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         layout = self._layout(ring)
@@ -117,6 +110,7 @@ class BRINT(RingDescriptor):
         return bins(8, "ri")
 
 
+@dataclass(eq=False, repr=False)
 class DisSM(LearnedDescriptor):
     """The discriminative sign and magnitude patterns dis(S+M) of Guo, Zhao and Pietikäinen (2012).
 
@@ -125,19 +119,13 @@ class DisSM(LearnedDescriptor):
     class. ``points`` is at most 16; the other parameters are as in `LBP`.
     """
 
+    reach = "objects"
     learned_parameters = ("coverage",)
 
-    def __init__(
-        self,
-        points: Points = "auto",
-        radius: Radii = (1, 2),
-        coverage: Annotated[float, Field(gt=0, le=1)] = 0.9,
-        colour: bool = False,
-    ) -> None:
-        self.points = points
-        self.radius = radius
-        self.coverage = coverage
-        self.colour = colour
+    points: Points = "auto"
+    radius: Radii = (1, 2)
+    coverage: Annotated[float, Field(gt=0, le=1)] = 0.9
+    colour: bool = False
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         return self._all_codes().describe(image, mask).astype(np.float32)

@@ -1,5 +1,6 @@
 """Patterns of the derivatives round a pixel, on the 3 x 3 square."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
 
@@ -15,14 +16,15 @@ from morphotex.jit import kernel
 _RING = Ring(1, 8, square=True)
 
 
+@dataclass(eq=False, repr=False)
 class _DerivativePattern(Descriptor):
     """One u2 histogram for each channel and pattern."""
 
+    reach = "objects"
     name: ClassVar[str]
     margins: ClassVar[Margins]
 
-    def __init__(self, colour: bool = False) -> None:
-        self.colour = colour
+    colour: bool = False
 
     def _histograms(self, grey: np.ndarray, zones: np.ndarray) -> np.ndarray:
         raise NotImplementedError

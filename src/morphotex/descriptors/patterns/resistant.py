@@ -1,5 +1,7 @@
 """Noise-resistant local binary patterns."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -12,6 +14,7 @@ from morphotex.jit import kernel
 _BLOCK = 256
 
 
+@dataclass(eq=False, repr=False)
 class NRLBP(RingDescriptor):
     """The noise-resistant patterns of Ren, Jiang and Yuan (2013), in riu2 bins.
 
@@ -21,17 +24,12 @@ class NRLBP(RingDescriptor):
 
     name = "nrlbp"
 
-    def __init__(
-        self,
-        points: Points = "auto",
-        radius: Radii = (1, 2, 3),
-        threshold: Threshold = 3,
-        sampling: Sampling = "circular",
-        colour: bool = False,
-        cells: Cells = 1,
-    ) -> None:
-        super().__init__(points, radius, sampling, colour, cells)
-        self.threshold = threshold
+    points: Points = "auto"
+    radius: Radii = (1, 2, 3)
+    threshold: Threshold = 3
+    sampling: Sampling = "circular"
+    colour: bool = False
+    cells: Cells = 1
 
     def _histograms(self, grey: np.ndarray, ring: Ring, zones: np.ndarray) -> list[np.ndarray]:
         codes = ternary_codes(grey, ring, self.threshold)

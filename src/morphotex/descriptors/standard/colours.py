@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from morphotex.descriptors.colour import ColourStatistics
-from morphotex.descriptors.standard.scene import Block, Scene
+from morphotex.descriptors.standard.scale_space import Block, ScaleSpace
 from morphotex.filters.geometry import resized
 
 _STATISTICS = ColourStatistics("lab")
@@ -15,8 +15,8 @@ _LIGHTNESSES = (0, 20, 40, 60, 80, 100)
 _TINTS = (-40, -20, -8, 0, 8, 20, 40)
 
 
-def _colour(scene: Scene) -> np.ndarray:
-    return _STATISTICS.describe(np.ascontiguousarray(scene.image[::2, ::2]))
+def _colour(space: ScaleSpace) -> np.ndarray:
+    return _STATISTICS.describe(np.ascontiguousarray(space.image[::2, ::2]))
 
 
 def _votes(values: np.ndarray, centres: tuple[int, ...]) -> np.ndarray:
@@ -27,8 +27,8 @@ def _votes(values: np.ndarray, centres: tuple[int, ...]) -> np.ndarray:
     )
 
 
-def _palette(scene: Scene) -> np.ndarray:
-    lightness, red_green, yellow_blue = (resized(plane, _SIDE, _SIDE).ravel() for plane in scene.colours)
+def _palette(space: ScaleSpace) -> np.ndarray:
+    lightness, red_green, yellow_blue = (resized(plane, _SIDE, _SIDE).ravel() for plane in space.colours)
     tints = (_votes(red_green, _TINTS)[:, None] * _votes(yellow_blue, _TINTS)).reshape(-1, _SIDE**2)
     return _votes(lightness, _LIGHTNESSES) @ tints.T / _SIDE**2
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from morphotex.descriptors.standard.scene import derivative
+from morphotex.descriptors.standard.scale_space import derivative
 
 #: The way in which the image gets lighter; north is up.
 DIRECTIONS = ("e", "se", "s", "sw", "w", "nw", "n", "ne")

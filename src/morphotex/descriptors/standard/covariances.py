@@ -3,12 +3,12 @@
 import numpy as np
 
 from morphotex.descriptors.standard.moments import gaussian_names, gaussian_vector
-from morphotex.descriptors.standard.scene import (
+from morphotex.descriptors.standard.scale_space import (
     COLOURS,
     RESPONSES,
     SIGMAS,
     Block,
-    Scene,
+    ScaleSpace,
     blurred,
     compressed,
     polar,
@@ -21,32 +21,32 @@ _POLAR_MAPS = (
 )
 
 
-def _filters(scene: Scene) -> np.ndarray:
+def _filters(space: ScaleSpace) -> np.ndarray:
     """Divide out the image's contrast and brightness, which lighting and exposure change."""
-    contrast = scene.responses[RESPONSES.index("edge_1.5")].mean() + 0.05
-    lightness = scene.colours[:1]
+    contrast = space.responses[RESPONSES.index("edge_1.5")].mean() + 0.05
+    lightness = space.colours[:1]
     relative = (lightness - lightness.mean()) / (lightness.std() + 0.5)
     return gaussian_vector(
-        np.concatenate([compressed(scene.responses / contrast), relative, scene.maps[-2:]])
+        np.concatenate([compressed(space.responses / contrast), relative, space.maps[-2:]])
     )
 
 
-def _centre(scene: Scene) -> np.ndarray:
+def _centre(space: ScaleSpace) -> np.ndarray:
     """Favour the middle, where people put their subject, and relate each map to the way out from it."""
-    radius, across, down = polar(*scene.maps.shape[1:])
-    x, y = scene.slopes[1:].swapaxes(0, 1)
+    radius, across, down = polar(*space.maps.shape[1:])
+    x, y = space.slopes[1:].swapaxes(0, 1)
     outward, around = compressed(x * across + y * down), compressed(np.abs(x * down - y * across))
-    maps = np.concatenate([scene.maps, 2 * radius[None], outward, around])
+    maps = np.concatenate([space.maps, 2 * radius[None], outward, around])
     return gaussian_vector(maps, np.exp(-2 * radius**2))
 
 
-def _foreground(scene: Scene) -> np.ndarray:
+def _foreground(space: ScaleSpace) -> np.ndarray:
     """Favour what differs in colour from the image's border, so that a subject needs no mask."""
-    colours = scene.colours
+    colours = space.colours
     border = np.hstack([colours[:, 0], colours[:, -1], colours[:, :, 0], colours[:, :, -1]])
     unlike = np.sqrt(np.square(colours - np.median(border, axis=1)[:, None, None]).sum(axis=0))
     weights = (blurred(unlike, 2) ** 2 + 0.01) * np.exp(-(polar(*unlike.shape).radius ** 2))
-    return gaussian_vector(scene.maps, weights)
+    return gaussian_vector(space.maps, weights)
 
 
 FILTERS = Block(_filters, lambda: gaussian_names(MAPS))

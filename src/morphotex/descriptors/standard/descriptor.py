@@ -1,6 +1,7 @@
 """The blocks, by name, and the descriptor that joins them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Literal
 
@@ -10,7 +11,7 @@ from pydantic import Field
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
 from morphotex.descriptors.standard import colours, covariances, layout, objects, textures
-from morphotex.descriptors.standard.scene import Block, Scene
+from morphotex.descriptors.standard.scale_space import Block, ScaleSpace
 from morphotex.errors import ConfigError
 
 BlockName = Literal[
@@ -53,6 +54,7 @@ def _columns(name: BlockName) -> Columns:
     return block(name, BLOCKS[name].kind, BLOCKS[name].names())
 
 
+@dataclass(eq=False, repr=False)
 class Standard(Descriptor):
     """Named blocks of colour, texture, structure and shape, for grey or colour images of any size.
 
@@ -70,22 +72,18 @@ class Standard(Descriptor):
         A pipeline sets this itself.
     """
 
-    def __init__(
-        self,
-        blocks: Literal["all"] | BlockName | Annotated[Sequence[BlockName], Field(min_length=1)] = "all",
-        size: Annotated[int, Field(ge=32, le=2048)] = 256,
-        masks: bool = False,
-    ) -> None:
-        self.blocks = blocks
-        self.size = size
-        self.masks = masks
+    reach = "box"
+
+    blocks: Literal["all"] | BlockName | Annotated[Sequence[BlockName], Field(min_length=1)] = "all"
+    size: Annotated[int, Field(ge=32, le=2048)] = 256
+    masks: bool = False
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         if self.masks and mask is None:
             raise ConfigError("This descriptor was made with masks=True, so give each image's mask.")
         chosen = self._chosen().values()
-        scene = Scene(image, mask if self.masks else None, self.size)
-        return np.concatenate([each.measure(scene).ravel() for each in chosen], dtype=np.float32)
+        space = ScaleSpace(image, mask if self.masks else None, self.size)
+        return np.concatenate([each.measure(space).ravel() for each in chosen], dtype=np.float32)
 
     def columns(self) -> Columns:
         return [column for name in self._chosen() for column in _columns(name)]

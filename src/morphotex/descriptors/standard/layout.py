@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from morphotex.descriptors.standard.compass import DIRECTIONS, compass_planes
-from morphotex.descriptors.standard.scene import Block, Scene, blurred, derivative, polar
+from morphotex.descriptors.standard.scale_space import Block, ScaleSpace, blurred, derivative, polar
 from morphotex.filters.geometry import resized
 
 _SIDE = 64
@@ -16,8 +16,8 @@ _CELLS = 8
 _PROFILES = ("lightness", "spread", "edge", "outward", "alignment", "outward_share", "curvature", "blobs")
 
 
-def _square(scene: Scene) -> np.ndarray:
-    return resized(scene.pyramid[0], _SIDE, _SIDE)
+def _square(space: ScaleSpace) -> np.ndarray:
+    return resized(space.pyramid[0], _SIDE, _SIDE)
 
 
 @cache
@@ -28,8 +28,8 @@ def _ring_means() -> np.ndarray:
     return members / members.sum(axis=0)
 
 
-def _radial(scene: Scene) -> np.ndarray:
-    square = _square(scene)
+def _radial(space: ScaleSpace) -> np.ndarray:
+    square = _square(space)
     relative = (square - square.mean()) / (square.std() + 0.5)
     smooth = blurred(square, 1)
     x, y = derivative(smooth, 1, 0), derivative(smooth, 0, 1)
@@ -52,9 +52,9 @@ def _cell_means() -> np.ndarray:
     return shares / shares.sum(axis=1, keepdims=True)
 
 
-def _gradients(scene: Scene) -> np.ndarray:
+def _gradients(space: ScaleSpace) -> np.ndarray:
     """Return histograms of oriented gradients that keep their sign, and vote softly so as to bear shifts."""
-    planes = np.array(list(compass_planes(blurred(_square(scene), 0.7))))
+    planes = np.array(list(compass_planes(blurred(_square(space), 0.7))))
     cells = _cell_means() @ planes @ _cell_means().T
     energy = cells.sum(axis=0)
     return cells / (cv2.blur(energy, (3, 3)) + 0.2 * energy.mean() + 1e-3)

@@ -4,7 +4,7 @@ import numpy as np
 
 from morphotex.descriptors.standard.covariances import MAPS
 from morphotex.descriptors.standard.moments import gaussian_names, gaussian_vector
-from morphotex.descriptors.standard.scene import Block, Scene
+from morphotex.descriptors.standard.scale_space import Block, ScaleSpace
 from morphotex.pixels import Region, foreground
 from morphotex.segmentation.outline import measure, objects
 
@@ -26,20 +26,20 @@ _SHAPES = (
 _REGIONS = {"object": Region.OBJECT, "nucleus": Region.NUCLEUS}
 
 
-def _size(scene: Scene) -> np.ndarray:
+def _size(space: ScaleSpace) -> np.ndarray:
     """Keep these few apart from shape: among other measures a decisive one would be drowned."""
-    assert scene.mask is not None
-    area = np.count_nonzero(foreground(scene.mask)) + 1
-    nucleus = np.count_nonzero(scene.mask == Region.NUCLEUS)
+    assert space.mask is not None
+    area = np.count_nonzero(foreground(space.mask)) + 1
+    nucleus = np.count_nonzero(space.mask == Region.NUCLEUS)
     if not nucleus:
         return np.array([np.log(area), 0, 0, 0])
     return np.array([np.log(area), np.log(nucleus), nucleus / area, np.log(nucleus / area)])
 
 
-def _shape(scene: Scene) -> np.ndarray:
+def _shape(space: ScaleSpace) -> np.ndarray:
     """Measure the nucleus, or else the object, in ways that are about 0 for a disc and are not skewed."""
-    assert scene.mask is not None
-    whole, nucleus = foreground(scene.mask), scene.mask == Region.NUCLEUS
+    assert space.mask is not None
+    whole, nucleus = foreground(space.mask), space.mask == Region.NUCLEUS
     chosen = nucleus if nucleus.any() else whole
     if not chosen.any():
         return np.zeros(len(_SHAPES))
@@ -57,12 +57,12 @@ def _shape(scene: Scene) -> np.ndarray:
     return np.nan_to_num([*lengths, *forms, np.log(len(parts)), share, np.log(share)])
 
 
-def _regions(scene: Scene) -> np.ndarray:
-    mask = scene.mask_on_grid()
+def _regions(space: ScaleSpace) -> np.ndarray:
+    mask = space.mask_on_grid()
     insides = [mask == region for region in _REGIONS.values()]
     nothing = np.zeros(len(gaussian_names(MAPS)))
     return np.array(
-        [gaussian_vector(scene.maps[:, inside]) if inside.any() else nothing for inside in insides]
+        [gaussian_vector(space.maps[:, inside]) if inside.any() else nothing for inside in insides]
     )
 
 

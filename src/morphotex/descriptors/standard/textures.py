@@ -11,7 +11,7 @@ import numpy as np
 from morphotex.descriptors.patterns import CLBP
 from morphotex.descriptors.standard.compass import DIRECTIONS, compass_planes, symmetries
 from morphotex.descriptors.standard.moments import log_vector, pair_names, pooled_over_scales, upper_triangle
-from morphotex.descriptors.standard.scene import Block, Scene, blurred
+from morphotex.descriptors.standard.scale_space import Block, ScaleSpace, blurred
 
 _FLOOR = 1e-4
 _MOST_PLACES = 2000
@@ -41,9 +41,9 @@ def _cosines(side: int) -> np.ndarray:
     return np.kron(waves, waves)
 
 
-def _texture(scene: Scene) -> np.ndarray:
+def _texture(space: ScaleSpace) -> np.ndarray:
     # Rounding makes the pixels of a flat area tie, whatever the blur did to their last digits.
-    return np.mean([_CLBP.describe(np.rint(level * 100)) for level in scene.pyramid], axis=0)
+    return np.mean([_CLBP.describe(np.rint(level * 100)) for level in space.pyramid], axis=0)
 
 
 def _texture_names() -> list[str]:
@@ -57,8 +57,8 @@ def _whitening_filters() -> np.ndarray:
     return (_cosines(_PATCH) * np.minimum(frequencies, 3) ** 1.3)[1:].astype(np.float32)
 
 
-def _patches(scene: Scene) -> np.ndarray:
-    filtered = (_whitening_filters() @ _neighbourhoods(level[None], _PATCH, 1) for level in scene.pyramid)
+def _patches(space: ScaleSpace) -> np.ndarray:
+    filtered = (_whitening_filters() @ _neighbourhoods(level[None], _PATCH, 1) for level in space.pyramid)
     units = (_unit(responses, 10) for responses in filtered)
     rectified = (cv2.threshold(np.vstack([unit, -unit]), 0, 0, cv2.THRESH_TOZERO)[1] for unit in units)
     return log_vector(pooled_over_scales(rectified), _FLOOR)
@@ -69,9 +69,9 @@ def _patch_names() -> list[str]:
     return pair_names([f"{wave}_{sign}" for sign in ("plus", "minus") for wave in waves])
 
 
-def _edge_cells(scene: Scene) -> list[np.ndarray]:
+def _edge_cells(space: ScaleSpace) -> list[np.ndarray]:
     """Return each level's compass planes, averaged over cells of two pixels a side."""
-    return [np.array([cv2.pyrDown(plane) for plane in compass_planes(level)]) for level in scene.pyramid]
+    return [np.array([cv2.pyrDown(plane) for plane in compass_planes(level)]) for level in space.pyramid]
 
 
 def _root_sift(cells: np.ndarray, spacing: int) -> np.ndarray:
@@ -79,10 +79,10 @@ def _root_sift(cells: np.ndarray, spacing: int) -> np.ndarray:
     return _unit(_neighbourhoods(np.sqrt(cells), 3, spacing), 1.35)
 
 
-def _motifs(scene: Scene) -> np.ndarray:
+def _motifs(space: ScaleSpace) -> np.ndarray:
     """Average over the image's flips and quarter turns, as if each had been a training image."""
     orders, kept, repeats = _motif_orbits()
-    covariance = pooled_over_scales(_root_sift(cells, 1) for cells in scene.shared(_edge_cells))
+    covariance = pooled_over_scales(_root_sift(cells, 1) for cells in space.shared(_edge_cells))
     averaged = covariance[orders[:, :, None], orders[:, None, :]].mean(axis=0)
     return log_vector(averaged, _FLOOR)[kept] * np.sqrt(repeats)
 
@@ -102,11 +102,11 @@ def _motif_names() -> list[str]:
     return [names[index] for index in _motif_orbits()[1]]
 
 
-def _contours(scene: Scene) -> np.ndarray:
+def _contours(space: ScaleSpace) -> np.ndarray:
     """Look twice as far as the motifs do, and ignore which side of an edge is the lighter."""
     unsigned = (
         np.array([blurred(plane, 0.6) for plane in cells[:4] + cells[4:]])
-        for cells in scene.shared(_edge_cells)
+        for cells in space.shared(_edge_cells)
     )
     return log_vector(pooled_over_scales(_root_sift(cells, 2) for cells in unsigned), _FLOOR)
 

@@ -1,5 +1,6 @@
 """Fuzzy c-means (Bezdek 1981)."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ Fuzziness = Annotated[float, Field(ge=1.05, le=10)]
 _TOUCHING = np.float32(1e-30)
 
 
+@dataclass(eq=False, repr=False)
 class FuzzyCMeans(Clusterer):
     """Minimise ΣΣ uᵐ ‖x − v‖² over memberships u and centres v. A row's label is its largest membership.
 
@@ -35,21 +37,12 @@ class FuzzyCMeans(Clusterer):
         The sum above, at the centres of the last round but one.
     """
 
-    def __init__(
-        self,
-        n_clusters: Count = 3,
-        fuzziness: Fuzziness = 2.0,
-        max_iter: Count = 300,
-        tol: NonNegative = 1e-5,
-        init: Any = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.fuzziness = fuzziness
-        self.max_iter = max_iter
-        self.tol = tol
-        self.init = init
-        self.random_state = random_state
+    n_clusters: Count = 3
+    fuzziness: Fuzziness = 2.0
+    max_iter: Count = 300
+    tol: NonNegative = 1e-5
+    init: Any = None
+    random_state: Seed = None
 
     def _find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         centres = self._start(planes, origin, check_random_state(self.random_state))

@@ -1,5 +1,7 @@
 """Clustering by a Hopfield network (after Sammouda and Sammouda 2004)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.utils import check_random_state
 
@@ -8,6 +10,7 @@ from morphotex.learners.clustering.base import Clusterer, nearest_centres
 from morphotex.parameters import Count, Seed
 
 
+@dataclass(eq=False, repr=False)
 class Hopfield(Clusterer):
     """A grid of neurons, one for each row and cluster, in which each row's strongest neuron wins.
 
@@ -18,13 +21,10 @@ class Hopfield(Clusterer):
     merges two small ones, so the lowest energy of ``n_init`` starts is kept.
     """
 
-    def __init__(
-        self, n_clusters: Count = 3, steps: Count = 120, n_init: Count = 3, random_state: Seed = None
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.steps = steps
-        self.n_init = n_init
-        self.random_state = random_state
+    n_clusters: Count = 3
+    steps: Count = 120
+    n_init: Count = 3
+    random_state: Seed = None
 
     def _find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         random = check_random_state(self.random_state)

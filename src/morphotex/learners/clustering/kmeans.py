@@ -1,5 +1,6 @@
 """k-means under three distances, each with the centre that minimises it."""
 
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ Distance = Literal["euclidean", "cityblock", "cosine"]
 _BUCKETS = 4096
 
 
+@dataclass(eq=False, repr=False)
 class KMeans(Clusterer):
     """Lloyd's algorithm, run until no row changes its cluster.
 
@@ -37,21 +39,12 @@ class KMeans(Clusterer):
         The sum of squared distances, of city-block distances, or of 1 − cosine.
     """
 
-    def __init__(
-        self,
-        n_clusters: Count = 3,
-        distance: Distance = "euclidean",
-        n_init: Count = 5,
-        max_iter: Count = 100,
-        init: Any = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.distance = distance
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.init = init
-        self.random_state = random_state
+    n_clusters: Count = 3
+    distance: Distance = "euclidean"
+    n_init: Count = 5
+    max_iter: Count = 100
+    init: Any = None
+    random_state: Seed = None
 
     def _find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ranked = _ranked(planes) if self._cityblock() else None

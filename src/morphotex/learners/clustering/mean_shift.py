@@ -1,5 +1,7 @@
 """Mean shift with a flat kernel (Comaniciu and Meer 2002)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from morphotex.jit import kernel
@@ -7,6 +9,7 @@ from morphotex.learners.clustering.base import BLOCK, Clusterer, block_distances
 from morphotex.parameters import Count, Positive
 
 
+@dataclass(eq=False, repr=False)
 class MeanShift(Clusterer):
     """Climb from each occupied cell of a grid to a mode of the density; the count of clusters is an output.
 
@@ -19,9 +22,8 @@ class MeanShift(Clusterer):
         The radius of the kernel and the side of a cell; by default scikit-learn's estimate.
     """
 
-    def __init__(self, bandwidth: Positive | None = None, max_iter: Count = 300) -> None:
-        self.bandwidth = bandwidth
-        self.max_iter = max_iter
+    bandwidth: Positive | None = None
+    max_iter: Count = 300
 
     def _find_centres(self, planes: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         bandwidth = float(self.bandwidth or _estimated_bandwidth(planes))

@@ -46,15 +46,17 @@ class Geometry:
         self.training = self._distances(X, self.centre_rows)
         rows = even_sample(labels.y, CHUNK_ROWS, seed)
         whole = len(rows) == len(X) == len(self.centre_rows)
-        probe = self.training if whole else self._distances(X[rows], np.arange(len(rows)))
-        self.medians = np.array([_median_distance(probe.squared(block)) for block in range(len(members))])
+        sampled = self.training if whole else self._distances(X[rows], np.arange(len(rows)))
+        self.medians = np.array([_median_distance(sampled.squared(block)) for block in range(len(members))])
         if not np.isfinite(self.medians).all():
             raise InputError("The features are too large for a kernel: rows lie over 1e19 apart. Scale them.")
         varies = self.medians > 0
         self.medians[~varies] = 1
         self.weights = varies / varies.sum() if varies.any() else np.eye(len(members))[0]
         if blocks == "weighted" and varies.sum() > 1:
-            kernels = np.stack([probe.kernel(self.gammas(1), only) for only in np.eye(len(members))[varies]])
+            kernels = np.stack(
+                [sampled.kernel(self.gammas(1), only) for only in np.eye(len(members))[varies]]
+            )
             self.weights[varies] = learn_weights(kernels, labels.balanced_subset(rows))
 
     def _distances(self, X: np.ndarray, centre_rows: np.ndarray) -> Distances:

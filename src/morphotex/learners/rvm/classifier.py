@@ -1,6 +1,7 @@
 """The relevance vector machine as an estimator: one sparse Bayesian model a class."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ def _moderated_logit(kernel: np.ndarray, model: dict[str, Any]) -> np.ndarray:
     return design @ model["weights"] / np.sqrt(1 + np.pi * variance / 8)
 
 
+@dataclass(eq=False, repr=False)
 class RVMClassifier(KernelClassifier):
     """Relevance vector machine (Tipping 2001), trained sequentially (Tipping and Faul 2003).
 
@@ -47,23 +49,13 @@ class RVMClassifier(KernelClassifier):
         See `KernelClassifier`.
     """
 
-    def __init__(
-        self,
-        width: Width = 1.0,
-        gamma: Positive | None = None,
-        blocks: Blocks = "weighted",
-        balanced: bool = True,
-        max_centres: Centres = 3000,
-        max_iter: Count = 1000,
-        random_state: Seed = 0,
-    ) -> None:
-        self.width = width
-        self.gamma = gamma
-        self.blocks = blocks
-        self.balanced = balanced
-        self.max_centres = max_centres
-        self.max_iter = max_iter
-        self.random_state = random_state
+    width: Width = 1.0
+    gamma: Positive | None = None
+    blocks: Blocks = "weighted"
+    balanced: bool = True
+    max_centres: Centres = 3000
+    max_iter: Count = 1000
+    random_state: Seed = 0
 
     def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
         from morphotex.learners.rvm.training import train  # Predicting needs no Numba.

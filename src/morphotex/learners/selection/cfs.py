@@ -1,6 +1,7 @@
 """Correlation-based feature selection (Hall, 1999)."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -13,6 +14,7 @@ from morphotex.learners.selection.uncertainty import symmetric_uncertainty
 from morphotex.parameters import Count
 
 
+@dataclass(eq=False, repr=False)
 class CFSSelector(Selector):
     """Keep features that say much about the class and little about each other.
 
@@ -33,12 +35,9 @@ class CFSSelector(Selector):
         Each feature's symmetric uncertainty with the class.
     """
 
-    def __init__(
-        self, patience: Count = 5, locally_predictive: bool = True, missing_as_value: bool = False
-    ) -> None:
-        self.patience = patience
-        self.locally_predictive = locally_predictive
-        self.missing_as_value = missing_as_value
+    patience: Count = 5
+    locally_predictive: bool = True
+    missing_as_value: bool = False
 
     def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
         codes, bins = bin_codes(X, mdl_cuts(X, y, count_candidates=True), category_counts(columns))

@@ -1,6 +1,7 @@
 """Selection of columns by name."""
 
 import re
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -12,6 +13,7 @@ from morphotex.learners.selection.base import Selector
 Names = list[str | int] | tuple[str | int, ...] | str
 
 
+@dataclass(eq=False, repr=False)
 class ColumnSelector(Selector):
     """Keep the columns named. Letter case, spaces and underscores do not matter.
 
@@ -21,9 +23,8 @@ class ColumnSelector(Selector):
         Names, or patterns such as ``glcm.*``. ``wbcc|wc`` accepts either spelling. Each must match a column.
     """
 
-    def __init__(self, names: Names = "*", exclude: Names = ()) -> None:
-        self.names = names
-        self.exclude = exclude
+    names: Names = "*"
+    exclude: Names = ()
 
     def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
         present = [column.name for column in columns]

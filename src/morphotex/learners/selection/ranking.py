@@ -1,5 +1,7 @@
 """Selection by how well each feature classifies on its own."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from morphotex.columns import Columns
@@ -10,6 +12,7 @@ from morphotex.learners.selection.base import Folds, Selector, scoring_splits
 from morphotex.parameters import Count, Seed
 
 
+@dataclass(eq=False, repr=False)
 class OneRSelector(Selector):
     """Keep the features on which OneR has the best cross-validated score.
 
@@ -27,19 +30,11 @@ class OneRSelector(Selector):
     scores_ : ndarray of shape (features,)
     """
 
-    def __init__(
-        self,
-        keep: Count = 12,
-        folds: Folds = 10,
-        min_bucket: Count = 6,
-        balanced: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.keep = keep
-        self.folds = folds
-        self.min_bucket = min_bucket
-        self.balanced = balanced
-        self.random_state = random_state
+    keep: Count = 12
+    folds: Folds = 10
+    min_bucket: Count = 6
+    balanced: bool = True
+    random_state: Seed = 0
 
     def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
         splits = scoring_splits(y, groups, self.folds, 1, self.random_state)

@@ -1,6 +1,6 @@
 """Selection by the classifier's own cross-validated score (Kohavi and John, 1997)."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from morphotex.learners.selection.best_first import Subset, best_first
 from morphotex.parameters import Count, Seed, check_parameters
 
 
+@dataclass(eq=False, repr=False)
 class WrapperSelector(Selector):
     """Search best-first for the subset on which a classifier does best, on the same folds throughout.
 
@@ -42,23 +43,13 @@ class WrapperSelector(Selector):
         The winning score. It was chosen for being high, so it is no estimate of performance.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        candidates: Count | None = 6,
-        folds: Folds = 5,
-        repeats: Count = 1,
-        patience: Count = 5,
-        balanced: bool = True,
-        random_state: Seed = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.candidates = candidates
-        self.folds = folds
-        self.repeats = repeats
-        self.patience = patience
-        self.balanced = balanced
-        self.random_state = random_state
+    estimator: Any = None
+    candidates: Count | None = 6
+    folds: Folds = 5
+    repeats: Count = 1
+    patience: Count = 5
+    balanced: bool = True
+    random_state: Seed = 0
 
     def _select(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> list[int]:
         splits = scoring_splits(y, groups, self.folds, self.repeats, self.random_state)

@@ -1,0 +1,1 @@
+"""What is wrong with a data set: what shows before any model is trained, and what the predictions reveal."""

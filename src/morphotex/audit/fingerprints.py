@@ -1,0 +1,79 @@
+"""Recognise a model's training samples, their copies and their groups in other data.
+
+Fingerprints travel with an exported model, so they hold no name: only hashes and 32-pixel thumbnails.
+"""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from morphotex.audit.copies import Fingerprints, copies
+from morphotex.audit.rows import distinctive
+from morphotex.data.dataset import Dataset
+from morphotex.data.groups import pattern_keys
+from morphotex.errors import InputError
+from morphotex.extraction.extractor import Extractor
+from morphotex.extraction.summaries import Summaries
+
+
+def training_fingerprints(extractor: Extractor, dataset: Dataset) -> dict[str, np.ndarray]:
+    """Return what a run keeps, so that its training samples can be recognised in other data."""
+    digests = np.array([sample.digest for sample in dataset.samples])
+    pattern = dataset.options.group_pattern
+    names = [*_real_groups(dataset).values(), *_captures(dataset, pattern).values()]
+    stored = {
+        "version": np.array(dataset.version),
+        "pattern": np.array(pattern or ""),
+        "groups": np.unique(_hashed(names, dataset.version)),
+        "digests": np.unique(_hashed(digests, dataset.version)),
+    }
+    if dataset.table:
+        return stored | {
+            "particular": np.unique(_hashed(digests[distinctive(dataset.table.values)], dataset.version))
+        }
+    firsts = np.unique(digests, return_index=True)[1]
+    return stored | vars(Fingerprints.of(Summaries.of_files(extractor, dataset).records, firsts))
+
+
+def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.ndarray]) -> dict[int, str]:
+    """Return the rows that match `training_fingerprints`, each with how it is known."""
+    salt = str(stored["version"])
+    groups = _real_groups(dataset)
+    if not dataset.options.group_pattern:
+        groups = _captures(dataset, str(stored["pattern"])) | groups
+    known = np.isin(_hashed((groups.get(name, "") for name in dataset.ids), salt), stored["groups"])
+    seen = dict.fromkeys(np.flatnonzero(known).tolist(), "Its patient or source is in the training data.")
+    if not dataset.table and "thumbnails" in stored:
+        prints = Fingerprints.of(Summaries.of_files(extractor, dataset).records, np.arange(len(dataset)))
+        seen |= dict.fromkeys(
+            copies(prints, Fingerprints.among(stored))[:, 0].tolist(), "It is a copy of a training image."
+        )
+    digests = _hashed((sample.digest for sample in dataset.samples), salt)
+    same = np.isin(digests, stored["digests"])
+    if dataset.table and dataset.version != salt:
+        # Equal rows are common in a table of a few categories.
+        same = np.isin(digests, stored.get("particular", ()))
+    seen |= dict.fromkeys(np.flatnonzero(same).tolist(), "It is a training sample.")
+    related = np.flatnonzero(np.isin(dataset.groups, dataset.groups[list(seen)])).tolist()
+    return {row: seen.get(row, "Another sample of its group is in the training data.") for row in related}
+
+
+def _captures(dataset: Dataset, pattern: str | None) -> dict[str, str]:
+    """Return what a group pattern finds in each name; nothing if the names are of another form."""
+    try:
+        return pattern_keys(dataset, pattern) if pattern else {}
+    except InputError:
+        return {}
+
+
+def _real_groups(dataset: Dataset) -> dict[str, str]:
+    """Return by sample id the groups that name a patient or source, not merely a file or a row."""
+    stated = dataset.options.group or dataset.options.group_pattern
+    mere = set() if stated else {*dataset.ids, *dataset.files}
+    return {sample.id: sample.group for sample in dataset.samples if sample.group not in mere}
+
+
+def _hashed(names: Iterable[str], salt: str) -> np.ndarray:
+    hashes = (hashlib.blake2b(f"{salt}/{name}".encode(), digest_size=8).digest() for name in names)
+    return np.frombuffer(b"".join(hashes), "<u8")

@@ -1,0 +1,98 @@
+"""What can be wrong with the rows and columns of a table."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from morphotex.audit.baselines import Problem, accuracy, lookup_accuracy
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import Recipe
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.learners.balance import even_sample
+from morphotex.learners.base import fit_with_metadata
+
+#: A name that an override reads as text without quotes.
+_BARE_WORD = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z_]\w*", re.ASCII | re.IGNORECASE)
+_ACCIDENTS = 0.1
+_COPY_ACCURACY = 0.99
+_LEAST_ROWS = 30
+_SAMPLED_ROWS = 500
+
+
+def distinctive(values: np.ndarray) -> np.ndarray:
+    """Say which rows are so particular that an equal row must be a copy.
+
+    Their values must be too rare to come together twice by chance. Columns depend on each other, which
+    that reckoning ignores, so there must also be no row that differs from them in just one column.
+    """
+    codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
+    random = np.random.default_rng(0)
+    hashes = np.column_stack(
+        [random.integers(2**63, size=own.max() + 1, dtype=np.uint64)[own] for own in codes.T]
+    )
+    totals, firsts, row_of = np.unique(hashes.sum(axis=1), return_index=True, return_inverse=True)
+    rows, log_chance, alone = len(firsts), np.zeros(len(firsts)), np.ones(len(firsts), bool)
+    for own, hashed in zip(codes[firsts].T, hashes[firsts].T, strict=True):
+        counts = np.bincount(own)
+        any_two_equal = (counts @ (counts - 1) + 1) / (rows * (rows - 1) + 1)
+        log_chance += np.log(
+            np.where(counts[own] > 1, counts[own] / rows, np.minimum(any_two_equal, 1 / rows))
+        )
+        _, rest, repeats = np.unique(totals - hashed, return_inverse=True, return_counts=True)
+        alone &= repeats[rest] == 1
+    return (alone & (log_chance + 2 * np.log(len(values)) < np.log(_ACCIDENTS)))[row_of]
+
+
+def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Iterator[Finding]:
+    """Report columns that only repeat the class, and classes that show in what is missing."""
+    table = dataset.table
+    assert table
+    y, used = np.unique(dataset.labels, return_inverse=True)[1], _used_columns(dataset, recipe, catalog)
+    if len(y) < _LEAST_ROWS:
+        return
+    # A measurement may separate the classes honestly; a code for the class has few values.
+    repeats = [
+        table.columns[index].name
+        for index in used
+        if (table.columns[index].categories or len(np.unique(table.values[:, index])) <= y.max() + 2)
+        and lookup_accuracy(table.values[:, index], y) >= _COPY_ACCURACY
+    ]
+    if repeats:
+        yield Finding(
+            "shortcut",
+            f"The class can be read off the column {' or '.join(map(repr, repeats))}, which is probably the "
+            f"class under another name, or follows from it. Leave it out with: {_exclusion(recipe, repeats)}",
+        )
+    rows = even_sample(y, _SAMPLED_ROWS, recipe.seed)
+    missing = np.isnan(table.values[rows][:, used])
+    if missing.any():
+        problem = Problem.of(y[rows], dataset.groups[rows], recipe.seed)
+        if problem.is_strong(score := accuracy(missing, problem)):
+            yield Finding(
+                "missingness",
+                f"Which cells are empty predicts the class ({score:.0%}). If tests were ordered because of "
+                "the diagnosis, the score will be lower where all patients are examined alike.",
+            )
+
+
+def _used_columns(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> list[int]:
+    table, stage = dataset.table, recipe.stage("select")
+    assert table
+    if stage is None or stage.name != "columns":
+        return list(range(len(table.columns)))
+    selector = fit_with_metadata(
+        catalog.build("select", stage), table.values, dataset.labels, None, table.columns
+    )
+    return selector.get_support(indices=True).tolist()
+
+
+def _exclusion(recipe: Recipe, names: list[str]) -> str:
+    stage = recipe.stage("select")
+    before = stage.params.get("exclude", []) if stage and stage.name == "columns" else []
+    excluded = [*([before] if isinstance(before, str) else before), *names]
+    spelled = (n if _BARE_WORD.fullmatch(n) else json.dumps(n, ensure_ascii=False) for n in excluded)
+    return shlex.join(["select=columns", f"select.exclude=[{','.join(spelled)}]"])

@@ -1,0 +1,161 @@
+"""Ways to tell the classes apart that have nothing to do with the subject."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from morphotex.audit.baselines import Problem, accuracy, lookup_accuracy
+from morphotex.audit.edges import Signal, Thumbnails, edge_signal
+from morphotex.audit.memory import remembered
+from morphotex.audit.rows import column_findings
+from morphotex.audit.visible_region import summarise_visible
+from morphotex.config.recipe import IMAGE_GROUPS, Recipe, Stage, chain_name
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.extraction.extractor import Extractor
+from morphotex.extraction.lazy_images import LazyImages
+from morphotex.extraction.summaries import Summaries, greys
+from morphotex.filters.geometry import resized
+from morphotex.learners.balance import even_sample
+from morphotex.pixels import to_bytes, to_rgb
+
+_ROWS_PER_CLASS, _MOST_ROWS = 80, 800
+_LEAST_GROUPS = 5
+_NEARLY_ALWAYS = 0.9
+_MARGINS = (0.07, 0.13, 0.2, 0.26, 0.32)
+#: An advised crop must also hide a signal that is this many times too weak to be reported.
+_CROP_CAUTION = 1.6
+_PANEL, _GUTTER = 256, 6
+
+
+def shortcuts(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Iterator[Finding]:
+    """Report what gives the class away in the samples as ``recipe`` sees them, and in their files."""
+    if not len(rows := _sampled_rows(dataset, recipe.seed)):
+        return
+    yield from _predictive_columns(dataset)
+    if dataset.table:
+        yield from column_findings(dataset, recipe, extractor.catalog)
+        return
+    images = LazyImages(extractor, dataset, recipe.only(IMAGE_GROUPS), rows)
+
+    def find() -> list[Finding | None]:
+        plain = Summaries.of_samples(extractor, dataset, rows)
+        return [_edge_finding(images, plain), _file_finding(dataset, recipe.seed, rows, plain.records)]
+
+    yield from filter(None, remembered(extractor, dataset, images.recipe, "shortcuts", find))
+
+
+def _sampled_rows(dataset: Dataset, seed: int) -> np.ndarray:
+    """Return some rows of each class that is large enough to test; none if there are not two such."""
+    labels, groups = dataset.labels, dataset.groups
+    large = [name for name in dataset.target.classes() if len(set(groups[labels == name])) >= _LEAST_GROUPS]
+    rows = np.flatnonzero(np.isin(labels, large))
+    if len(large) < 2:
+        return rows[:0]
+    y = np.unique(labels[rows], return_inverse=True)[1]
+    return rows[even_sample(y, min(_ROWS_PER_CLASS * len(large), _MOST_ROWS), seed)]
+
+
+def _signal(images: LazyImages, seen: Summaries, caution: float = 1) -> Signal | None:
+    rows = np.delete(images.rows, list(seen.causes))
+    labels = images.dataset.labels[rows]
+    problem = Problem.of(labels, images.dataset.groups[rows], images.recipe.seed)
+    return edge_signal(Thumbnails.of(seen.readable()), problem, sorted(set(labels)), caution)
+
+
+def _shows_signal(images: LazyImages, caution: float = 1) -> bool:
+    seen = Summaries.of(images, summarise_visible)
+    return len(seen.causes) > len(images) / 2 or _signal(images, seen, caution) is not None
+
+
+def _edge_finding(images: LazyImages, plain: Summaries) -> Finding | None:
+    # Filters and masks only take away, so they are applied only once the plain images show something.
+    if (signal := _signal(images, plain)) is None or not _shows_signal(images):
+        return None
+    crops = (replace(images, recipe=_cropping(images.recipe, margin)) for margin in _MARGINS)
+    cleared = next((each.recipe for each in crops if not _shows_signal(each, _CROP_CAUTION)), None)
+    advice = (
+        f"Crop them away with: {_crop_overrides(cleared)}"
+        if cleared
+        else "No crop removes this. Measure the subject alone with --masks, or image the classes alike."
+    )
+    dataset, rows = images.dataset, np.delete(images.rows, list(plain.causes))
+    examples = rows[_typical(greys(plain.readable()), signal, dataset.target[rows].codes())]
+    margin = cleared.chain("preprocess")[0].params["margin"] if cleared else None
+    message = f"{signal.description} Look there for text, logos, calipers or a backdrop. {advice}"
+    return Finding(
+        "shortcut", message, (dataset.ids[examples[0]],), _picture(dataset, examples, signal, margin)
+    )
+
+
+def _cropping(recipe: Recipe, margin: float) -> Recipe:
+    """Return the recipe with this crop first, in place of any that it had."""
+    others = (stage for stage in recipe.chain("preprocess") if stage.name != "crop")
+    return recipe.with_chain("preprocess", [Stage(name="crop", params={"margin": margin}), *others])
+
+
+def _crop_overrides(recipe: Recipe) -> str:
+    chain = recipe.chain("preprocess")
+    margin = (
+        f"{recipe.fixed().override_key('preprocess', chain, chain[0], 'margin')}={chain[0].params['margin']}"
+    )
+    return shlex.join([f"preprocess={chain_name(chain)}", margin])
+
+
+def _typical(thumbnails: np.ndarray, signal: Signal, y: np.ndarray) -> list[int]:
+    """Return an image of the signal's class and one of the rest, each typical where the signal is."""
+    chosen = []
+    for members in (np.flatnonzero(y == signal.label), np.flatnonzero(y != signal.label)):
+        own = thumbnails[members]
+        chosen.append(
+            members[(np.square(own - own.mean(axis=0)) * signal.places**4).sum(axis=(1, 2)).argmin()]
+        )
+    return chosen
+
+
+def _picture(dataset: Dataset, examples: np.ndarray, signal: Signal, margin: float | None) -> bytes:
+    """Draw the two examples, and then the first with the signal in red and the advised crop in green."""
+    first, second = (to_rgb(to_bytes(resized(dataset.pixels(row), _PANEL, _PANEL))) for row in examples)
+    strength = np.clip(2.5 * signal.places - 1, 0, 1).astype(np.float32)
+    cover = cv2.dilate(resized(strength, _PANEL, _PANEL), np.ones((5, 5), np.uint8))[..., None] * 0.8
+    marked = to_bytes(0.6 * first * (1 - cover) + cover * (255, 0, 0))
+    if margin:
+        edge = round(margin * _PANEL)
+        cv2.rectangle(marked, (edge, edge), (_PANEL - 1 - edge,) * 2, (0, 230, 0), 2)
+    gutter = np.full((_PANEL, _GUTTER, 3), 255, np.uint8)
+    return cv2.imencode(".png", np.hstack([first, gutter, second, gutter, marked])[..., ::-1])[1].tobytes()
+
+
+def _file_finding(dataset: Dataset, seed: int, rows: np.ndarray, records: np.ndarray) -> Finding | None:
+    """Test size, format and compression. These can be real, as a cell's size is, so this blocks nothing."""
+    samples = [dataset.samples[row] for row in rows]
+    if samples[0].region:
+        return None
+    problem = Problem.of(dataset.labels[rows], dataset.groups[rows], seed)
+    formats = np.array([sample.path.suffix.casefold() if sample.path else "" for sample in samples])
+    scores = {
+        "width and height": accuracy(np.log(np.maximum(records["shape"], 1)), problem),
+        "format": lookup_accuracy(formats, problem.y),
+        "being grey or in colour": lookup_accuracy(records["kind"] == 0, problem.y),
+    }
+    aspect = max(scores, key=scores.__getitem__)
+    message = (
+        f"The files' {aspect} alone predicts the class ({scores[aspect]:.0%}). If the classes come from "
+        "different instruments or sources, the model may learn that instead of the subject."
+    )
+    return Finding("metadata", message) if problem.is_strong(scores[aspect]) else None
+
+
+def _predictive_columns(dataset: Dataset) -> Iterator[Finding]:
+    y = np.unique(dataset.labels, return_inverse=True)[1]
+    for name in dict.fromkeys(name for sample in dataset.samples for name in sample.extras):
+        values = np.array([sample.extras.get(name, "") for sample in dataset.samples])
+        if (score := lookup_accuracy(values, y)) >= _NEARLY_ALWAYS:
+            yield Finding(
+                "metadata",
+                f"The label table's column '{name}' predicts the class ({score:.0%}). If it is a site, "
+                "instrument or date, the model may learn that instead of the subject.",
+            )

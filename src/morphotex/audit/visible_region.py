@@ -1,0 +1,37 @@
+"""Images as a recipe's model sees them: filtered, and blanked wherever its descriptors do not look."""
+
+import cv2
+import numpy as np
+
+from morphotex.descriptors.support import object_box
+from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.summaries import summarise
+from morphotex.pixels import foreground
+
+_SPARE_PIXELS = 16
+
+
+def summarise_visible(opened: OpenImage) -> bytes:
+    return summarise(visible(opened)).tobytes()
+
+
+def visible(opened: OpenImage) -> np.ndarray:
+    """Return what the pipeline's descriptors can see of an image."""
+    reaches = {descriptor.reach for descriptor in opened.pipeline.descriptors.values()}
+    prepared = opened.filtered() if "image" in reaches else opened.segmented()
+    image, mask = prepared.image, prepared.mask
+    if "image" not in reaches and mask is not None and foreground(mask).any():
+        image = image.copy()
+        image[~(_near_box(mask) if "box" in reaches else _near_objects(mask))] = 127
+    return image
+
+
+def _near_objects(mask: np.ndarray) -> np.ndarray:
+    return cv2.dilate(foreground(mask).view(np.uint8), np.ones((2 * _SPARE_PIXELS + 1,) * 2, np.uint8)) > 0
+
+
+def _near_box(mask: np.ndarray) -> np.ndarray:
+    near, spans = np.zeros(mask.shape, bool), object_box(mask)
+    margins = [max((span.stop - span.start) // 4 + 1, _SPARE_PIXELS) for span in spans]
+    near[tuple(slice(max(s.start - m, 0), s.stop + m) for s, m in zip(spans, margins, strict=True))] = True
+    return near

@@ -1,0 +1,48 @@
+"""Something about the data or a result that the user should know."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+# fmt: off
+#: These only say how the data was read, and call for nothing.
+NoteKind = Literal[
+    "class_spelling", "constant_column", "embedded_sample", "groups", "layout", "masks", "note", "spelling",
+    "table_layout",
+]
+#: These say what was left out, or read in a way that deserves a look.
+ReadingKind = Literal[
+    "bad_box", "date_column", "empty_folder", "id_column", "label_mismatch", "limit_value", "missing_group",
+    "missing_image", "missing_mask", "missing_value", "mixed_column", "no_region", "omitted_class",
+    "small_class", "thumbnails", "unannotated", "unlabelled", "unlisted", "unlocated", "unmatched_row",
+    "unreadable", "unseen_category", "unusable", "unused_mask",
+]
+#: These come from the audit and from training.
+StudyKind = Literal[
+    "cannot_train", "doubtful_label", "duplicate", "empty_mask", "failed_trials", "few_folds",
+    "forgotten_group", "groups_unknown", "implausible_segmentation", "label_conflict", "learned_features",
+    "learning_curve", "metadata", "missingness", "outlier", "shortcut", "split_leak", "trained_on",
+    "weak_subgroup",
+]
+# fmt: on
+Kind = NoteKind | ReadingKind | StudyKind
+
+
+@dataclass(frozen=True)
+class Finding:
+    """``files`` are the samples that it concerns."""
+
+    kind: Kind
+    message: str
+    files: tuple[str, ...] = ()
+    #: A PNG that shows it, for the report.
+    picture: bytes | None = field(default=None, repr=False)
+    #: Why its files could not be used.
+    cause: str = field(default="", repr=False)
+
+    @property
+    def is_note(self) -> bool:
+        return self.kind in get_args(NoteKind)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the finding as ``--json`` prints it and a run keeps it."""
+        return {"kind": self.kind, "message": self.message, "files": list(self.files)}

@@ -1,0 +1,53 @@
+"""One unit of a data set, with what is known of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from morphotex.io.image_ref import ImageRef
+from morphotex.pixels import Box
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """A file, a region of a file, or a row of a table.
+
+    Attributes
+    ----------
+    id : str
+        The path relative to the data folder; ``path#n`` for a region; the row's name for a table.
+    label : str
+        The class, or "" when there is none.
+    group : str
+        Samples that share it never cross a split.
+    digest, mask_digest : str
+        MD5 of the image and mask files, or of a row's values.
+    region : Box or None
+        The part of the image that is the sample.
+    boxes : tuple of (class, Box)
+        The objects that a detector should find in the image.
+    unlocated : tuple of str
+        The classes of objects that the image shows but that have no box.
+    part : str
+        "train", "valid" or "test" when the data came split.
+    extras : mapping
+        Further columns of a label table, such as the site.
+    """
+
+    id: str
+    label: str
+    group: str
+    digest: str
+    path: Path | None = None
+    mask: Path | None = None
+    mask_digest: str = ""
+    region: Box | None = None
+    boxes: tuple[tuple[str, Box], ...] = ()
+    unlocated: tuple[str, ...] = ()
+    part: str = ""
+    extras: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def image(self) -> ImageRef:
+        assert self.path is not None, "A table's row has no image."
+        return ImageRef(self.path, self.mask, self.region, self.digest, self.mask_digest)

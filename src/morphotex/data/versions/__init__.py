@@ -1,0 +1,1 @@
+"""Data versions: their hashes, and the DVC project that keeps their files."""

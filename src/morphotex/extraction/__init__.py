@@ -1,0 +1,1 @@
+"""Run the per-image stages over a data set, and cache what they give."""

@@ -1,0 +1,46 @@
+"""An image as the later stages see it, and the way back to the pixels of its file."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from morphotex.pixels import Box
+
+
+@dataclass(frozen=True)
+class PreparedImage:
+    """A preprocessed image and its mask, both in the standard form.
+
+    Attributes
+    ----------
+    frame : Box
+        The part of the source that the image shows.
+    source_shape : (int, int)
+        The source's rows and columns.
+    """
+
+    image: np.ndarray
+    mask: np.ndarray | None
+    frame: Box
+    source_shape: tuple[int, int]
+
+    def boxes_in_source(self, boxes: np.ndarray) -> np.ndarray:
+        """Move (n, 4) boxes from this image to the source."""
+        return np.reshape(boxes, (-1, 4)) * self._scale() + np.tile(self.frame[:2], 2)
+
+    def boxes_from_source(self, boxes: np.ndarray) -> np.ndarray:
+        """Move (n, 4) boxes from the source to this image."""
+        return (np.reshape(boxes, (-1, 4)) - np.tile(self.frame[:2], 2)) / self._scale()
+
+    def mask_in_source(self, mask: np.ndarray) -> np.ndarray:
+        """Lay a mask of this image over the source; what was cropped away is background."""
+        top, left, bottom, right = (round(edge) for edge in self.frame)
+        laid = np.zeros(self.source_shape, np.uint8)
+        size = (right - left, bottom - top)
+        laid[top:bottom, left:right] = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return laid
+
+    def _scale(self) -> np.ndarray:
+        top, left, bottom, right = self.frame
+        return np.tile([(bottom - top) / self.image.shape[0], (right - left) / self.image.shape[1]], 2)

@@ -1,0 +1,144 @@
+"""A small cached summary of each image, which serves the audit and the out-of-distribution check."""
+
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import cv2
+import numpy as np
+
+from morphotex.config.recipe import Recipe, Stage
+from morphotex.data.dataset import Dataset
+from morphotex.data.omissions import leave_out_failed
+from morphotex.extraction import appearance
+from morphotex.extraction.extractor import Extractor, Step, UnusableImagesError, describing
+from morphotex.extraction.lazy_images import LazyImages
+from morphotex.extraction.pipeline import OpenImage
+from morphotex.filters.geometry import resized
+from morphotex.image import choose_scaling
+from morphotex.io.images import scaling_of
+from morphotex.pixels import Scaling, to_bytes, to_grey, to_rgb
+
+SIDE = 64
+GRID = 8
+_LARGE_FILE = 400_000
+_RECORD = np.dtype(
+    [
+        ("shape", "<i4", 2),
+        ("kind", "u1"),
+        ("range", "<f8", 2),
+        ("sums", "<f8", 2),
+        ("levels", "<f4", 2),
+        ("thumbnail", "u1", (SIDE, SIDE)),
+        ("colours", "u1", (GRID, GRID, 3)),
+        ("appearance", "<f4", appearance.LENGTH),
+    ]
+)
+_NO_STAGES = Recipe(task=Stage(name="none"), stages={})
+
+
+def summarise(image: np.ndarray, deep: Scaling | None = None) -> np.ndarray:
+    """Return the record of an image in the standard form, as an array of one."""
+    small = appearance.shrunk(image)
+    grey, numbers = resized(to_grey(small), SIDE, SIDE), appearance.appearance(image, small)
+    fields = (
+        image.shape[:2],
+        appearance.kind(small, numbers),
+        deep or (np.nan, np.nan),
+        (cv2.norm(image, cv2.NORM_L1), cv2.norm(image, cv2.NORM_L2SQR)),
+        (grey.min(), grey.max()),
+        cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX).round(),
+        to_bytes(to_rgb(resized(small, GRID, GRID))),
+        numbers,
+    )
+    return np.array([fields], _RECORD)
+
+
+@dataclass(frozen=True)
+class Summaries:
+    """The records of many images.
+
+    Attributes
+    ----------
+    records : ndarray
+        ``thumbnail`` is grey and stretched to 0..255 from its ``levels``; ``colours`` is a coarse RGB grid;
+        ``sums`` are of the pixels and their squares; ``range`` is NaN for an 8-bit image.
+    causes : dict
+        Why the images at some positions could not be read. Their records are zeros.
+    """
+
+    records: np.ndarray
+    causes: dict[int, str]
+
+    @classmethod
+    def of(cls, images: LazyImages, step: Step) -> Self:
+        """Collect the records that ``step`` gives as bytes."""
+        position_of = {row: position for position, row in enumerate(images.rows.tolist())}
+        records, causes = np.zeros(len(images), _RECORD), {}
+        try:
+            for row, record in images.each("Checking images", step):
+                records[position_of[row]] = np.frombuffer(record, _RECORD)[0]
+        except UnusableImagesError as error:
+            causes = {position_of[row]: cause for row, cause in error.causes.items()}
+        return cls(records, causes)
+
+    @classmethod
+    def of_samples(cls, extractor: Extractor, dataset: Dataset, rows: np.ndarray) -> Self:
+        """Summarise samples as they are in their files, cut to their regions."""
+        return cls.of(LazyImages(extractor, dataset, _NO_STAGES, rows), _as_saved)
+
+    @classmethod
+    def of_files(cls, extractor: Extractor, dataset: Dataset) -> Self:
+        """Summarise each sample's whole file, also where the sample is a region of it."""
+        files = dataset.with_samples(replace(s, region=None) if s.region else s for s in dataset.samples)
+        return cls.of_samples(extractor, files, np.arange(len(files)))
+
+    def readable(self) -> np.ndarray:
+        """Return the records of the images that could be read."""
+        return np.delete(self.records, list(self.causes)) if self.causes else self.records
+
+
+def greys(records: np.ndarray) -> np.ndarray:
+    """Return the thumbnails at their true brightness."""
+    low, high = records["levels"].T[:, :, None, None]
+    return low + records["thumbnail"] * ((high - low) / 255)
+
+
+def readable_images(extractor: Extractor, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
+    """Leave out the files that cannot be decoded, and choose one scaling for any that are deep.
+
+    Returns that data set, and the records of its files.
+    """
+    summaries = Summaries.of_files(extractor, dataset)
+    dataset, ranges = leave_out_failed(dataset, summaries.causes), summaries.readable()["range"].tolist()
+    if scaling := choose_scaling((low, high) for low, high in ranges if not np.isnan(low)):
+        summaries = Summaries.of_files(extractor, dataset := dataset.with_scaling(scaling))
+        dataset = leave_out_failed(dataset, summaries.causes)
+    return dataset, summaries.readable()
+
+
+def prefetch(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> None:
+    """Cache the summaries and features of large images from one decoding, which is most of their cost.
+
+    An image that fails is left for the passes that follow, which know what its failure means.
+    """
+    if not extractor.cache.file or recipe.chain("segment") or not recipe.chain("descriptor"):
+        return
+    with suppress(OSError, UnusableImagesError):
+        whole_files = {row: s.path for row, s in enumerate(dataset.samples) if s.path and not s.region}
+        rows = [row for row, path in whole_files.items() if path.stat().st_size > _LARGE_FILE]
+        # The features of deep images have to wait for the data set's scaling.
+        if rows and not scaling_of([whole_files[rows[0]]]):
+            pipeline = extractor.pipeline(dataset, recipe)
+            steps: dict[str, Step] = {
+                LazyImages.of(extractor, dataset, _NO_STAGES).cache_key(_as_saved): _as_saved
+            }
+            steps |= {pipeline.cache_key(d): partial(describing, d) for d in pipeline.descriptors.values()}
+            deque(extractor.each("Reading images", dataset, pipeline, steps, rows), maxlen=0)
+
+
+def _as_saved(opened: OpenImage) -> bytes:
+    pixels = opened.pixels if opened.pipeline.decoding.scaling else to_bytes(opened.pixels)
+    return summarise(pixels, opened.image.value_range()).tobytes()

@@ -1,0 +1,137 @@
+"""File bytes to upright pixels, at the depth that the instrument saved. OpenCV decodes the common formats."""
+
+import struct
+from collections.abc import Iterable
+from io import BytesIO
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import (
+    BmpImagePlugin,
+    GifImagePlugin,
+    JpegImagePlugin,
+    PngImagePlugin,
+    PpmImagePlugin,
+    WebPImagePlugin,
+)
+from PIL.ImageFile import ImageFile
+
+from morphotex.errors import ImageError
+from morphotex.executors.local import thread_map
+from morphotex.image import Image, choose_scaling
+from morphotex.io import dicom, tiff
+from morphotex.io.limits import require_one_plane
+from morphotex.pixels import Scaling
+
+FORMATS = "PNG, JPEG, TIFF, BMP, GIF, PGM, PPM, WebP or DICOM"
+_DAMAGED = "The file is damaged or cut short. Copy or export it again."
+# Pillow reads only the header. Its readers are called directly, as `open` would apply its own pixel limit.
+_HEADERS: dict[bytes | tuple[bytes, ...], type] = {
+    b"\x89PNG": PngImagePlugin.PngImageFile,
+    b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile,
+    b"BM": BmpImagePlugin.BmpImageFile,
+    b"GIF8": GifImagePlugin.GifImageFile,
+    b"RIFF": WebPImagePlugin.WebPImageFile,
+    (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"): PpmImagePlugin.PpmImageFile,
+}
+_ORIENTATION_TAG = 0x0112
+_PNG_DEPTH = 24
+_TURNED = (5, 6, 7, 8)
+
+
+def read_file(path: Path) -> bytes:
+    """Return an image file's bytes; a file that cannot be opened raises `ImageError`."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ImageError(f"The file cannot be opened: {error.strerror}.") from None
+
+
+def decode_image(data: bytes) -> Image:
+    """Return a file's upright grey or RGB image."""
+    return Image.of(*dicom.read_pixels(data)) if dicom.is_dicom(data) else Image.of(decode_pixels(data))
+
+
+def decode_pixels(data: bytes) -> np.ndarray:
+    """Return a file's upright pixels in their own type, with any alpha last."""
+    if not data:
+        raise ImageError("The file is empty. Copy or export it again.")
+    if dicom.is_dicom(data):
+        return dicom.read_pixels(data)[0]
+    pixels, orientation = (tiff.read_pixels if data.startswith(tiff.SIGNATURES) else _read_common)(data)
+    if pixels.shape[2:] not in ((), (2,), (3,), (4,)) or pixels.ndim < 2 or not pixels.size:
+        raise ImageError(_DAMAGED)
+    return _upright(pixels, orientation)
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Return the rows and columns of a file's upright image, from its header where that is certain."""
+    data = read_file(path)
+    if dicom.is_dicom(data) or data.startswith(tiff.SIGNATURES) or (data[1:4] == b"PNG" and b"eXIf" in data):
+        rows, columns = decode_pixels(data).shape[:2]
+        return rows, columns
+    header = _read_header(data)
+    return header.size if _orientation(header) in _TURNED else header.size[::-1]
+
+
+def _orientation(header: ImageFile) -> int:
+    # Asked for EXIF that it has not met yet, Pillow would decode a whole PNG in search of it.
+    return header.getexif().get(_ORIENTATION_TAG, 1) if "exif" in header.info else 1
+
+
+def _read_header(data: bytes) -> ImageFile:
+    for signature, reader in _HEADERS.items():
+        if data.startswith(signature):
+            try:
+                header = reader(BytesIO(data))
+                frames = getattr(header, "n_frames", 1)
+            except (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error):
+                raise ImageError(_DAMAGED) from None
+            require_one_plane(header.width, header.height, frames)
+            return header
+    if data.startswith(b"version https://git-lfs"):
+        raise ImageError("The file is a Git LFS pointer, not the image. Fetch the images with: git lfs pull")
+    raise ImageError(f"The file is not a {FORMATS} image. Export it as one of these.")
+
+
+def _read_common(data: bytes) -> tuple[np.ndarray, int]:
+    """Return the pixels and the EXIF orientation that is still to be applied."""
+    header = _read_header(data)
+    # OpenCV turns an image upright unless it is asked to keep the alpha channel.
+    alpha = header.has_transparency_data
+    flags = cv2.IMREAD_UNCHANGED if alpha else cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+    try:
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        pixels = None
+    if pixels is None:
+        raise ImageError(_DAMAGED)
+    if pixels.ndim == 3:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+    return pixels, _orientation(header) if alpha else 1
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    if orientation in _TURNED:
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+
+
+def scaling_of(paths: Iterable[Path], workers: int | None = None) -> Scaling | None:
+    """Return `choose_scaling` for some files, decoding only those that can be deep and skipping bad ones."""
+    return choose_scaling(thread_map(_range_if_deep, paths, workers))
+
+
+def _range_if_deep(path: Path) -> Scaling | None:
+    try:
+        with path.open("rb", buffering=0) as file:
+            start = file.read(dicom.PREAMBLE)
+        shallow_png = start.startswith(b"\x89PNG") and start[_PNG_DEPTH : _PNG_DEPTH + 1] != b"\x10"
+        if not dicom.is_dicom(start) and (shallow_png or start.startswith((b"\xff\xd8", b"BM", b"RIFF"))):
+            return None
+        return decode_image(read_file(path)).value_range()
+    except (ImageError, OSError):
+        return None

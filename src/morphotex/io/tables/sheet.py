@@ -1,0 +1,142 @@
+"""A table as named columns of clean text."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, zip_longest
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from morphotex.errors import InputError, suggest
+from morphotex.io.tables.cells import POINT_OR_THOUSANDS, is_missing_number, name_key
+from morphotex.io.tables.formats import frame_grid, read_grid
+from morphotex.io.tables.layout import locate_table
+from morphotex.io.tables.numbers import proven_decimal_marks, readings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WITH_UNIT = re.compile(r"([<>]?-?[\d.,]*\d) ?([^\W\d_].*|°.*)")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's cells, "" where empty.
+
+    Attributes
+    ----------
+    lines : list of int
+        Where each row stands in the file, for messages.
+    categories : dict
+        The values of the columns that the file declares to be nominal.
+    notes : list of str
+        What was skipped or assumed in finding the table.
+    """
+
+    name: str
+    cells: dict[str, tuple[str, ...]]
+    lines: list[int]
+    categories: dict[str, list[str]]
+    separator: str
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def find(self, column: str) -> str:
+        """Return the column that a user's spelling means, whatever its case and punctuation."""
+        if column in self.cells:
+            return column
+        matches = [name for name in self.cells if name_key(name) == name_key(column)]
+        if len(matches) != 1:
+            raise InputError(
+                f"'{self.name}' has no column '{column}'. {suggest(column, matches or self.cells)}"
+            )
+        return matches[0]
+
+    def place(self, column: str, row: int) -> str:
+        """Say where a cell is and what it holds, to open a message."""
+        return f"'{self.name}', line {self.lines[row]}, column '{column}', holds '{self.cells[column][row]}'"
+
+    def numbers(self, column: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return a column as floats, NaN where there is no number, and the rows that hold other text."""
+        cells = self.cells[column]
+        joined = self.joined[column]
+        if "_" not in joined and not ("." in joined and self._may_use_commas):
+            try:
+                return np.array([cell or "nan" for cell in cells], dtype=float), np.empty(0, dtype=np.intp)
+            except ValueError:
+                pass
+        texts = _without_unit({cell for cell in set(cells) if not is_missing_number(cell)})
+        read = {cell: readings(text) for cell, text in texts.items()}
+        mark = "."
+        if doubtful := {cell for cell, both in read.items() if both.ambiguous}:
+            row = next(row for row, cell in enumerate(cells) if cell in doubtful)
+            mark = self._decimal_mark(column, row, proven_decimal_marks(texts.values()))
+        known = {cell: both.value(mark) for cell, both in read.items()}
+        values = np.array([known.get(cell, np.nan) for cell in cells])
+        return values, np.flatnonzero(np.isnan(values) & [cell in known for cell in cells])
+
+    @cached_property
+    def joined(self) -> dict[str, str]:
+        """Each column as one string, in which a character is found far faster than cell by cell."""
+        return {name: "".join(cells) for name, cells in self.cells.items()}
+
+    @cached_property
+    def _may_use_commas(self) -> bool:
+        with_commas = (self.cells[name] for name, text in self.joined.items() if "," in text)
+        return self.separator == ";" or "," in proven_decimal_marks(chain.from_iterable(with_commas))
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        return proven_decimal_marks(chain.from_iterable(self.cells.values()))
+
+    def _decimal_mark(self, column: str, row: int, in_column: set[str]) -> str:
+        """Settle a cell such as ``1,234`` by the rest of its column, or else of the table."""
+        cell = self.cells[column][row]
+        if not in_column and POINT_OR_THOUSANDS.fullmatch(cell) and not self._may_use_commas:
+            return "."
+        marks = in_column or self._decimal_marks
+        if len(marks) != 1:
+            raise InputError(
+                f"{self.place(column, row)}, which may have decimals or thousands, and the other numbers do "
+                "not settle which. Save numbers with no separator of thousands, and two or four decimals."
+            )
+        return next(iter(marks))
+
+
+def _without_unit(cells: set[str]) -> dict[str, str]:
+    """Map each cell to its text, less a unit that every one of them ends in."""
+    parts = {}
+    for cell in cells:
+        if not (match := _WITH_UNIT.fullmatch(cell)) or readings(cell).point is not None:
+            break
+        parts[cell] = match
+    else:
+        if len({match[2].casefold() for match in parts.values()}) == 1:
+            return {cell: match[1] for cell, match in parts.items()}
+    return {cell: cell for cell in cells}
+
+
+def read_sheet(source: "str | PathLike[str] | pd.DataFrame") -> Sheet:
+    """Read a table file of any supported format, or a data frame."""
+    if isinstance(source, str | PathLike):
+        name, grid = Path(source).name, read_grid(Path(source))
+    else:
+        name, grid = "the data frame", frame_grid(source)
+    grid = locate_table(grid, name)
+    if not grid.rows or not grid.header:
+        raise InputError(
+            f"'{name}' has no rows of data. It needs a row of column names, then a row per sample."
+        )
+    columns = [column for column in zip_longest(grid.header, *grid.rows, fillvalue="") if any(column)]
+    names = [column[0] or f"column {number}" for number, column in enumerate(columns, start=1)]
+    repeated, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"'{name}' has {count} columns called '{repeated}'. Give each its own name.")
+    cells = {heading: column[1:] for heading, column in zip(names, columns, strict=True)}
+    return Sheet(name, cells, grid.lines, grid.categories, grid.separator, grid.notes)

@@ -1,0 +1,74 @@
+"""The learned stages in front of an estimator: vocabularies, outlier removal, selection and scaling."""
+
+from typing import Any
+
+import numpy as np
+
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import IMAGE_GROUPS, Recipe
+from morphotex.data.targets import Target
+from morphotex.extraction.features import Features
+from morphotex.learners.base import Holdout, fit_with_metadata
+from morphotex.learners.encoding import FeatureEncoder
+
+
+class FeaturePipeline:
+    """Turns `Features` into the input of a recipe's estimator.
+
+    Attributes
+    ----------
+    kept : ndarray
+        Which training samples were not removed as outliers.
+    support_ : ndarray or None
+        The selected columns; ``selected_`` has their names.
+    encoder_ : FeatureEncoder or None
+        ``None`` for an estimator that takes raw features.
+    """
+
+    def __init__(self, recipe: Recipe, catalog: Catalog) -> None:
+        self.recipe = recipe
+        self.catalog = catalog
+
+    def estimator(self) -> Any:
+        """Return the recipe's estimator, not yet fitted."""
+        return self.catalog.build_chain(self.recipe, "classifier")[0]
+
+    def key(self) -> tuple[str, bool]:
+        """Equal for recipes that can share a fitted pipeline."""
+        selector, groups = self.recipe.stage("select"), [*IMAGE_GROUPS, "clean", "select"]
+        if selector and self.catalog.takes("select", selector.name, "estimator"):
+            groups.append("classifier")
+        return self.recipe.key(*groups), self._keeps_raw()
+
+    def fit(
+        self, features: Features, target: Target, groups: np.ndarray, test: Features | None = None
+    ) -> Holdout:
+        """Fit on ``features`` alone; return the estimator's input for the kept samples and for ``test``."""
+        y, groups = target.codes(), np.unique(groups, return_inverse=True)[1]
+        self.learned_ = features.learn(y)
+        X, columns = features.matrix(self.learned_), features.columns(self.learned_)
+        self.kept, self.support_, self.selected_ = np.ones(len(y), bool), None, []
+        for cleaner in self.catalog.build_chain(self.recipe, "clean"):
+            self.kept = cleaner.fit(FeatureEncoder().fit_transform(X, columns=columns), y).keep_
+            X, y, groups = X[self.kept], y[self.kept], groups[self.kept]
+        for selector in self.catalog.build_chain(self.recipe, "select", estimator=self.estimator()):
+            self.support_ = fit_with_metadata(selector, X, y, groups, columns).get_support(indices=True)
+            X, columns = X[:, self.support_], [columns[index] for index in self.support_]
+            self.selected_ = [column.name for column in columns]
+        self.encoder_ = None if self._keeps_raw() else FeatureEncoder().fit(X, columns=columns)
+        if self.encoder_:
+            X, columns = self.encoder_.transform(X), self.encoder_.columns_
+        return Holdout(X, y, groups, columns, self.transform(test) if test else X[:0])
+
+    def transform(self, features: Features) -> np.ndarray:
+        """Return the estimator's input."""
+        return self.encoded(features.matrix(self.learned_))
+
+    def encoded(self, X: np.ndarray) -> np.ndarray:
+        """Select and scale what `Features.matrix` gave."""
+        X = X if self.support_ is None else X[:, self.support_]
+        return self.encoder_.transform(X) if self.encoder_ else X
+
+    def _keeps_raw(self) -> bool:
+        estimator = self.catalog.stage_class("classifier", self.recipe.chain("classifier")[0].name)
+        return getattr(estimator, "raw_features", False)

@@ -1,0 +1,1 @@
+"""What each task learns, and how that answers."""

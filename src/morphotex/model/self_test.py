@@ -1,0 +1,84 @@
+"""A few inputs with a model's answers at training time, to show later that the saved model repeats them."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from morphotex.config.catalog import Catalog
+from morphotex.data.dataset import Dataset
+from morphotex.errors import MorphotexError, VerificationError
+from morphotex.io.image_ref import ImageRef
+from morphotex.model.bundle import load_bundle
+from morphotex.model.model import Model
+from morphotex.writing import plain
+
+_INPUTS = 3
+_LONGEST_SIDE = 512
+# Another processor's BLAS sums in another order.
+_TOLERANCE = 1e-3
+
+
+def save_self_test(model: Model, dataset: Dataset, file: Path) -> None:
+    """Keep some training inputs, as bare pixels or values, with the model's answers for them."""
+    rows = np.unique(np.linspace(0, len(dataset) - 1, _INPUTS).astype(int))
+    inputs: dict[str, Any] = {"rows": dataset.table.values[rows]} if dataset.table else {}
+    for row in () if dataset.table else rows:
+        image, mask = dataset.samples[row].image.open(dataset.decoding)
+        step = -(-max(image.array.shape[:2]) // _LONGEST_SIDE)
+        inputs[f"image{row}"] = image.standard()[::step, ::step]
+        if mask is not None:
+            inputs[f"mask{row}"] = mask.array[::step, ::step]
+    np.savez(file, answers=json.dumps(_answers(model, inputs)), **inputs)
+
+
+def run_self_test(model: Model, file: Path) -> None:
+    """Raise `VerificationError` unless the model gives the recorded answers."""
+    with np.load(file, allow_pickle=False) as archive:
+        inputs = dict(archive)
+    if not _alike(json.loads(inputs.pop("answers").item()), _answers(model, inputs)):
+        raise VerificationError("The saved model does not repeat the predictions recorded at training.")
+
+
+def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
+    if "rows" in inputs:
+        predictions = model.predict_rows(inputs["rows"])
+    else:
+        refs = [
+            (
+                key,
+                ImageRef(image, inputs.get(key.replace("image", "mask")), (0, 0, len(image), len(image[0]))),
+            )
+            for key, image in inputs.items()
+            if key.startswith("image")
+        ]
+        predictions = list(model.unscaled.predict_images(refs, workers=1))
+    # Wording may change between releases; the answers may not.
+    return plain(
+        [
+            replace(answer, message=None).to_dict()
+            | {"mask": None if answer.mask is None else answer.mask.mean()}
+            for answer in predictions
+        ]
+    )
+
+
+def _alike(recorded: Any, found: Any) -> bool:
+    if isinstance(recorded, dict) and isinstance(found, dict):
+        return all(key in found and _alike(value, found[key]) for key, value in recorded.items())
+    if isinstance(recorded, list) and isinstance(found, list):
+        return len(recorded) == len(found) and all(map(_alike, recorded, found))
+    if isinstance(recorded, float) and isinstance(found, float):
+        return bool(np.isclose(recorded, found, rtol=_TOLERANCE, atol=_TOLERANCE))
+    return bool(recorded == found)
+
+
+if __name__ == "__main__":
+    bundle, inputs_file, workspace, expected_hash = sys.argv[1:]
+    try:
+        run_self_test(load_bundle(Path(bundle), Catalog(Path(workspace)), expected_hash), Path(inputs_file))
+    except MorphotexError as error:
+        sys.exit(str(error))

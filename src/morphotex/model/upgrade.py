@@ -1,0 +1,31 @@
+"""Bring the content of an earlier bundle to the present format."""
+
+from typing import Any
+
+#: Format 1 split what these classes hold into parameters and state.
+_CLASSES = {
+    "model.ClassifierHead": "class_predictor",
+    "model.DetectorHead": "box_predictor",
+    "model.Front": "feature_pipeline",
+    "model.Novelty": "novelty",
+    "model.SegmenterHead": "mask_predictor",
+}
+_FIELDS = {"front_": "pipeline_", "sensitivity": None}
+
+
+def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Return a model's content with the names of format 2."""
+    return {key: content[key] for key in ("recipe", "decoding", "needs", "columns")} | {
+        "weights": content["fingerprints"],
+        "predictor": _object(content["head"]),
+        "novelty": _object(content["novelty"]),
+        "pinned": content["finder"] and from_format_1(content["finder"]),
+    }
+
+
+def _object(tree: Any) -> Any:
+    if not isinstance(tree, dict) or tree.get("class") not in _CLASSES:
+        return tree
+    fields = ((_FIELDS.get(key, key), value) for key, value in (tree["params"] | tree["state"]).items())
+    state = {f"{key.removesuffix('_')}_": _object(value) for key, value in fields if key}
+    return {"class": _CLASSES[tree["class"]], "params": {}, "state": state}

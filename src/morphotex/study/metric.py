@@ -1,0 +1,73 @@
+"""A measured score, and what a task's scores of one set of outcomes offer."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A value with its 95% interval, its sample count, and the baseline that ignoring the input scores.
+
+    NaN is undefined.
+    """
+
+    value: float
+    low: float
+    high: float
+    n: int
+    chance: float
+    higher_is_better: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"
+
+    @property
+    def sign(self) -> int:
+        """The factor by which more is better."""
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def scale(self) -> float:
+        """The size against which differences are judged: 1 for a share, and for an error its baseline."""
+        return 1 if self.higher_is_better else max(self.chance, self.high)
+
+    @property
+    def worst(self) -> float:
+        """The worse end of the interval."""
+        return self.low if self.higher_is_better else self.high
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.sign * (self.worst - self.chance) > 0
+
+    def falls_short_of(self, value: float) -> bool:
+        """Say whether the whole interval is worse than ``value``."""
+        return self.high < value if self.higher_is_better else self.low > value
+
+
+class Scores:
+    """The metrics of a table of outcomes. ``positive`` is the class that matters most, if one was named."""
+
+    #: The direction of the main metric.
+    higher_is_better: ClassVar[bool] = True
+    #: How many classes a draw of the bootstrap must hold.
+    strata = 1
+
+    def __init__(self, outcomes: pd.DataFrame, positive: str | None = None) -> None:
+        self.outcomes = outcomes
+        self.positive = positive
+
+    def weighted(self, weights: np.ndarray) -> np.ndarray:
+        """Return the main metric for each row of (draws, samples) weights; NaN where it is undefined."""
+        raise NotImplementedError
+
+    def metrics(self) -> dict[str, Metric]:
+        """Return every metric, the main one first. The outcomes must have a ``group`` column."""
+        raise NotImplementedError
+
+    def value(self) -> float:
+        """Return the main metric alone."""
+        return float(self.weighted(np.ones((1, len(self.outcomes))))[0])

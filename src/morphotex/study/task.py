@@ -1,0 +1,99 @@
+"""What the one evaluation loop, and the report, ask of a task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import Recipe
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.data.targets import Target
+from morphotex.extraction.memory import MemoryCache
+from morphotex.model.model import Model
+from morphotex.model.predictors.base import Predictor
+from morphotex.study.metric import Scores
+from morphotex.study.result import Exhibit, Result
+
+if TYPE_CHECKING:
+    from morphotex.plotting import Drawing
+
+
+class Part(NamedTuple):
+    """Some samples, as `Predictor.fit` takes them."""
+
+    inputs: Any
+    target: Target
+    groups: np.ndarray
+
+
+class Presentation:
+    """How a report shows one task's held-out outcomes."""
+
+    #: What the colours of `picture` mean.
+    picture_key = ""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+    def output(self) -> str:
+        """Say what the model gives, for a paper's checklist."""
+        raise NotImplementedError
+
+    def worst(self) -> list[int]:
+        """Return the rows of the samples that went wrong, the worst first."""
+        raise NotImplementedError
+
+    def caption(self, outcome: pd.Series) -> str:
+        """Say in a few words how one sample went."""
+        raise NotImplementedError
+
+    def picture(self, row: int) -> np.ndarray:
+        """Return an image that shows how one sample went."""
+        return self.result.dataset.pixels(row)
+
+    def plots(self) -> "list[Drawing]":
+        return []
+
+
+@dataclass
+class Task:
+    """A kind of job. Splits, search, intervals, tracking and the gate are shared by all."""
+
+    #: The class that matters most, from ``--positive``.
+    positive: str | None = None
+
+    #: The config groups whose stages it uses.
+    stage_groups: ClassVar[tuple[str, ...]]
+    target: ClassVar[type[Target]]
+    predictor: ClassVar[type[Predictor]]
+    scores: ClassVar[type[Scores]]
+    presentation: ClassVar[type[Presentation]]
+
+    def arrange(self, dataset: Dataset, model: Model | None = None) -> Dataset:
+        """Return the samples as this task sees them, to train or to test ``model``; or refuse the data."""
+        return dataset
+
+    def outcomes(self, predictor: Any, part: Part) -> pd.DataFrame:
+        """Return a row for each sample: all that scoring needs, in columns that Parquet can hold."""
+        raise NotImplementedError
+
+    def inner_score(self, predictor: Any, train: Part, test: Part, memory: MemoryCache) -> float:
+        """Return the main metric of a search's trial. ``memory`` is shared by the trials of one split."""
+        return self.scores(self.outcomes(predictor.fit(*train), test)).value()
+
+    def inspect(self, predictor: Any, test: Part) -> dict[str, Any]:
+        """Measure more in one outer fold; `review` finds it in ``Fold.notes``."""
+        return {}
+
+    def review(self, result: Result) -> Sequence[Finding | Exhibit | None]:
+        """Return this task's findings and exhibits, of a study or of a saved model's test."""
+        return ()
+
+
+def build_task(recipe: Recipe, catalog: Catalog) -> Task:
+    task: Task = catalog.build("task", recipe.task)
+    return task

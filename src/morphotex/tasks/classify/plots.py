@@ -1,0 +1,118 @@
+"""The plots of a classifier's held-out predictions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+from morphotex.plotting import COLOURS, GREY, Drawing, inches, line_style, place_axes, short
+from morphotex.tasks.classify.scores import ClassScores
+
+_SQUARE = (3.6, 3.3)
+_MOST_NAMED = 12
+_MOST_POINTS = 400
+_CONFUSION = "Counts, shaded by their share of each true class."
+_CALIBRATION = (
+    "How often the most probable class was right, with classes weighed equally. "
+    "On the diagonal, probabilities mean what they say."
+)
+
+
+def class_plots(scores: ClassScores) -> list[Drawing]:
+    """Return the confusion matrix, ROC, precision-recall and calibration plots."""
+    shown: list[int] = [1] if len(scores.classes) == 2 else scores.present.tolist()
+    if scores.positive in scores.classes:
+        shown = [scores.classes.index(scores.positive)]
+    against = (
+        "Each class against the rest." if len(shown) > 1 else f"For finding '{scores.classes[shown[0]]}'."
+    )
+    side, size = (
+        min(7.0, max(3.3, 1.3 + 0.36 * len(scores.classes))),
+        (_SQUARE[0], _SQUARE[1] + 0.19 * _legend_rows(shown) + 0.05),
+    )
+    plots = [
+        Drawing("confusion", "Confusion matrix", _CONFUSION, (side + 0.3, side), partial(_confusion, scores))
+    ]
+    if len(scores.present) > 1:
+        roc = partial(_curves, scores, shown, _roc, ("1 − specificity", "sensitivity"))
+        precision = partial(_curves, scores, shown, _precision, ("recall", "precision"))
+        plots.append(Drawing("roc", "ROC", against, size, roc))
+        plots.append(Drawing("precision_recall", "Precision and recall", against, size, precision))
+    return [
+        *plots,
+        Drawing("calibration", "Calibration", _CALIBRATION, _SQUARE, partial(_calibration, scores)),
+    ]
+
+
+def _confusion(scores: ClassScores, figure: Figure) -> None:
+    counts = scores.confusion(np.ones((1, len(scores.truth))))[0]
+    names = [short(name, 20) for name in scores.classes] if len(scores.classes) <= 30 else []
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    tilted = inches(names) * len(names) > 2.6
+    axes = place_axes(figure, inches(names) + 0.25, 0.3 + 0.75 * inches(names) if tilted else 0.45)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    axes.set_xticks(
+        range(len(names)),
+        names,
+        **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if tilted else {}),
+    )
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="predicted", ylabel="true")
+    for row, column in zip(*np.nonzero(counts), strict=True) if names else ():
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        axes.text(column, row, f"{counts[row, column]:.0f}", ha="center", va="center", color=colour)
+
+
+def _roc(cases: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return roc_curve(cases, probabilities)[:2]
+
+
+def _precision(cases: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    precision, recall, _ = precision_recall_curve(cases, probabilities, drop_intermediate=True)
+    return recall, precision
+
+
+def _unit_axes(figure: Figure, labels: tuple[str, str], *, diagonal: bool) -> Any:
+    axes, ticks = place_axes(figure, bottom=0.45 + figure.get_figheight() - _SQUARE[1]), (0, 0.5, 1)
+    axes.set(
+        xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=ticks, yticks=ticks, xlabel=labels[0], ylabel=labels[1]
+    )
+    if diagonal:
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
+    return axes
+
+
+def _curves(
+    scores: ClassScores,
+    shown: list[int],
+    curve: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
+    labels: tuple[str, str],
+    figure: Figure,
+) -> None:
+    axes, lines = _unit_axes(figure, labels, diagonal=curve is _roc), []
+    for index, k in enumerate(shown):
+        x, y = curve(scores.truth == k, scores.probabilities[:, k])
+        kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
+        lines += axes.plot(
+            x[kept], y[kept], drawstyle="default" if curve is _roc else "steps-post", **line_style(index)
+        )
+    if _legend_rows(shown):
+        figure.legend(lines, [short(scores.classes[k], 20) for k in shown], loc="lower center", ncols=2)
+
+
+def _legend_rows(shown: list[int]) -> int:
+    return -(-len(shown) // 2) if 1 < len(shown) <= _MOST_NAMED else 0
+
+
+def _calibration(scores: ClassScores, figure: Figure) -> None:
+    confidence, weights = scores.probabilities.max(axis=1), 1 / scores.shares[scores.truth]
+    right = scores.probabilities.argmax(axis=1) == scores.truth
+    parts = np.array_split(np.argsort(confidence, kind="stable"), np.clip(len(right) // 30, 1, 10))
+    said, seen = (
+        [np.average(values[part], weights=weights[part]) for part in parts] for values in (confidence, right)
+    )
+    axes = _unit_axes(figure, ("probability given", "share that was right"), diagonal=True)
+    axes.plot(said, seen, marker="o", markersize=4, color=COLOURS[0])

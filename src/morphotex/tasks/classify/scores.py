@@ -1,0 +1,157 @@
+"""Classification metrics as functions of sample weights, so that one bootstrap serves them all."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from morphotex.study.intervals import Extremes, estimates, mean_bounds
+from morphotex.study.metric import Metric, Scores
+
+#: The rates of one class against the rest.
+CLASS_RATES = ("sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative", "prevalence")
+_SMALLEST_PROBABILITY = 1e-15
+_ERRORS = ("log_loss", "brier", "lr_negative")
+
+
+def confusion_metrics(
+    confusion: np.ndarray, classes: Sequence[str], present: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return every metric that a weighted confusion table gives; a class's rates are ``<rate>.<class>``."""
+    hits = np.einsum("dkk->dk", confusion)
+    actual, called = confusion.sum(axis=2), confusion.sum(axis=1)
+    total = actual.sum(axis=1, keepdims=True)
+    rejections = total - actual - called + hits
+    sensitivity, specificity = hits / actual, rejections / (total - actual)
+    alarms = np.maximum(called - hits, 0) / (total - actual)
+    rates = (
+        sensitivity,
+        specificity,
+        hits / called,
+        rejections / (total - called),
+        sensitivity / alarms,
+        (1 - sensitivity) / specificity,
+        actual / total,
+    )
+    n, right = total[:, 0], hits.sum(axis=1)
+    spread = (n**2 - (called**2).sum(axis=1)) * (n**2 - (actual**2).sum(axis=1))
+    return {
+        "balanced_accuracy": sensitivity[:, present].mean(axis=1),
+        "accuracy": right / n,
+        "macro_f1": (2 * hits / (actual + called))[:, present].mean(axis=1),
+        "mcc": (right * n - (actual * called).sum(axis=1)) / np.sqrt(spread),
+    } | {
+        f"{rate}.{name}": values[:, k]
+        for rate, values in zip(CLASS_RATES, rates, strict=True)
+        for k, name in enumerate(classes)
+    }
+
+
+def weighted_auc(cases: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return P(a case outscores a control) + P(tie) / 2 for each row of weights."""
+    controls = np.flatnonzero(~cases)[np.argsort(scores[~cases], kind="stable")]
+    below = np.zeros((len(weights), len(controls) + 1))
+    np.cumsum(weights[:, controls], axis=1, out=below[:, 1:])
+    beaten = sum(
+        below[:, np.searchsorted(scores[controls], scores[cases], side)] for side in ("left", "right")
+    )
+    return (weights[:, cases] * beaten).sum(axis=1) / (2 * weights[:, cases].sum(axis=1) * below[:, -1])
+
+
+class ClassScores(Scores):
+    """Scored by balanced accuracy. ``truth`` and ``predicted`` number the ``classes``."""
+
+    def __init__(self, outcomes: pd.DataFrame, positive: str | None = None) -> None:
+        super().__init__(outcomes, positive)
+        columns = [name for name in outcomes if name.startswith("p_")]
+        self.classes = [name.removeprefix("p_") for name in columns]
+        self.truth, self.predicted = (
+            pd.Index(self.classes).get_indexer(outcomes[n]) for n in ("label", "predicted")
+        )
+        self.probabilities = outcomes[columns].to_numpy(float)
+        self.shares = np.bincount(self.truth, minlength=len(columns)) / len(outcomes)
+        self.present = np.flatnonzero(self.shares)
+        self.strata = len(self.present)
+
+    def metrics(self) -> dict[str, Metric]:
+        found = estimates(self.bounds, self.truth, self.outcomes["group"].to_numpy(), self._chance(), _ERRORS)
+        found |= {name: replace(found[name], n=n) for name, n in self._sizes().items()}
+        if self.positive is not None:
+            found |= {rate: found[f"{rate}.{self.positive}"] for rate in ("sensitivity", "specificity")}
+        return dict(sorted(found.items(), key=lambda item: "." in item[0]))
+
+    def confusion(self, weights: np.ndarray) -> np.ndarray:
+        """Return the (draws, true class, predicted class) table."""
+        n, count = len(self.truth), len(self.classes)
+        membership = sparse.csr_array(
+            (np.ones(n), (np.arange(n), self.truth * count + self.predicted)), (n, count**2)
+        )
+        return (weights @ membership).reshape(len(weights), count, count)
+
+    def weighted(self, weights: np.ndarray) -> np.ndarray:
+        confusion = self.confusion(weights)[:, self.present]
+        return (confusion[:, np.arange(len(self.present)), self.present] / confusion.sum(axis=2)).mean(axis=1)
+
+    def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
+        """Return each metric with the pseudo-groups all wrong, and all right."""
+        count, confusion = len(self.classes), self.confusion(weights)
+        extra = np.zeros((len(weights), count, 1))
+        extra[:, self.present, 0] = pseudo
+        right = np.eye(count)
+        wrong = (1 - right) / (count - 1)
+        worst, best = (
+            confusion_metrics(confusion + extra * cells, self.classes, self.present)
+            for cells in (wrong, right)
+        )
+        given = self.probabilities[np.arange(len(self.truth)), self.truth]
+        losses = -np.log(np.maximum(given, _SMALLEST_PROBABILITY))
+        brier = (self.probabilities**2).sum(axis=1) - 2 * given + 1
+        # With two classes the customary Brier score counts one of the two equal errors.
+        halved = 2 if count == 2 else 1
+        return {name: (worst[name], best[name]) for name in worst} | {
+            "auc": self._auc_bounds(weights, confusion.sum(axis=2), extra[..., 0]),
+            "log_loss": mean_bounds(losses, weights, pseudo, most=max(losses.max(), np.log(count))),
+            "brier": mean_bounds(brier / halved, weights, pseudo, most=2 / halved),
+        }
+
+    def _chance(self) -> dict[str, float]:
+        """Return what a model that ignores its input scores: for accuracy and the losses, the best one."""
+        shares, count = self.shares[self.present], len(self.classes)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            guessing = np.outer(self.shares, np.full(count, 1 / count))
+            guessed = confusion_metrics(guessing[None], self.classes, self.present)
+        return {name: float(values[0]) for name, values in guessed.items()} | {
+            "balanced_accuracy": 1 / count,
+            "accuracy": shares.max(),
+            "mcc": 0,
+            "auc": 0.5,
+            "log_loss": -(shares * np.log(shares)).sum(),
+            "brier": (1 - (shares**2).sum()) / (2 if count == 2 else 1),
+        }
+
+    def _sizes(self) -> dict[str, int]:
+        """Return the number of samples behind each rate that does not rest on all of them."""
+        cases, called = (
+            np.bincount(codes, minlength=len(self.classes)) for codes in (self.truth, self.predicted)
+        )
+        n = len(self.truth)
+        counts = {"sensitivity": cases, "specificity": n - cases, "ppv": called, "npv": n - called}
+        return {
+            f"{rate}.{name}": int(own[k])
+            for rate, own in counts.items()
+            for k, name in enumerate(self.classes)
+        }
+
+    def _auc_bounds(
+        self, weights: np.ndarray, actual: np.ndarray, extra: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Average each class against the rest; a pair with a pseudo-group is lost, and then won."""
+        lower, upper = [], []
+        for k in self.present[-1:] if len(self.classes) == 2 else self.present:
+            others, extra_others = actual.sum(axis=1) - actual[:, k], extra.sum(axis=1) - extra[:, k]
+            real = actual[:, k] / (actual[:, k] + extra[:, k]) * others / (others + extra_others)
+            lower.append(real * weighted_auc(self.truth == k, self.probabilities[:, k], weights))
+            upper.append(lower[-1] + 1 - real)
+        return np.mean(lower, axis=0), np.mean(upper, axis=0)

@@ -1,0 +1,1 @@
+"""Detection: a box round each object."""

@@ -1,0 +1,1 @@
+"""Segmentation: a mask for each image, scored against a reference mask."""

@@ -1,0 +1,82 @@
+"""From a data set as it was read to one that is audited, usable and split."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from morphotex.audit.duplicates import require_every_class_left
+from morphotex.audit.steps import survey
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import IMAGE_GROUPS, Recipe
+from morphotex.config.settings import Settings
+from morphotex.data.dataset import Dataset
+from morphotex.data.omissions import leave_out_failed, require_few_failed
+from morphotex.errors import ConfigError
+from morphotex.extraction.extractor import Extractor, UnusableImagesError
+from morphotex.extraction.summaries import prefetch
+from morphotex.model.model import Model
+from morphotex.progress import Progress
+from morphotex.study.task import build_task
+from morphotex.study.trainer import Trainer
+from morphotex.workflows.workspace import Workspace
+
+
+def suited(settings: Settings, dataset: Dataset) -> Settings:
+    """Fit the recipe to its data: a table has no image stages, and the task learns the positive class."""
+    recipe = settings.recipe
+    if positive := dataset.options.positive:
+        recipe = recipe.replace(task=recipe.task.given(positive=positive))
+    if dataset.has_masks and recipe.task.params.get("prefer_masks") and "segment" not in settings.stated:
+        recipe = recipe.with_chain("segment", ())
+    if dataset.table:
+        if idle := [group for group in settings.stated if group in IMAGE_GROUPS]:
+            raise ConfigError(
+                f"'{dataset.root}' is a table, so there are no images for '{idle[0]}'. Remove that override."
+            )
+        recipe = recipe.only(set(recipe.stages) - set(IMAGE_GROUPS))
+    return settings.replace(recipe=recipe)
+
+
+@contextmanager
+def running(workspace: Workspace, settings: Settings, progress: Progress | None) -> Iterator[Extractor]:
+    """Start the settings' executor, and give an extractor that works on it."""
+    executor = workspace.catalog.build("compute", settings.compute)
+    with executor.running():
+        yield Extractor(workspace.catalog, workspace.cache, executor, progress or Progress())
+
+
+def audited(
+    extractor: Extractor, dataset: Dataset, recipe: Recipe, model: Model | None = None
+) -> tuple[Dataset, Dataset]:
+    """Return the samples as the task sees them, to train or test ``model``, and those that pass the audit."""
+    listed = build_task(recipe, extractor.catalog).arrange(dataset, model)
+    if model is None:
+        prefetch(extractor, listed, recipe)
+    require_enough_left(listed, kept := survey(extractor, listed))
+    return listed, kept
+
+
+def require_enough_left(listed: Dataset, kept: Dataset) -> None:
+    require_every_class_left(listed, kept)
+    require_few_failed(listed, kept)
+
+
+def usable(
+    extractor: Extractor, uses: Sequence[tuple[Dataset, Recipe]], dataset: Dataset, listed: Dataset
+) -> Dataset:
+    """Leave out what any recipe cannot use, given its own form of ``dataset``, so that all score the same."""
+    causes: dict[int, str] = {}
+    for own, recipe in uses:
+        try:
+            Trainer.of(extractor, own, recipe).predictor(recipe).prepare(extractor, own)
+        except UnusableImagesError as error:
+            causes |= error.causes
+    if causes:
+        require_few_failed(listed, dataset := leave_out_failed(dataset, causes, "unusable"))
+    return dataset
+
+
+def split(dataset: Dataset, settings: Settings, catalog: Catalog) -> tuple[Dataset, np.ndarray]:
+    """Return the data, with the split's findings, and each sample's fold."""
+    return catalog.build("evaluation", settings.evaluation).split(dataset, settings.recipe.seed)

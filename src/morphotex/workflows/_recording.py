@@ -1,0 +1,115 @@
+"""Keep a result as an MLflow run: its record, tables, report and model."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from morphotex.audit.fingerprints import training_fingerprints
+from morphotex.config.settings import Settings
+from morphotex.extraction.extractor import Extractor
+from morphotex.model.bundle import FINGERPRINTS, save_bundle
+from morphotex.model.self_test import save_self_test
+from morphotex.report.page import write_report
+from morphotex.study.record import Record, RunKind
+from morphotex.study.result import Result
+from morphotex.tracking.liveness import name_version
+from morphotex.tracking.pyfunc import save_pyfunc
+from morphotex.tracking.registry import MODEL
+from morphotex.tracking.runs import (
+    FILES,
+    FOLDS,
+    OUTCOMES,
+    PREDICTIONS,
+    RECORD,
+    REPORT,
+    SELF_TEST,
+    Run,
+    checksum,
+    log_run,
+)
+from morphotex.workflows.loading import PINNED_PREFIX, load_saved
+from morphotex.workflows.workspace import Workspace
+from morphotex.writing import to_json, write_table
+
+
+def record_run(
+    workspace: Workspace,
+    extractor: Extractor,
+    run_id: str,
+    result: Result,
+    settings: Settings,
+    *,
+    kind: RunKind,
+    name: str,
+    of: int | None = None,
+) -> Run:
+    """Log ``result`` in an open run. Unless it is ``of`` an existing version, register its model last."""
+    with TemporaryDirectory() as scratch:
+        artifacts, digest = Path(scratch, "artifacts"), None
+        artifacts.mkdir()
+        if of is None:
+            digest, costs = _save_model(result, Path(scratch, "bundle"), artifacts)
+            np.savez_compressed(
+                artifacts / FINGERPRINTS, allow_pickle=False, **_fingerprints(workspace, extractor, result)
+            )
+            result = replace(result, costs=costs | result.costs)
+        (artifacts / FILES).write_text(json.dumps(dict(result.dataset.files)), encoding="utf-8")
+        _save_tables(result, artifacts)
+        record = Record.of(result, settings, kind=kind, name=name, commit=workspace.commit())
+        sealed = [artifacts / each for each in (FILES, FOLDS, OUTCOMES, FINGERPRINTS, SELF_TEST)]
+        record = record.replace(checksums={file.name: checksum(file) for file in sealed if file.exists()})
+        (artifacts / RECORD).write_text(to_json(record.to_json()), encoding="utf-8")
+        write_report(result, record, run_id, artifacts / REPORT)
+        log_run(workspace.tracker, run_id, record, result.trials, artifacts)
+        if digest:
+            description = f"{result.model.recipe}: {record.main_metric} {record.score}"
+            of = workspace.registry.register(name, run_id, digest, checksum(artifacts / RECORD), description)
+    assert of is not None
+    name_version(workspace.tracker, run_id, of)
+    return Run(workspace.tracker, run_id, of)
+
+
+def _save_model(result: Result, bundle: Path, artifacts: Path) -> tuple[str, dict[str, float]]:
+    digest = save_bundle(result.model, bundle)
+    save_pyfunc(result.model, bundle, artifacts / MODEL)
+    save_self_test(result.model, result.dataset, artifacts / SELF_TEST)
+    size = sum(file.stat().st_size for file in bundle.iterdir())
+    return digest, {"predict_ms": _milliseconds_per_prediction(result), "model_bytes": size}
+
+
+def _fingerprints(workspace: Workspace, extractor: Extractor, result: Result) -> dict[str, np.ndarray]:
+    own, pipeline = training_fingerprints(extractor, result.dataset), result.model.pipeline
+    pinned = load_saved(workspace, pipeline.segmenter.model).fingerprints() if pipeline.pinned else {}
+    return own | {PINNED_PREFIX + key: value for key, value in pinned.items()}
+
+
+def _milliseconds_per_prediction(result: Result) -> float:
+    model, dataset, start = result.model, result.dataset, time.thread_time()
+    if dataset.table:
+        model.predict_rows(dataset.table.values[:1])
+    else:
+        list(model.predict_images([("", dataset.samples[0].image)], workers=1))
+    return (time.thread_time() - start) * 1000
+
+
+def _save_tables(result: Result, artifacts: Path) -> None:
+    dataset = result.dataset
+    folds = {"sample": dataset.ids, "label": dataset.labels, "group": dataset.groups, "fold": result.fold_of}
+    write_table(pd.DataFrame(folds), artifacts / FOLDS)
+    write_table(result.outcomes, artifacts / OUTCOMES)
+    write_table(result.outcomes, artifacts / PREDICTIONS)
+    searches = {"final": result.trials} | {str(n): fold.trials for n, fold in enumerate(result.folds)}
+    trials = [
+        {"search": name, "trial": t.number, "state": t.state, "score": t.score, "cause": t.cause} | t.params
+        for name, tried in searches.items()
+        for t in tried
+    ]
+    if trials:
+        write_table(pd.DataFrame(trials), artifacts / "trials.csv")
+    for exhibit in result.exhibits:
+        write_table(exhibit.table, artifacts / f"{exhibit.name}.csv")

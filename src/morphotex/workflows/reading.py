@@ -1,0 +1,83 @@
+"""From overrides and data options to settings and a data set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from morphotex.config.settings import Settings, resolve
+from morphotex.data.dataset import Dataset
+from morphotex.data.load import read_dataset
+from morphotex.data.options import DataOptions
+from morphotex.errors import ConfigError
+from morphotex.parameters import checked
+from morphotex.study.task import build_task
+from morphotex.workflows.workspace import Location, Workspace
+
+Data = Location | Dataset | None
+
+
+def load_dataset(
+    path: Location | None = None, *overrides: str, workspace: Location | None = None, **options: Any
+) -> Dataset:
+    """List a folder of images, or read a table; with no path, the embedded sample.
+
+    ``options`` are the data options of the command line, such as ``group_pattern``. An override such as
+    ``"data=mias"`` chooses a known layout.
+    """
+    place = Workspace(workspace)
+    settings = settings_for(place, path, overrides)[0]
+    return read(place, settings, path, options, labelled=False)
+
+
+def settings_for(
+    workspace: Workspace,
+    data: Data,
+    overrides: Sequence[str],
+    *,
+    tune: bool = False,
+    config: Location | None = None,
+) -> list[Settings]:
+    """Resolve the overrides of a job on ``data``."""
+    file = Path(config) if config else None
+    return resolve(overrides, workspace.catalog, tune=tune, config_file=file, own_data=data is not None)
+
+
+def read(
+    workspace: Workspace, settings: Settings, data: Data, options: Mapping[str, Any], *, labelled: bool = True
+) -> Dataset:
+    """Read the data that the ``data`` group describes, with the user's path and options laid over it.
+
+    If ``labelled``, samples must have the labels that the settings' task needs.
+    """
+    target = build_task(settings.recipe, workspace.catalog).target
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(data, Dataset):
+        if misplaced := set(given) - {"positive"}:
+            raise ConfigError(
+                f"The data set is already read. Give '{min(misplaced)}' to load_dataset instead."
+            )
+        return replace(data, options=DataOptions(**dict(data.options) | given), target_type=target)
+    if data is not None:
+        given |= {"path": data, "sample": None}
+    chosen = DataOptions(**checked(DataOptions, settings.data.params | given, called="data"))
+    workers = settings.compute.params.get("workers")
+    dataset = read_dataset(
+        chosen,
+        samples_dir=workspace.samples,
+        workers=workers,
+        labelled=labelled and target.labelled,
+        target=target,
+    )
+    return replace(dataset, options=_portable(workspace, chosen, dataset.root))
+
+
+def _portable(workspace: Workspace, options: DataOptions, root: Path) -> DataOptions:
+    """Spell paths relative to the data or the workspace, so that a clone or a moved folder finds them."""
+    portable = {}
+    for name, value in options:
+        if isinstance(value, Path) and value.expanduser().exists():
+            path = value.expanduser().resolve()
+            bases = [workspace.root] if name == "path" else [root, workspace.root]
+            portable[name] = next((path.relative_to(b) for b in bases if path.is_relative_to(b)), path)
+    return options.model_copy(update=portable)
