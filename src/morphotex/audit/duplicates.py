@@ -11,6 +11,7 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding, Kind
 from morphotex.data.groups import join_groups
 from morphotex.errors import InputError, abridge, count
+from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.summaries import greys
 from morphotex.filters.geometry import resized_mask
 from morphotex.pixels import foreground
@@ -22,7 +23,7 @@ _MOST_ALTERED = 0.25
 _FLAT_SHARE = 0.8
 
 
-def group_image_copies(dataset: Dataset, records: np.ndarray) -> Dataset:
+def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarray) -> Dataset:
     """Group the copies and leave out the conflicts. ``records`` are of the samples' whole files."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

@@ -20,7 +20,7 @@ def survey(extractor: Extractor, dataset: Dataset) -> Dataset:
         dataset = group_row_copies(dataset)
     else:
         dataset, records = readable_images(extractor, dataset)
-        dataset = group_image_copies(dataset, records) if len(dataset) else dataset
+        dataset = group_image_copies(extractor, dataset, records) if len(dataset) else dataset
     return dataset.noting(split_leak(dataset))
 
 
