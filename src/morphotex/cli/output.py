@@ -53,6 +53,11 @@ def interval(estimate: Mapping[str, Any]) -> str:
     return f"{cell(estimate['value'])} ({cell(estimate['low'])} to {cell(estimate['high'])})"
 
 
+def warning(doubts: Sequence[str]) -> str | None:
+    """Mark a listed score that cannot be relied on, with the kinds of finding that say why."""
+    return f"Do not rely: {', '.join(doubts)}" if doubts else None
+
+
 def assignments(values: Mapping[str, Any]) -> str:
     """Spell settings as overrides."""
     return " ".join(

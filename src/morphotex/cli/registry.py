@@ -9,7 +9,7 @@ import typer
 
 import morphotex
 from morphotex.cli import arguments as arg
-from morphotex.cli.output import Output, interval, table
+from morphotex.cli.output import Output, interval, table, warning
 
 if TYPE_CHECKING:
     from morphotex.tracking.history import Decision
@@ -40,11 +40,12 @@ def _model_lines(model: dict[str, Any]) -> Iterator[str]:
             version["recipe"],
             version["metric"],
             interval(version),
+            warning(version["doubts"]),
             version["run_id"][:8],
         )
         for version in model["versions"]
     ]
-    yield from table(["model", "alias", "recipe", "metric", "value (95% interval)", "run"], rows)
+    yield from table(["model", "alias", "recipe", "metric", "value (95% interval)", "", "run"], rows)
     for entry in model["history"]:
         what = f"{entry['action']} {entry['version']}{'' if entry['promoted'] else ' refused'}"
         yield f"  {entry['time'][:19]}Z  {entry['user']}  {what}: {entry['reason']}"

@@ -8,7 +8,7 @@ import typer
 
 import morphotex
 from morphotex.cli import arguments as arg
-from morphotex.cli.output import Output, assignments, interval, table
+from morphotex.cli.output import Output, assignments, interval, table, warning
 from morphotex.cli.train import run_lines
 from morphotex.writing import atomic_write
 
@@ -51,10 +51,21 @@ def runs(json: arg.Json = False) -> Output:
             run["recipe"],
             run["metric"],
             interval(run),
+            warning(run["doubts"]),
         )
         for run in listed
     ]
-    header = ["run", "started (UTC)", "kind", "status", "model", "recipe", "metric", "value (95% interval)"]
+    header = [
+        "run",
+        "started (UTC)",
+        "kind",
+        "status",
+        "model",
+        "recipe",
+        "metric",
+        "value (95% interval)",
+        "",
+    ]
     return Output(listed, table(header, rows) if rows else ["There are no runs here yet."])
 
 
@@ -84,6 +95,7 @@ def compare(
         "split",
         "recipe",
         "score (95% interval)",
+        "",
         "difference",
         "fit s",
         "predict ms",
@@ -103,6 +115,7 @@ def _leaderboard_row(row: dict[str, Any]) -> tuple[Any, ...]:
         row["data"]["split"][:6],
         row["recipe"],
         interval(row["score"]),
+        warning(row["doubts"]),
         interval(row["difference"]) if row["difference"] else alone,
         costs.get("fit_seconds"),
         costs.get("predict_ms"),

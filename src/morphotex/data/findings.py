@@ -21,7 +21,7 @@ StudyKind = Literal[
     "cannot_train", "doubtful_label", "duplicate", "empty_mask", "failed_trials", "few_folds",
     "few_groups", "forgotten_group", "groups_unknown", "implausible_segmentation", "label_conflict",
     "learned_features", "learning_curve", "marks", "metadata", "missingness", "outlier", "related",
-    "shortcut", "site", "split_leak", "trained_on", "weak_subgroup",
+    "shortcut", "site", "split_leak", "stale_features", "trained_on", "weak_subgroup",
 ]
 # fmt: on
 Kind = NoteKind | ReadingKind | StudyKind

@@ -1,6 +1,6 @@
 """The arithmetic of promotion. Ties go to the champion."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Self
 
@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from morphotex.data.findings import Finding
 from morphotex.errors import ConfigError, suggest
 from morphotex.study.intervals import paired_differences
 from morphotex.study.metric import Metric
 from morphotex.study.task import Task
+from morphotex.study.verdict import DO_NOT_RELY, doubts
 
 _TIE = 1e-6
 _FEWEST_GROUPS = 6
@@ -73,11 +75,10 @@ class Gate:
         outcome = "is better than" if passed else "is not enough evidence of signal: the interval reaches"
         return Check("above_chance", passed, f"{where}, {score}, {outcome} chance ({score.chance:.3f}).")
 
-    def no_shortcut(self, shortcuts: list[str]) -> Check:
-        reason = (
-            f"The audit found a shortcut. {shortcuts[0]}" if shortcuts else "The audit found no shortcut."
-        )
-        return Check("no_shortcut", not shortcuts, reason)
+    def reliable(self, findings: Iterable[Finding]) -> Check:
+        if found := doubts(findings):
+            return Check("reliable", False, f"{DO_NOT_RELY} ({found[0].kind}). {found[0].message}")
+        return Check("reliable", True, "The audit found no reason to doubt the score.")
 
     def floors_met(self, metrics: Mapping[str, Metric]) -> list[Check]:
         checks = []

@@ -1,18 +1,31 @@
 """A plain statement of how far a score can be believed."""
 
-from morphotex.data.findings import Kind
+from collections.abc import Iterable
+
+from morphotex.data.findings import Finding, Kind
 from morphotex.study.result import Result
 
+DO_NOT_RELY = "Do not rely on this score"
 _WIDE = 0.2
 #: The findings that put a score in doubt, the gravest first.
 _DOUBTS: dict[Kind, str] = {
+    "stale_features": "the model was fitted on features that its files no longer give",
     "shortcut": "the audit found a shortcut that gives the class away",
     "forgotten_group": "the same patient or source seems to lie on both sides of the split",
+    "few_groups": "the samples come from too few patients or sources",
 }
 _CAUTIONS: dict[Kind, str] = {
+    "site": "The site alone tells part of the class, so see the score within sites.",
+    "marks": "Marks that give the class away were seen in this data, and some may remain.",
     "metadata": "The classes also differ in where their files come from.",
     "weak_subgroup": "It does clearly worse on a subgroup.",
 }
+
+
+def doubts(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings for which a score cannot be relied on, the gravest first."""
+    order = list(_DOUBTS)
+    return sorted((each for each in findings if each.kind in order), key=lambda each: order.index(each.kind))
 
 
 def verdict(result: Result) -> str:
@@ -21,13 +34,11 @@ def verdict(result: Result) -> str:
     is_wide = score.high - score.low > _WIDE * score.scale
     if score.higher_is_better and score.chance >= 1:
         return "The data holds one class, so the score is only the share of it that was recognised."
+    if reasons := [reason for kind, reason in _DOUBTS.items() if kind in kinds]:
+        return f"{DO_NOT_RELY}: {', and '.join(reasons)}. Follow the finding's advice and run again."
     if not score.beats_chance:
         more = " More samples may show one." if is_wide else ""
         return f"No evidence of signal: the interval reaches chance.{more}"
-    if doubts := [reason for kind, reason in _DOUBTS.items() if kind in kinds]:
-        return (
-            f"Do not rely on this score: {', and '.join(doubts)}. Follow the finding's advice and run again."
-        )
     metric = result.main_metric.replace("_", " ")
     sentences = [
         f"Better than chance: expect {metric} of {score.low:.2f} to {score.high:.2f} on new data like this."

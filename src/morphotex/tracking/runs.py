@@ -16,6 +16,7 @@ from mlflow.entities import Metric, Param, RunTag
 from morphotex.errors import InputError, VerificationError, abridge
 from morphotex.study.record import FORMAT, Record
 from morphotex.study.result import Trial
+from morphotex.study.verdict import DO_NOT_RELY, doubts
 from morphotex.tracking.liveness import OWNER_TAG, close_dead_runs
 from morphotex.tracking.tracker import Tracker, every_page, if_present
 from morphotex.writing import plain
@@ -31,6 +32,7 @@ FILES = "files.json"
 FOLDS = "folds.parquet"
 SELF_TEST = "probe.npz"
 _MOST_TRIAL_RUNS = 200
+_DOUBTS_TAG, _NOTE_TAG = "morphotex.doubts", "mlflow.note.content"
 
 
 def checksum(file: Path) -> str:
@@ -107,6 +109,11 @@ class Run:
         }
 
 
+def doubt_kinds(record: Record) -> list[str]:
+    """Return the kinds of finding for which a run's score cannot be relied on."""
+    return list(dict.fromkeys(finding.kind for finding in doubts(record.findings)))
+
+
 def log_run(tracker: Tracker, run_id: str, record: Record, trials: Sequence[Trial], artifacts: Path) -> None:
     """Log a run's numbers and files, and its last search's trials as child runs."""
     numbers = record.summary | record.costs
@@ -117,7 +124,8 @@ def log_run(tracker: Tracker, run_id: str, record: Record, trials: Sequence[Tria
         "morphotex.metric": record.main_metric,
         "morphotex.data_version": record.data.version,
         "morphotex.split": record.data.split,
-        "mlflow.note.content": record.verdict,
+        _DOUBTS_TAG: " ".join(doubt_kinds(record)),
+        _NOTE_TAG: record.verdict,
     }
     _log(tracker, run_id, record.params | {"seed": record.settings.recipe.seed}, numbers, tags)
     tracker.client.log_artifacts(run_id, str(artifacts))
@@ -181,9 +189,18 @@ def list_runs(tracker: Tracker) -> list[dict[str, Any]]:
                 "value": numbers.get(metric),
                 "low": numbers.get(f"{metric}_low"),
                 "high": numbers.get(f"{metric}_high"),
+                "doubts": _listed_doubts(tracker, run),
             }
         )
     return listed
+
+
+def _listed_doubts(tracker: Tracker, run: Any) -> list[str]:
+    tags = run.data.tags
+    # Format 1 had no tag for them, and reading every run's record would be slow.
+    if _DOUBTS_TAG not in tags and DO_NOT_RELY in tags.get(_NOTE_TAG, ""):
+        return doubt_kinds(Run(tracker, run.info.run_id).record)
+    return list(tags.get(_DOUBTS_TAG, "").split())
 
 
 def find_run(tracker: Tracker, reference: str) -> Run:

@@ -44,8 +44,7 @@ class Evidence:
         gate: Gate = self.workspace.catalog.build(
             "promotion", (record.settings if inherited else settings).promotion
         )
-        shortcuts = [finding.message for finding in record.findings if finding.kind == "shortcut"]
-        checks = [gate.no_shortcut(shortcuts), gate.above_chance(record.score)]
+        checks = [gate.reliable(record.findings), gate.above_chance(record.score)]
         rival = None if champion is None else self.workspace.registry.version(self.challenger.name, champion)
         if self.test is None:
             checks += gate.floors_met(record.metrics)

@@ -10,7 +10,7 @@ from morphotex.errors import InputError
 from morphotex.study.gate import Difference
 from morphotex.study.result import Exhibit, Plot
 from morphotex.study.task import build_task
-from morphotex.tracking.runs import Run, list_runs
+from morphotex.tracking.runs import Run, doubt_kinds, list_runs
 from morphotex.workflows.listing import run_named
 from morphotex.workflows.workspace import Location, Workspace
 from morphotex.writing import plain
@@ -33,7 +33,11 @@ class Comparison:
         }
 
     def exhibit(self) -> Exhibit:
-        scores = [{"run": f"{row['label']}  {row['recipe']}"} | row["score"] for row in self.rows]
+        scores = [
+            {"run": f"{row['label']}  {row['recipe']}{' (do not rely)' if row['doubts'] else ''}"}
+            | row["score"]
+            for row in self.rows
+        ]
         metric = " or ".join(dict.fromkeys(row["metric"] for row in self.rows))
         table = pd.DataFrame(scores).rename(columns={"value": metric})
         return Exhibit(
@@ -63,7 +67,7 @@ def compare(*runs: str, workspace: Location | None = None) -> Comparison:
     differing = _differing(found)
     rows = []
     for alike in by_folds.values():
-        ranked = sorted(alike, key=lambda run: -run.record.score.sign * run.record.score.value)
+        ranked = sorted(alike, key=_rank)
         paired = len(by_folds) == 1 or len(alike) > 1
         rows += [
             _row(place, run, ranked[0], differing)
@@ -76,6 +80,11 @@ def compare(*runs: str, workspace: Location | None = None) -> Comparison:
             f"These are the newest {MOST_RUNS} of {len(trained)} runs; name the others to compare them."
         )
     return Comparison(rows, notes)
+
+
+def _rank(run: Run) -> tuple[bool, float]:
+    """A score that cannot be relied on comes last, however high."""
+    return bool(doubt_kinds(run.record)), -run.record.score.sign * run.record.score.value
 
 
 def _settings(run: Run) -> dict[str, Any]:
@@ -105,6 +114,7 @@ def _row(workspace: Workspace, run: Run, leader: Run, differing: set[str]) -> di
         "data": vars(record.data),
         "metric": record.main_metric,
         "score": plain(record.score),
+        "doubts": doubt_kinds(record),
         "against": leader.run_id if difference else None,
         "difference": difference,
         "costs": record.costs,

@@ -4,7 +4,7 @@ from typing import Any
 
 from morphotex.errors import MorphotexError
 from morphotex.tracking.registry import Version
-from morphotex.tracking.runs import Run, find_run, list_runs
+from morphotex.tracking.runs import Run, doubt_kinds, find_run, list_runs
 from morphotex.workflows.workspace import Location, Workspace
 from morphotex.writing import plain
 
@@ -44,6 +44,12 @@ def _version(version: Version) -> dict[str, Any]:
     try:
         record = version.run.record
     except MorphotexError as error:
-        return known | {"recipe": str(error), "metric": None, "value": None, "low": None, "high": None}
+        return (
+            known | {"recipe": str(error), "doubts": []} | dict.fromkeys(("metric", "value", "low", "high"))
+        )
     score = {key: plain(getattr(record.score, key)) for key in ("value", "low", "high")}
-    return known | {"recipe": record.settings.title, "metric": record.main_metric} | score
+    return (
+        known
+        | {"recipe": record.settings.title, "metric": record.main_metric, "doubts": doubt_kinds(record)}
+        | score
+    )
