@@ -35,7 +35,7 @@ def framed(ill, rng):
 @pytest.mark.parametrize("draw", [lettered, framed])
 def test_the_advised_crop_clears_the_finding(tmp_path, draw, overrides):
     (shortcut,) = found(morphotex.check(write(tmp_path, draw), *overrides), "shortcut")
-    assert not found(morphotex.check(tmp_path, *advice(shortcut)), "shortcut")
+    assert [finding.kind for finding in morphotex.check(tmp_path, *advice(shortcut)).findings] == ["marks"]
     assert ("median" in shortcut.message) == ("preprocess=median" in overrides)
 
 
@@ -86,15 +86,58 @@ def test_honest_differences_are_not_shortcuts(tmp_path, draw, count):
     assert not morphotex.check(write(tmp_path, draw, count)).findings
 
 
-def test_classes_of_different_sizes_are_noted(tmp_path):
-    write(tmp_path, lambda ill, rng: texture(2, rng.integers(2**30), side=60 + 20 * ill))
-    (note,) = morphotex.check(tmp_path).findings
-    assert note.kind == "metadata"
-    assert "width and height" in note.message
+def cropped_cell(rng, radius, lobes=0, side=96):
+    """Return a grainy cell that fills its crop, with a wavy outline if it has ``lobes``."""
+    down, across = np.indices((side, side)) - (side - 1) / 2
+    waves = 0.12 * bool(lobes) * np.cos(lobes * np.arctan2(down, across) + rng.uniform(0, 7))
+    inside = np.clip(radius * rng.uniform(0.97, 1.03) * side * (1 + waves) - np.hypot(down, across), 0, 1)
+    return (200 - 110 * inside + rng.normal(0, 5, inside.shape)).clip(0, 255).astype(np.uint8)
+
+
+CELLS = {
+    "size": lambda ill, rng: cropped_cell(rng, 0.48 if ill else 0.38),
+    "size, cut by the crop": lambda ill, rng: cropped_cell(rng, 0.55 if ill else 0.45),
+    "outline": lambda ill, rng: cropped_cell(rng, 0.44, lobes=5 * ill),
+    "bright": lambda ill, rng: 255 - cropped_cell(rng, 0.46 if ill else 0.3),
+}
+
+
+@pytest.mark.parametrize("kind", CELLS)
+def test_the_outline_of_a_tightly_cropped_cell_is_no_shortcut(tmp_path, kind):
+    assert not morphotex.check(write(tmp_path, CELLS[kind])).findings
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda image: cv2.putText(image, "L", (2, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 255, 2),
+        lambda image: np.where(image > 160, image + 25, image),
+    ],
+    ids=["text", "backdrop"],
+)
+def test_a_shortcut_beside_such_cells_is_still_found(tmp_path, spoil):
+    write(tmp_path, lambda ill, rng: (spoil if ill else np.asarray)(CELLS["size"](ill, rng)))
+    assert found(morphotex.check(tmp_path), "shortcut")
+
+
+@pytest.mark.parametrize("shape", ["frame", "fan"])
+def test_a_field_of_view_that_differs_by_class_is_not_taken_for_a_cell(tmp_path, shape):
+    def view(ill, rng):
+        field = np.zeros((128, 128), np.uint8)
+        if shape == "fan":
+            cv2.ellipse(field, (64, -20), (140 - 22 * ill,) * 2, 90, -34, 34, 1, -1)
+        else:
+            field[6 + 7 * ill : -6 - 7 * ill, 8:-8] = 1
+        return field * (tissue(rng) + 60)
+
+    assert found(morphotex.check(write(tmp_path, view)), "shortcut")
 
 
 def test_kidney_scans_are_flagged_and_white_cells_are_not(real_data):
-    assert found(morphotex.check(real_data / "kidney_ultrasound"), "shortcut")
+    (shortcut,) = found(morphotex.check(real_data / "kidney_ultrasound"), "shortcut")
+    cropped = morphotex.check(real_data / "kidney_ultrasound", *advice(shortcut))
+    assert not found(cropped, "shortcut")
+    assert "calipers" in found(cropped, "marks")[0].message
     cells = morphotex.check(real_data / "wbc_segmentation", "data=wbc")
     assert not found(cells, "shortcut")
     assert [finding.files for finding in found(cells, "duplicate")] == [("112.bmp", "139.bmp")]

@@ -1,11 +1,15 @@
 """Weak, quick classifiers that measure what one part or aspect of the samples says of their classes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
 
+from morphotex.errors import abridge
 from morphotex.folds import group_counts, inner_splits
 from morphotex.learners.balance import row_weights
 
@@ -14,6 +18,7 @@ _RIDGE = 0.3
 _MARK_PIXELS = 12
 #: Six groups against six can be chosen in 924 ways.
 _LEAST_WAYS = 500
+_MOST_VALUES, _LEAST_REPEATS = 4, 3
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,46 @@ def lookup_accuracy(values: np.ndarray, y: np.ndarray) -> float:
     value_of, counts = group_counts(y, values)
     others = (counts[value_of] - np.eye(counts.shape[1])[y]) / counts.sum(axis=0)
     return float(np.average((others.argmax(axis=1) == y) & others.any(axis=1), weights=row_weights(y)))
+
+
+@dataclass(frozen=True)
+class Division:
+    """A few ``values`` that the share ``own`` of some classes has, and the share ``rest`` of others."""
+
+    values: list[str]
+    classes: np.ndarray
+    own: float
+    others: np.ndarray
+    rest: float
+
+    def describe(self, names: Sequence[str] | np.ndarray) -> str:
+        first, second = (abridge(f"'{names[k]}'" for k in side) for side in (self.classes, self.others))
+        return f"{' or '.join(self.values)} in {self.own:.0%} of {first} and in {self.rest:.0%} of {second}"
+
+
+def division(values: ArrayLike, problem: Problem, gap: float = 0.5) -> Division | None:
+    """Find a few values, other than "", whose share is ``gap`` higher in some classes than in others."""
+    names, counts = np.unique(values), group_counts(problem.y, values)[1]
+    sizes, groups = counts.sum(axis=0), problem.independent()
+    shares, best = counts / sizes, None
+    for label in range(problem.classes):
+        own, rest = shares[:, label], np.delete(shares, label, axis=1).mean(axis=1)
+        typical = np.flatnonzero((own > rest) & (counts[:, label] >= _LEAST_REPEATS) & (names != ""))
+        chosen = typical[np.argsort((rest - own)[typical], kind="stable")[:_MOST_VALUES]]
+        rates = shares[chosen].sum(axis=0)
+        sides = rates >= rates[label] - gap / 4, rates <= rates[label] - gap
+        if not sides[1].any():
+            continue
+        # Fisher's exact test, on groups, and allowing for the pairs of classes that could have differed.
+        (hits, size), (strays, others) = ((round(rates[s] @ groups[s]), groups[s].sum()) for s in sides)
+        chance = stats.hypergeom.sf(hits - 1, size + others, hits + strays, size)
+        if chance * math.comb(problem.classes, 2) * _LEAST_WAYS <= 1:
+            high, low = (float(np.average(rates[side], weights=sizes[side])) for side in sides)
+            if best is None or high - low > best.own - best.rest:
+                best = Division(
+                    names[chosen].tolist(), np.flatnonzero(sides[0]), high, np.flatnonzero(sides[1]), low
+                )
+    return best
 
 
 def mark_rates(pixels: np.ndarray, problem: Problem) -> np.ndarray:

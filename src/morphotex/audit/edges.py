@@ -1,18 +1,21 @@
 """Does the edge of the images give the class away, where the subject is not?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
 import numpy as np
 
-from morphotex.audit.baselines import Problem, mark_rates, predictions, squared_distances
+from morphotex.audit.baselines import Problem, accuracy, mark_rates, predictions, squared_distances
+from morphotex.audit.silhouettes import are_subjects, backdrop, silhouette
 from morphotex.extraction.summaries import GRID, SIDE, greys
 
 #: By how much the border's balanced accuracy must pass the centre's.
 _BORDER_LEAD = 0.2
 #: A mark is seen this much more often in its class than in the rest, or in this share and no other.
 _CLEAR_MARK, _PARTIAL_MARK, _STRAY_MARKS = 0.65, 0.35, 0.02
+#: Pixels that are the subject's in more than this share of the images say nothing of the backdrop.
+_STRAY_SUBJECTS = 0.02
 _MARK_LEAD, _MARK_SIGNIFICANCE, _PEAK_PIXELS = 1.7, 4.2, 6
 
 
@@ -30,14 +33,23 @@ _OUTER_QUARTERS = [
 
 @dataclass(frozen=True)
 class Thumbnails:
-    """Grey thumbnails and coarse colour grids."""
+    """Grey thumbnails, coarse colour grids, and the images' rows and columns."""
 
     greys: np.ndarray
     colours: np.ndarray
+    shapes: np.ndarray
 
     @classmethod
     def of(cls, records: np.ndarray) -> Self:
-        return cls(greys(records).astype(np.float32), records["colours"])
+        return cls(greys(records).astype(np.float32), records["colours"], records["shape"])
+
+    def hiding(self, places: np.ndarray) -> Self:
+        """Paint some pixels of every thumbnail as its backdrop, and blank the colours of their cells."""
+        levels = np.array([backdrop(grey)[0] for grey in self.greys], np.float32)[:, None, None]
+        cells = places.reshape(GRID, SIDE // GRID, GRID, -1).any(axis=(1, 3))
+        return replace(
+            self, greys=np.where(places, levels, self.greys), colours=self.colours * ~cells[..., None]
+        )
 
     def cells(self) -> np.ndarray:
         """Return (images, rows, columns, 5): each cell's colour, its variation and its brightest grey."""
@@ -67,6 +79,29 @@ def edge_signal(
     thumbnails: Thumbnails, problem: Problem, names: list[str], caution: float = 1
 ) -> Signal | None:
     """Look for a fixed mark and a predictive border. A ``caution`` above 1 also reports weaker ones."""
+    signal = _signal(thumbnails, problem, names, caution)
+    if signal and (reach := _telling_outlines(thumbnails, problem)) is not None:
+        return _signal(thumbnails.hiding(reach), problem, names, caution)
+    return signal
+
+
+def _telling_outlines(thumbnails: Thumbnails, problem: Problem) -> np.ndarray | None:
+    """Return how far out the subjects reach, if their size or outline differs between the classes."""
+    silhouettes = np.array([silhouette(grey) for grey in thumbnails.greys])
+    if not all(are_subjects(silhouettes[problem.y == k]) for k in range(problem.classes)):
+        return None
+    covered = silhouettes.reshape(-1, GRID, SIDE // GRID, GRID, SIDE // GRID).mean(axis=(2, 4))
+    best = max(
+        _zone_accuracy(covered.reshape(len(covered), -1, 1), problem),
+        accuracy(np.log(thumbnails.shapes), problem),
+    )
+    if best < problem.chance + 2.5 * problem.error(problem.chance):
+        return None
+    reach = cv2.dilate((silhouettes.mean(axis=0) > _STRAY_SUBJECTS).view(np.uint8), np.ones((3, 3), np.uint8))
+    return (reach > 0) & (_depths(SIDE) < SIDE // 4)
+
+
+def _signal(thumbnails: Thumbnails, problem: Problem, names: list[str], caution: float) -> Signal | None:
     details, cells = thumbnails.details(), thumbnails.cells()
     border, centre = (_zone_accuracy(cells[:, zone], problem) for zone in (_BORDER_CELLS, _CENTRE_CELLS))
     descriptions, maps = [], []

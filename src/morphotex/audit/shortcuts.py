@@ -7,10 +7,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from morphotex.audit.baselines import Problem, accuracy, lookup_accuracy
+from morphotex.audit.baselines import Problem
+from morphotex.audit.blank_masks import blank_mask_finding
 from morphotex.audit.edges import Signal, Thumbnails, edge_signal
+from morphotex.audit.files import file_findings
 from morphotex.audit.memory import remembered
 from morphotex.audit.rows import column_findings
+from morphotex.audit.sites import site_findings
 from morphotex.audit.visible_region import summarise_visible
 from morphotex.config.recipe import IMAGE_GROUPS, Recipe, Stage, chain_name
 from morphotex.data.dataset import Dataset
@@ -24,7 +27,6 @@ from morphotex.pixels import to_bytes, to_rgb
 
 _ROWS_PER_CLASS, _MOST_ROWS = 80, 800
 _LEAST_GROUPS = 5
-_NEARLY_ALWAYS = 0.9
 _MARGINS = (0.07, 0.13, 0.2, 0.26, 0.32)
 #: An advised crop must also hide a signal that is this many times too weak to be reported.
 _CROP_CAUTION = 1.6
@@ -33,9 +35,9 @@ _PANEL, _GUTTER = 256, 6
 
 def shortcuts(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Iterator[Finding]:
     """Report what gives the class away in the samples as ``recipe`` sees them, and in their files."""
+    yield from site_findings(dataset, recipe.seed)
     if not len(rows := _sampled_rows(dataset, recipe.seed)):
         return
-    yield from _predictive_columns(dataset)
     if dataset.table:
         yield from column_findings(dataset, recipe, extractor.catalog)
         return
@@ -43,9 +45,11 @@ def shortcuts(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Iterato
 
     def find() -> list[Finding | None]:
         plain = Summaries.of_samples(extractor, dataset, rows)
-        return [_edge_finding(images, plain), _file_finding(dataset, recipe.seed, rows, plain.records)]
+        files = file_findings(dataset, recipe, np.delete(rows, list(plain.causes)), plain.readable())
+        return [_edge_finding(images, plain), *files, blank_mask_finding(images)]
 
-    yield from filter(None, remembered(extractor, dataset, images.recipe, "shortcuts", find))
+    question = "shortcuts", dataset.options.omit
+    yield from filter(None, remembered(extractor, dataset, images.recipe, question, find))
 
 
 def _sampled_rows(dataset: Dataset, seed: int) -> np.ndarray:
@@ -73,8 +77,14 @@ def _shows_signal(images: LazyImages, caution: float = 1) -> bool:
 
 def _edge_finding(images: LazyImages, plain: Summaries) -> Finding | None:
     # Filters and masks only take away, so they are applied only once the plain images show something.
-    if (signal := _signal(images, plain)) is None or not _shows_signal(images):
+    if (signal := _signal(images, plain)) is None:
         return None
+    if not _shows_signal(images):
+        message = (
+            f"{signal.description} The recipe hides that part. Marks that go with it, such as calipers, can "
+            "lie on the subject too: look at the images, and evaluate on some that have none."
+        )
+        return Finding("marks", f"In the files as they are: {message}")
     crops = (replace(images, recipe=_cropping(images.recipe, margin)) for margin in _MARGINS)
     cleared = next((each.recipe for each in crops if not _shows_signal(each, _CROP_CAUTION)), None)
     advice = (
@@ -127,35 +137,3 @@ def _picture(dataset: Dataset, examples: np.ndarray, signal: Signal, margin: flo
         cv2.rectangle(marked, (edge, edge), (_PANEL - 1 - edge,) * 2, (0, 230, 0), 2)
     gutter = np.full((_PANEL, _GUTTER, 3), 255, np.uint8)
     return cv2.imencode(".png", np.hstack([first, gutter, second, gutter, marked])[..., ::-1])[1].tobytes()
-
-
-def _file_finding(dataset: Dataset, seed: int, rows: np.ndarray, records: np.ndarray) -> Finding | None:
-    """Test size, format and compression. These can be real, as a cell's size is, so this blocks nothing."""
-    samples = [dataset.samples[row] for row in rows]
-    if samples[0].region:
-        return None
-    problem = Problem.of(dataset.labels[rows], dataset.groups[rows], seed)
-    formats = np.array([sample.path.suffix.casefold() if sample.path else "" for sample in samples])
-    scores = {
-        "width and height": accuracy(np.log(np.maximum(records["shape"], 1)), problem),
-        "format": lookup_accuracy(formats, problem.y),
-        "being grey or in colour": lookup_accuracy(records["kind"] == 0, problem.y),
-    }
-    aspect = max(scores, key=scores.__getitem__)
-    message = (
-        f"The files' {aspect} alone predicts the class ({scores[aspect]:.0%}). If the classes come from "
-        "different instruments or sources, the model may learn that instead of the subject."
-    )
-    return Finding("metadata", message) if problem.is_strong(scores[aspect]) else None
-
-
-def _predictive_columns(dataset: Dataset) -> Iterator[Finding]:
-    y = np.unique(dataset.labels, return_inverse=True)[1]
-    for name in dict.fromkeys(name for sample in dataset.samples for name in sample.extras):
-        values = np.array([sample.extras.get(name, "") for sample in dataset.samples])
-        if (score := lookup_accuracy(values, y)) >= _NEARLY_ALWAYS:
-            yield Finding(
-                "metadata",
-                f"The label table's column '{name}' predicts the class ({score:.0%}). If it is a site, "
-                "instrument or date, the model may learn that instead of the subject.",
-            )

@@ -1,10 +1,14 @@
 """Held-out scores that differ between sites or other subgroups."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from morphotex.audit.sites import sites, within_sites
 from morphotex.data.findings import Finding
+from morphotex.study.metric import Metric
 from morphotex.study.result import Exhibit, Plot, Result
 from morphotex.study.task import Task
 
@@ -12,25 +16,38 @@ _MOST_COLUMNS, _MOST_VALUES, _LEAST_SAMPLES = 6, 20, 5
 
 
 def subgroup_scores(task: Task, result: Result) -> Iterator[Finding | Exhibit]:
-    """Score each value of the label table's further columns, and point out any that lags clearly."""
-    extras = pd.DataFrame([result.dataset.samples[row].extras for row in result.outcomes.index]).fillna("")
+    """Score the model within sites and in each subgroup, and point out any that lags clearly."""
+    outcomes, scores, columns = result.outcomes, dict[str, Metric](), dict[str, np.ndarray]()
+    for site, within, finding in within_sites(result, sites(result.dataset, result.model.recipe.seed)):
+        yield finding
+        scores[f"within each {site.heading}"], columns[site.heading] = within, site.values[outcomes.index]
+    extras = pd.DataFrame([result.dataset.samples[row].extras for row in outcomes.index]).fillna("")
     most = min(_MOST_VALUES, len(extras) / _LEAST_SAMPLES)
-    columns = [name for name in extras if 2 <= extras[name].nunique() <= most][:_MOST_COLUMNS]
-    rows = []
-    for name in columns:
-        for value, part in result.outcomes.groupby(extras[name].to_numpy()):
-            score, subgroup = (
-                task.scores(part).metrics()[result.main_metric],
-                f"{name} = {value or '(empty)'}",
-            )
-            rows.append(
-                {"subgroup": subgroup}
-                | {key: getattr(score, key) for key in ("value", "low", "high", "n", "chance")}
-            )
+    for name in extras:
+        if 2 <= extras[name].nunique() <= most:
+            columns.setdefault(name, extras[name].to_numpy())
+    has_classes = task.scores(outcomes).strata > 1
+    for name, values in list(columns.items())[:_MOST_COLUMNS]:
+        sizes = pd.Series(values).value_counts()
+        shown = sizes if len(sizes) <= most else sizes[sizes >= _LEAST_SAMPLES].head(_MOST_VALUES)
+        for value in sorted(shown.index):
+            own, subgroup = task.scores(outcomes[values == value]), f"{name} = {value or '(empty)'}"
+            if has_classes and own.strata < 2:
+                nan = np.nan
+                scores[subgroup] = replace(
+                    result.score, value=nan, low=nan, high=nan, chance=nan, n=sizes[value]
+                )
+                continue
+            score = scores[subgroup] = own.metrics()[result.main_metric]
             if score.falls_short_of(result.score.worst):
                 message = f"Where {subgroup}, {result.main_metric} is only {score}, on {score.n} samples."
                 yield Finding("weak_subgroup", message)
-    if rows:
+    if scores:
+        keys = ("value", "low", "high", "n", "chance")
+        rows = [
+            {"subgroup": name} | {key: getattr(score, key) for key in keys} for name, score in scores.items()
+        ]
         caption = f"Held-out {result.main_metric}, over the classes that each subgroup holds."
+        caption += " It is undefined for a subgroup with one class." if has_classes else ""
         plot = Plot("subgroup", "value", "low", "high", kind="bars")
         yield Exhibit("subgroups", "Scores by subgroup", pd.DataFrame(rows), caption, plot)

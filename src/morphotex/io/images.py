@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -73,6 +74,23 @@ def image_size(path: Path) -> tuple[int, int]:
         return rows, columns
     header = _read_header(data)
     return header.size if _orientation(header) in _TURNED else header.size[::-1]
+
+
+class Storage(NamedTuple):
+    """How a file holds its pixels. What its header does not say is ""."""
+
+    format: str
+    mode: str = ""
+    compression: str = ""
+
+
+def storage(data: bytes) -> Storage:
+    """Return how a file's bytes hold its pixels, whatever its name says."""
+    if dicom.is_dicom(data) or data.startswith(tiff.SIGNATURES):
+        return Storage("DICOM" if dicom.is_dicom(data) else "TIFF")
+    header = _read_header(data)
+    steps = getattr(header, "quantization", {}).get(0)
+    return Storage(str(header.format), header.mode, f"JPEG steps of {np.mean(steps):.0f}" if steps else "")
 
 
 def _orientation(header: ImageFile) -> int:

@@ -39,6 +39,8 @@ def _bars(table: pd.DataFrame, plot: Plot, labels: list[str], figure: Figure) ->
         axes.plot(values, rows, "o", markersize=5, color=COLOURS[0])
     else:
         axes.barh(rows, values, color=COLOURS[0], height=0.6)
+    for row in rows[np.isnan(values)]:
+        axes.text(0.02, row, "undefined", color=GREY, va="center", transform=axes.get_yaxis_transform())
     axes.set_yticks(rows, labels)
     axes.set(xlabel=words(plot.y), ylim=(len(table) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=5)

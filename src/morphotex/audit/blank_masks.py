@@ -1,0 +1,52 @@
+"""Do the masks give the class away by outlining nothing?"""
+
+import json
+import shlex
+from contextlib import suppress
+
+from morphotex.audit.baselines import Problem, division
+from morphotex.data.findings import Finding
+from morphotex.errors import ImageError
+from morphotex.executors.local import thread_map
+from morphotex.extraction.lazy_images import LazyImages
+from morphotex.io.images import read_file
+from morphotex.io.masks import decode_mask
+from morphotex.pixels import foreground
+
+#: A blank mask is the whole answer for its image, so it counts even in a minority of a class.
+_LEAST_GAP = 0.3
+
+
+def blank_mask_finding(images: LazyImages) -> Finding | None:
+    """Report classes whose masks are empty, or cover the whole image, where those of others do not."""
+    dataset, rows = images.dataset, images.rows
+    if not dataset.has_masks or images.recipe.chain("segment"):
+        return None
+
+    def state(row: int) -> str:
+        with suppress(ImageError):
+            if path := dataset.samples[row].mask:
+                inside = foreground(decode_mask(read_file(path), dataset.decoding.mask_legend).array)
+                return "filled" if inside.all() else "" if inside.any() else "empty"
+        return ""
+
+    states, labels = list(thread_map(state, rows, images.extractor.executor.workers)), dataset.labels[rows]
+    if not (
+        found := division(states, Problem.of(labels, dataset.groups[rows], images.recipe.seed), _LEAST_GAP)
+    ):
+        return None
+    names = sorted(set(labels))
+    blank = [str(names[k]) for k in found.classes]
+    advice = "Train without masks, with: data.masks=null"
+    if len(dataset.classes) - len(blank) >= 2:
+        omitted = ",".join(json.dumps(name, ensure_ascii=False) for name in [*dataset.options.omit, *blank])
+        advice = (
+            f"Train without masks, or on the other classes, with: {shlex.quote(f'data.omit=[{omitted}]')}"
+        )
+    message = (
+        f"The masks give the class away: they are {found.describe(names)}. Whoever drew them knew the "
+        f"answer, and the model repeats it. {advice}"
+    )
+    return Finding(
+        "shortcut", message, tuple(dataset.ids[row] for row, own in zip(rows, states, strict=True) if own)
+    )

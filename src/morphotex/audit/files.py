@@ -1,0 +1,77 @@
+"""Does the way in which the files were saved give the class away?"""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from morphotex.audit.baselines import Division, Problem, accuracy, division
+from morphotex.config.recipe import Recipe, Stage, chain_name
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.data.sample import Sample
+from morphotex.errors import ImageError
+from morphotex.io.images import Storage, read_file, storage
+
+#: A subject's size can decide a crop's, so sizes count only where a class hardly has any but a few.
+_FIXED_SIZE_GAP = 0.8
+_ALIKE = (
+    "The model can read that instead of the subject, and converting these copies leaves its traces. "
+    "Export every class from the originals in the same way, or add images of each class from each source."
+)
+_GREY = "The model can read that instead of the subject. Make every image grey with: "
+
+
+def file_findings(
+    dataset: Dataset, recipe: Recipe, rows: np.ndarray, records: np.ndarray
+) -> Iterator[Finding]:
+    """Test the format, compression, depth, size and colour of some ``rows``, whose summaries are given."""
+    samples, labels = [dataset.samples[row] for row in rows], dataset.labels[rows]
+    problem, names = Problem.of(labels, dataset.groups[rows], recipe.seed), np.unique(labels)
+    formats, modes, compressions = zip(*map(_storage, samples), strict=True)
+    depths = np.where(np.isnan(records["range"][:, 0]), "8 bits", "more than 8 bits")
+    shapes = records["shape"].tolist()
+    sizes = {
+        "size": [f"{columns} x {rows} pixels" for rows, columns in shapes],
+        "width": [f"{columns} pixels" for _, columns in shapes],
+        "longer side": [f"{max(shape)} pixels" for shape in shapes],
+    }
+    are_whole = not any(sample.region for sample in samples)
+
+    def described(aspects: dict[str, Division | None]) -> str:
+        told = (
+            f"The files' {name} gives the class away: {d.describe(names)}."
+            for name, d in aspects.items()
+            if d
+        )
+        return next(told, "")
+
+    saving = {"format": formats, "bit depth": depths, "compression": compressions}
+    saved = described(
+        {name: division(values, problem) for name, values in saving.items()}
+        | {name: division(values, problem, _FIXED_SIZE_GAP) for name, values in sizes.items() if are_whole}
+    )
+    colours = np.where(np.ptp(records["colours"], axis=3).max(axis=(1, 2)) > 1, "colour", "grey")
+    coloured = described({"colour": division(colours, problem), "colour mode": division(modes, problem)})
+    filters = recipe.chain("preprocess")
+    other_sources = "If the classes come from different instruments or sources, the model may learn that."
+    if saved:
+        yield Finding("shortcut", f"{saved} {_ALIKE}")
+    elif coloured and all(stage.name != "grey" for stage in filters):
+        override = f"preprocess={chain_name((*filters, Stage(name='grey')))}"
+        yield Finding("shortcut", f"{coloured} {_GREY}{shlex.quote(override)}")
+    elif coloured:
+        yield Finding("metadata", f"{coloured} The recipe makes every image grey. {other_sources}")
+    elif are_whole and problem.is_strong(score := accuracy(np.log(np.maximum(shapes, 1)), problem)):
+        message = (
+            f"The files' width and height alone predict the class ({score:.0%}), as a subject's size can."
+        )
+        yield Finding("metadata", f"{message} {other_sources}")
+
+
+def _storage(sample: Sample) -> Storage:
+    with suppress(ImageError):
+        if sample.path:
+            return storage(read_file(sample.path))
+    return Storage("")

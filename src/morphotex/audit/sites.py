@@ -1,0 +1,221 @@
+"""How much of the class the site alone tells, and what a model scores where the site cannot help it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from morphotex.audit.baselines import Problem, lookup_accuracy
+from morphotex.audit.site_words import is_fact, names_site
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.folds import group_counts
+from morphotex.io.tables.cells import is_missing, value_key
+from morphotex.io.tables.numbers import is_number
+from morphotex.study.intervals import Extremes, estimates, mean_bounds
+from morphotex.study.metric import Metric
+from morphotex.study.result import Result
+
+_LEAST_SAMPLES = 20
+_NEARLY_ALWAYS = 0.9
+#: A column that is constant within a class but for this share of samples follows from the class, or gives it.
+_STRAYS = 0.01
+#: Without a word that says so, only this many different numbers are taken for the codes of sites.
+_MOST_CODES = 12
+_BATCH_EFFECT = 0.001
+_ADVICE = "Add samples of every class from each site, or keep only the sites that have them."
+
+
+@dataclass(frozen=True)
+class Site:
+    """A column that may say where samples come from. It ``is_named`` if its words say so."""
+
+    heading: str
+    values: np.ndarray
+    is_named: bool
+    problem: Problem
+
+    @cached_property
+    def cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's site, and the (sites, classes) counts."""
+        return group_counts(self.problem.y, self.values)
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether each site has one class, so that nothing can be compared within one."""
+        counts = self.cells[1]
+        return bool(counts.max(axis=1).sum() >= (1 - _STRAYS) * counts.sum())
+
+    @cached_property
+    def guesses(self) -> np.ndarray:
+        """Out of fold, the class that is most over-represented at each sample's site."""
+        (site_of, counts), y = self.cells, self.problem.y
+        guesses = np.full(len(y), -1)
+        for train, test in self.problem.splits:
+            known = np.zeros(counts.shape)
+            np.add.at(known, (site_of[train], y[train]), 1)
+            guesses[test] = (known / known.sum(axis=0)).argmax(axis=1)[site_of[test]]
+        return guesses
+
+    @cached_property
+    def alone(self) -> Metric:
+        y = self.problem.y
+        return within_score(self.guesses == y, y, np.zeros(len(y)), self.problem.groups)
+
+
+def sites(dataset: Dataset, seed: int) -> list[Site]:
+    """Return the columns that may be sites and tell something of the class, the likeliest first."""
+    if len(dataset) < _LEAST_SAMPLES or len(dataset.target.classes()) < 2:
+        return []
+    problem, found = None, []
+    for heading, values in _columns(dataset):
+        distinct = set(values.tolist()) - {""}
+        if not 2 <= len(distinct) <= len(dataset) / 2 or is_fact(heading, distinct):
+            continue
+        is_named = names_site(heading, distinct)
+        if all(map(is_number, distinct)) and not _are_codes(values, dataset, is_named=is_named):
+            continue
+        problem = problem or Problem.of(dataset.labels, dataset.groups, seed)
+        site = Site(heading, values, is_named, problem)
+        # The interval is dear, and most columns are nowhere near needing it.
+        if problem.score(site.guesses) > problem.chance + problem.error(problem.chance):
+            found.append(site)
+    found.sort(key=lambda site: (not site.is_named, site.is_pure, -site.problem.score(site.guesses)))
+    return [site for site in found if site.alone.beats_chance]
+
+
+def site_findings(dataset: Dataset, seed: int) -> Iterator[Finding]:
+    """Report what the sites alone score."""
+    found = sites(dataset, seed)
+    for site in _reported(found):
+        told = f"The column '{site.heading}' alone predicts the class: {_stated(site.alone)}."
+        if site.is_pure:
+            yield Finding(
+                "shortcut", f"{told} No site has two classes, so a model need only know the site. {_ADVICE}"
+            )
+        else:
+            doubt = "The" if site.is_named else "If it is a site, instrument or batch, the"
+            yield Finding("site", f"{told} {doubt} model may learn that instead of the subject.")
+    for site in found:
+        is_close = lookup_accuracy(site.values, site.problem.y) >= _NEARLY_ALWAYS
+        if site.is_pure and is_close and not site.is_named and not dataset.table:
+            yield Finding(
+                "metadata",
+                f"Each value of the column '{site.heading}' goes with one class. If it is a site, instrument "
+                "or date, and not the diagnosis again, the model may learn that instead of the subject.",
+            )
+
+
+def within_sites(result: Result, found: list[Site]) -> Iterator[tuple[Site, Metric, Finding]]:
+    """Score the held-out answers within the sites that have several classes."""
+    if not found:
+        return
+    outcomes, overall, reported = result.outcomes, result.score, _reported(found)
+    rows, correct = outcomes.index.to_numpy(), (outcomes["label"] == outcomes["predicted"]).to_numpy()
+    for site in found:
+        if site.is_pure:
+            continue
+        within = within_score(correct, site.problem.y[rows], site.values[rows], site.problem.groups[rows])
+        # Where no held-out site has two classes the score is undefined, and nothing shows that any is left.
+        is_left = within.beats_chance or _lead(within) > _lead(overall) / 2
+        explains = overall.beats_chance and site.alone.high >= overall.value and not is_left
+        is_shown = within.falls_short_of(overall.worst)
+        if site.is_named:
+            is_shortcut = explains and (is_shown or site.problem.is_strong(site.alone.value))
+        else:
+            is_shortcut = explains and is_shown and _shifts_measurements(result.dataset, site)
+        left = f"the model scores {_stated(within)}" if within.n else "no two classes can be compared"
+        message = (
+            f"Within each '{site.heading}', {left}. Across them it scores {overall.value:.3f}, and the "
+            f"column alone {site.alone.value:.3f}."
+        )
+        if is_shortcut:
+            yield site, within, Finding("shortcut", f"{message} The score comes from the site. {_ADVICE}")
+        elif any(site is each for each in reported):
+            yield site, within, Finding("site", message)
+
+
+def _reported(found: list[Site]) -> list[Site]:
+    """Keep the named sites, or else the likeliest column that does not merely refine the class."""
+    return [site for site in found if site.is_named] or [site for site in found if not site.is_pure][:1]
+
+
+def _columns(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the further columns of a label table, and those of a table of features that could be sites."""
+    for heading in dict.fromkeys(name for sample in dataset.samples for name in sample.extras):
+        cells = [sample.extras.get(heading, "") for sample in dataset.samples]
+        spelled = {value_key(cell): "" if is_missing(cell) else cell for cell in sorted(set(cells))}
+        merged = {cell: spelled[value_key(cell)] for cell in set(cells)}
+        yield heading, np.array([merged[cell] for cell in cells])
+    if table := dataset.table:
+        for column, numbers in zip(table.columns, table.values.T, strict=True):
+            if column.categories or names_site(column.name, ()):
+                codes, distinct = pd.factorize(numbers)
+                names = [column.categories[int(n)] if column.categories else f"{n:.15g}" for n in distinct]
+                yield column.name, np.array([*names, ""])[codes]
+
+
+def _are_codes(values: np.ndarray, dataset: Dataset, *, is_named: bool) -> bool:
+    """Say whether numbers name things. A measurement has fractions, and a class goes with a grade."""
+    filled = values != ""
+    if not all(value_key(value).isdigit() for value in set(values[filled].tolist())):
+        return False
+    counts = group_counts(dataset.labels[filled], [int(value_key(value)) for value in values[filled]])[1]
+    shares, ranks = (counts / counts.sum(axis=1, keepdims=True)).T, np.arange(len(counts))
+    trends = [abs(np.corrcoef(ranks, own)[0, 1]) for own in shares if np.ptp(own)]
+    return is_named or len(counts) == 2 or (len(counts) <= _MOST_CODES and max(trends, default=1) < 0.7)
+
+
+def _shifts_measurements(dataset: Dataset, site: Site) -> bool:
+    """Say whether the site shows in other features, as a batch does and a mere category need not."""
+    if not (table := dataset.table):
+        return True
+    others = [k for k, each in enumerate(table.columns) if each.name != site.heading and not each.categories]
+    values, (site_of, counts) = pd.DataFrame(table.values[:, others]), site.cells
+    by_class, by_cell = (
+        values.groupby(keys).transform("mean") for keys in (site.problem.y, [site.problem.y, site_of])
+    )
+    cells = np.count_nonzero(counts)
+    between, inside = cells - site.problem.classes, values.count() - cells
+    ratios = (
+        ((by_cell - by_class) ** 2).where(values.notna()).sum()
+        / between
+        / (((values - by_cell) ** 2).sum() / inside)
+    )
+    return bool((stats.f.sf(ratios, between, inside) * len(others) < _BATCH_EFFECT).any())
+
+
+def within_score(correct: np.ndarray, y: np.ndarray, values: np.ndarray, groups: np.ndarray) -> Metric:
+    """Return the mean of the sites' balanced accuracies, each weighted by the inverse of its variance."""
+    (site_of, counts), y = group_counts(y, values), np.unique(y, return_inverse=True)[1]
+    held = np.count_nonzero(counts, axis=1)
+    if not (mixed := held[site_of] > 1).any():
+        return Metric(np.nan, np.nan, np.nan, 0, np.nan)
+    site_weights = (
+        (held > 1) * held**2 / np.divide(1, counts, out=np.zeros(counts.shape), where=counts > 0).sum(axis=1)
+    )
+    weights = ((site_weights / held)[site_of] / counts[site_of, y])[mixed] / site_weights.sum()
+    correct, y = correct[mixed].astype(float), y[mixed]
+
+    def bounds(drawn: np.ndarray, pseudo: np.ndarray) -> Extremes:
+        ends = np.zeros((2, len(drawn)))
+        for k, label in enumerate(np.unique(y)):
+            own = weights[members := y == label]
+            # Scaled so that the pseudo-group weighs as much as the samples that decide the recall.
+            scaled = drawn[:, members] * own * own.sum() / (own @ own)
+            ends += own.sum() * np.array(mean_bounds(correct[members], scaled, pseudo[:, [k]]))
+        return {"score": (ends[0], ends[1])}
+
+    return estimates(bounds, y, groups[mixed], {"score": np.average(1 / held, weights=site_weights)})["score"]
+
+
+def _lead(score: Metric) -> float:
+    """Return the share of the way from chance to perfect."""
+    return (score.value - score.chance) / (1 - score.chance)
+
+
+def _stated(score: Metric) -> str:
+    return f"balanced accuracy {score} on {score.n} samples, where chance is {score.chance:.2f}"
