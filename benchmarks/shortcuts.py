@@ -36,7 +36,6 @@ SETS = {
     "knee_kl": ("knee_kl", (), TABLE),
     "all_smears": ("all_smears", (), TABLE),
     "covid_cxr": ("covid_cxr", (), TABLE),
-    "jurkat_cycle": ("jurkat_cycle", (), TABLE),
     "ckd": ("ckd/chronic_kidney_disease_full.arff", (), {}),
     "busi": ("busi", ("data=busi",), {}),
     "kidney_ultrasound": ("kidney_ultrasound", (), {}),

@@ -9,7 +9,7 @@ import morphotex
 from morphotex.audit.sites import within_score
 from morphotex.report.exhibit_plots import exhibit_plot
 from morphotex.study.verdict import verdict
-from tests.audit.runs import QUICK, found
+from tests.audit.runs import QUICK, advice, found
 from tests.studies import cross_validated, save_image, texture
 
 COUNT = 160
@@ -54,6 +54,12 @@ def test_a_model_that_knows_only_the_site_is_not_relied_on(tmp_path, columns):
     assert verdict(result).startswith("Do not rely on this score")
     assert f"'{next(iter(columns))}'" in found(result, "shortcut")[0].message
     assert subgroups(result).table["value"][0] == pytest.approx(0.5)
+
+
+def test_the_advice_for_many_sites_holds_whole_sites_out(tmp_path):
+    (shortcut,) = found(study(tmp_path, FIRST, **SITES["many"]), "shortcut")
+    assert advice(shortcut) == ["--group", "q"]
+    assert not found(morphotex.check(tmp_path / "data", labels=tmp_path / "labels.csv", group="q"), "site")
 
 
 def test_a_model_that_knows_the_class_keeps_its_score_within_sites(tmp_path):
@@ -134,3 +140,7 @@ def test_the_location_of_covid_films_is_scored_and_their_findings_refuse_nothing
     result = cross_validated(real_data / "covid_cxr", *QUICK, labels=real_data / "covid_cxr/labels.csv")
     assert ["'location'" in finding.message for finding in found(result, "site")] == [True, True]
     assert not found(result, "shortcut")
+
+
+def test_clinical_grades_and_answers_are_no_sites(real_data):
+    assert not found(morphotex.check(real_data / "ckd/chronic_kidney_disease_full.arff"), "site")

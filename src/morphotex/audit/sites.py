@@ -1,5 +1,6 @@
 """How much of the class the site alone tells, and what a model scores where the site cannot help it."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from morphotex.data.findings import Finding
 from morphotex.folds import group_counts
 from morphotex.io.tables.cells import is_missing, value_key
 from morphotex.io.tables.numbers import is_number
+from morphotex.learners.balance import row_weights
 from morphotex.study.intervals import Extremes, estimates, mean_bounds
 from morphotex.study.metric import Metric
 from morphotex.study.result import Result
@@ -25,8 +27,10 @@ _NEARLY_ALWAYS = 0.9
 _STRAYS = 0.01
 #: Without a word that says so, only this many different numbers are taken for the codes of sites.
 _MOST_CODES = 12
+#: From a grade's lowest value to its highest, this much of the change in a class's share is one way.
+_STEADY = 0.6
 _BATCH_EFFECT = 0.001
-_ADVICE = "Add samples of every class from each site, or keep only the sites that have them."
+_ENOUGH_SITES = 3
 
 
 @dataclass(frozen=True)
@@ -50,20 +54,32 @@ class Site:
         return bool(counts.max(axis=1).sum() >= (1 - _STRAYS) * counts.sum())
 
     @cached_property
-    def guesses(self) -> np.ndarray:
-        """Out of fold, the class that is most over-represented at each sample's site."""
+    def credits(self) -> np.ndarray:
+        """Out of fold, whether a sample's class is the most over-represented at its site. Ties share."""
         (site_of, counts), y = self.cells, self.problem.y
-        guesses = np.full(len(y), -1)
+        credits = np.full(len(y), self.problem.chance)
         for train, test in self.problem.splits:
             known = np.zeros(counts.shape)
             np.add.at(known, (site_of[train], y[train]), 1)
-            guesses[test] = (known / known.sum(axis=0)).argmax(axis=1)[site_of[test]]
-        return guesses
+            known /= known.sum(axis=0)
+            best = known == known.max(axis=1, keepdims=True)
+            credits[test] = (best / best.sum(axis=1, keepdims=True))[site_of[test], y[test]]
+        return credits
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.average(self.credits, weights=row_weights(self.problem.y)))
+
+    @property
+    def advice(self) -> str:
+        if np.count_nonzero(self.cells[1], axis=0).min() < _ENOUGH_SITES:
+            return "Add samples of every class from each site."
+        return f"Score it on sites that it has not seen, with: {shlex.join(['--group', self.heading])}"
 
     @cached_property
     def alone(self) -> Metric:
         y = self.problem.y
-        return within_score(self.guesses == y, y, np.zeros(len(y)), self.problem.groups)
+        return within_score(self.credits, y, np.zeros(len(y)), self.problem.groups)
 
 
 def sites(dataset: Dataset, seed: int) -> list[Site]:
@@ -81,9 +97,9 @@ def sites(dataset: Dataset, seed: int) -> list[Site]:
         problem = problem or Problem.of(dataset.labels, dataset.groups, seed)
         site = Site(heading, values, is_named, problem)
         # The interval is dear, and most columns are nowhere near needing it.
-        if problem.score(site.guesses) > problem.chance + problem.error(problem.chance):
+        if site.accuracy > problem.chance + problem.error(problem.chance):
             found.append(site)
-    found.sort(key=lambda site: (not site.is_named, site.is_pure, -site.problem.score(site.guesses)))
+    found.sort(key=lambda site: (not site.is_named, site.is_pure, -site.accuracy))
     return [site for site in found if site.alone.beats_chance]
 
 
@@ -94,7 +110,8 @@ def site_findings(dataset: Dataset, seed: int) -> Iterator[Finding]:
         told = f"The column '{site.heading}' alone predicts the class: {_stated(site.alone)}."
         if site.is_pure:
             yield Finding(
-                "shortcut", f"{told} No site has two classes, so a model need only know the site. {_ADVICE}"
+                "shortcut",
+                f"{told} No site has two classes, so a model need only know the site. {site.advice}",
             )
         else:
             doubt = "The" if site.is_named else "If it is a site, instrument or batch, the"
@@ -133,7 +150,7 @@ def within_sites(result: Result, found: list[Site]) -> Iterator[tuple[Site, Metr
             f"column alone {site.alone.value:.3f}."
         )
         if is_shortcut:
-            yield site, within, Finding("shortcut", f"{message} The score comes from the site. {_ADVICE}")
+            yield site, within, Finding("shortcut", f"{message} The score comes from the site. {site.advice}")
         elif any(site is each for each in reported):
             yield site, within, Finding("site", message)
 
@@ -163,10 +180,12 @@ def _are_codes(values: np.ndarray, dataset: Dataset, *, is_named: bool) -> bool:
     filled = values != ""
     if not all(value_key(value).isdigit() for value in set(values[filled].tolist())):
         return False
+    if is_named or dataset.table:
+        return is_named
     counts = group_counts(dataset.labels[filled], [int(value_key(value)) for value in values[filled]])[1]
-    shares, ranks = (counts / counts.sum(axis=1, keepdims=True)).T, np.arange(len(counts))
-    trends = [abs(np.corrcoef(ranks, own)[0, 1]) for own in shares if np.ptp(own)]
-    return is_named or len(counts) == 2 or (len(counts) <= _MOST_CODES and max(trends, default=1) < 0.7)
+    steps = np.diff(counts / counts.sum(axis=1, keepdims=True), axis=0)
+    is_grade = (np.abs(steps.sum(axis=0)) > _STEADY * np.abs(steps).sum(axis=0)).any()
+    return len(counts) == 2 or (len(counts) <= _MOST_CODES and not is_grade)
 
 
 def _shifts_measurements(dataset: Dataset, site: Site) -> bool:
