@@ -46,7 +46,7 @@ class Thumbnails:
     def hiding(self, places: np.ndarray) -> Self:
         """Paint some pixels of every thumbnail as its backdrop, and blank the colours of their cells."""
         levels = np.array([backdrop(grey)[0] for grey in self.greys], np.float32)[:, None, None]
-        cells = places.reshape(GRID, SIDE // GRID, GRID, -1).any(axis=(1, 3))
+        cells = places.reshape(GRID, SIDE // GRID, GRID, -1).max(axis=(1, 3))
         return replace(
             self, greys=np.where(places, levels, self.greys), colours=self.colours * ~cells[..., None]
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from morphotex.audit.baselines import Division, Problem, accuracy, division
 from morphotex.config.recipe import Recipe, Stage, chain_name
@@ -47,7 +48,7 @@ def file_findings(
         )
         return next(told, "")
 
-    saving = {"format": formats, "bit depth": depths, "compression": compressions}
+    saving: dict[str, ArrayLike] = {"format": formats, "bit depth": depths, "compression": compressions}
     saved = described(
         {name: division(values, problem) for name, values in saving.items()}
         | {name: division(values, problem, _FIXED_SIZE_GAP) for name, values in sizes.items() if are_whole}

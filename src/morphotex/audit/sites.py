@@ -54,21 +54,21 @@ class Site:
         return bool(counts.max(axis=1).sum() >= (1 - _STRAYS) * counts.sum())
 
     @cached_property
-    def credits(self) -> np.ndarray:
+    def hits(self) -> np.ndarray:
         """Out of fold, whether a sample's class is the most over-represented at its site. Ties share."""
         (site_of, counts), y = self.cells, self.problem.y
-        credits = np.full(len(y), self.problem.chance)
+        hits = np.full(len(y), self.problem.chance)
         for train, test in self.problem.splits:
             known = np.zeros(counts.shape)
             np.add.at(known, (site_of[train], y[train]), 1)
             known /= known.sum(axis=0)
             best = known == known.max(axis=1, keepdims=True)
-            credits[test] = (best / best.sum(axis=1, keepdims=True))[site_of[test], y[test]]
-        return credits
+            hits[test] = (best / best.sum(axis=1, keepdims=True))[site_of[test], y[test]]
+        return hits
 
     @property
     def accuracy(self) -> float:
-        return float(np.average(self.credits, weights=row_weights(self.problem.y)))
+        return float(np.average(self.hits, weights=row_weights(self.problem.y)))
 
     @property
     def advice(self) -> str:
@@ -79,7 +79,7 @@ class Site:
     @cached_property
     def alone(self) -> Metric:
         y = self.problem.y
-        return within_score(self.credits, y, np.zeros(len(y)), self.problem.groups)
+        return within_score(self.hits, y, np.zeros(len(y)), self.problem.groups)
 
 
 def sites(dataset: Dataset, seed: int) -> list[Site]:
