@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from tests.audit.runs import recompressed
+from tests.studies import save_image
 
 
 def window(image, share, angle=0.0, shift=(0.0, 0.0)):
@@ -74,3 +75,18 @@ def drifting(rng, image, count=12):
 
 
 KINDS = {kind.__name__: kind for kind in (turned, shifted, mirrored, photographed, drifting)}
+
+
+def write_views(folder, images, kind, seed=0, names="{token}.png"):
+    """Write each image's views under an arbitrary label, and return each file's source.
+
+    Half the sources, chosen by chance, get each label. By default the names tell nothing.
+    """
+    rng, sources, images = np.random.default_rng(seed), {}, list(images)
+    labels = rng.permutation(np.resize(["heads", "tails"], len(images)))
+    for source, image in enumerate(images):
+        for view, picture in enumerate(kind(rng, image)):
+            name = names.format(token=rng.bytes(6).hex(), source=source, view=view, number=len(sources) + 1)
+            save_image(folder / labels[source] / name, picture)
+            sources[f"{labels[source]}/{name}"] = source
+    return sources

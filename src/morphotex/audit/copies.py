@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Self
 
+import cv2
 import numpy as np
 
 from morphotex.extraction import summaries
@@ -74,6 +75,13 @@ class Fingerprints:
     def grain(self, rows: np.ndarray) -> np.ndarray:
         bits = np.unpackbits(self.grains[rows], axis=-1).view(np.int8)
         return bits[:, 0] - bits[:, 1]
+
+    def restored(self, row: int) -> np.ndarray:
+        """Return about what the larger thumbnail was: the small one, with the grain at its local strength."""
+        small = self.thumbnails[row].astype(np.float32)
+        large = cv2.resize(small, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        strength = _both_ways(_COARSE, np.abs(large - _both_ways(_COARSE, large)))
+        return (large + strength * self.grain(np.array([row]))[0]).astype(np.float16)
 
 
 def copies(fingerprints: Fingerprints, among: Fingerprints | None = None) -> np.ndarray:

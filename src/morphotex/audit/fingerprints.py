@@ -1,4 +1,4 @@
-"""Recognise a model's training samples, their copies and their groups in other data.
+"""Recognise a model's training samples, their copies, other views and groups in other data.
 
 Fingerprints travel with an exported model, so they hold no name: only hashes and 32-pixel thumbnails.
 """
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from morphotex.audit.copies import Fingerprints, copies
+from morphotex.audit.related import Pictures
 from morphotex.audit.rows import distinctive
 from morphotex.data.dataset import Dataset
 from morphotex.data.groups import pattern_keys
@@ -33,7 +34,8 @@ def training_fingerprints(extractor: Extractor, dataset: Dataset) -> dict[str, n
             "particular": np.unique(_hashed(digests[distinctive(dataset.table.values)], dataset.version))
         }
     firsts = np.unique(digests, return_index=True)[1]
-    return stored | vars(Fingerprints.of(Summaries.of_files(extractor, dataset).records, firsts))
+    records = Summaries.of_files(extractor, dataset).records
+    return stored | vars(Fingerprints.of(records, firsts)) | {"shapes": records["shape"][firsts]}
 
 
 def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.ndarray]) -> dict[int, str]:
@@ -45,7 +47,10 @@ def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.
     known = np.isin(_hashed((groups.get(name, "") for name in dataset.ids), salt), stored["groups"])
     seen = dict.fromkeys(np.flatnonzero(known).tolist(), "Its patient or source is in the training data.")
     if not dataset.table and "thumbnails" in stored:
-        prints = Fingerprints.of(Summaries.of_files(extractor, dataset).records, np.arange(len(dataset)))
+        records = Summaries.of_files(extractor, dataset).records
+        if dataset.options.infer_groups:
+            seen |= dict.fromkeys(_views(records, stored), "It is another view of a training image.")
+        prints = Fingerprints.of(records, np.arange(len(dataset)))
         seen |= dict.fromkeys(
             copies(prints, Fingerprints.among(stored))[:, 0].tolist(), "It is a copy of a training image."
         )
@@ -57,6 +62,19 @@ def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.
     seen |= dict.fromkeys(np.flatnonzero(same).tolist(), "It is a training sample.")
     related = np.flatnonzero(np.isin(dataset.groups, dataset.groups[list(seen)])).tolist()
     return {row: seen.get(row, "Another sample of its group is in the training data.") for row in related}
+
+
+def _views(records: np.ndarray, stored: Mapping[str, np.ndarray]) -> list[int]:
+    """Return the rows that show a training image turned, cropped or photographed again."""
+    prints = Fingerprints.among(stored)
+    if not len(prints) or not len(records):
+        return []
+    # Earlier releases kept only the shorter side. Their images will have had the proportions of these.
+    proportions = np.median(records["shape"] / records["shape"].min(axis=1, keepdims=True), axis=0)
+    shapes = stored.get("shapes", prints.sides[:, None] * proportions)
+    thumbnails = [*map(prints.restored, range(len(prints))), *records["thumbnail"]]
+    views = Pictures(thumbnails, np.vstack([shapes, records["shape"]])).views_of_first(len(prints))
+    return [number - len(prints) for number in views]
 
 
 def _captures(dataset: Dataset, pattern: str | None) -> dict[str, str]:
