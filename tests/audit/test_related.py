@@ -109,7 +109,7 @@ def test_turned_views_with_arbitrary_labels_score_at_chance_and_are_refused(work
     run = morphotex.train(tmp_path / "films", *QUICK)
     assert run.record.data.groups == 40
     assert not run.record.score.beats_chance
-    assert not morphotex.promote("films/1").promoted
+    assert not morphotex.promote("films").promoted
 
 
 def test_drifting_slices_score_at_chance_and_perfectly_if_groups_are_not_inferred(tmp_path):
@@ -168,9 +168,8 @@ def test_links_do_not_depend_on_names_or_workers_and_are_cached(tmp_path):
             data, records = readable_images(extractor, data)
             if remove:
                 records["thumbnail"] = 0
-            return [
-                [data.samples[row].digest for row in pair] for pair in picture_links(extractor, data, records)
-            ]
+            digests = {sample.id: sample.digest for sample in data.samples}
+            return [(digests[a], digests[b]) for a, b in picture_links(extractor, data, records)]
 
     write_views(first := tmp_path / "one/data", map(subject, range(6)), turned)
     for number, path in enumerate(sorted(first.glob("*/*"), reverse=True)):
@@ -190,12 +189,12 @@ def test_evaluate_leaves_out_views_of_training_images_and_promote_refuses_them(w
     morphotex.train(tmp_path / "old", *QUICK)
     morphotex.export("old/1", tmp_path / "exported")
     shutil.rmtree(tmp_path / "old")
-    (left_out,) = found(morphotex.evaluate(tmp_path / "exported", tmp_path / "new"), "trained_on")
+    (left_out,) = found(morphotex.evaluate(tmp_path / "exported", tmp_path / "new").record, "trained_on")
     assert set(left_out.files) == set(views)
     with pytest.raises(InputError, match="trained on all of"):
         morphotex.evaluate("old/1", tmp_path / "trimmed")
     with pytest.raises(InputError, match="trained on 2 of the test samples"):
-        morphotex.promote("old/1", test=tmp_path / "new")
+        morphotex.promote("old", test=tmp_path / "new")
 
 
 def test_lesions_photographed_twice_are_found_without_their_table(real_data, tmp_path):
@@ -203,6 +202,5 @@ def test_lesions_photographed_twice_are_found_without_their_table(real_data, tmp
     lesions = pd.read_csv(real_data / "ham10000/labels.csv", index_col="file")["lesion_id"]
     with opened(tmp_path / "skin") as (_, extractor, dataset, _):
         pairs = picture_links(extractor, *readable_images(extractor, dataset))
-    first, second = lesions[dataset.ids].to_numpy()[np.array(pairs).T]
     assert len(pairs) >= 100
-    assert np.mean(first == second) >= 0.95
+    assert np.mean([lesions[first] == lesions[second] for first, second in pairs]) >= 0.95

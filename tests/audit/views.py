@@ -60,14 +60,14 @@ def photographed(rng, image, count=3):
 
 def drifting(rng, image, count=12):
     """Slices: each is the one before, moved and bent a little, with part of its detail replaced."""
-    side, step = max(image.shape[:2]), rng.normal(0, 0.008, 2)
+    side, step = max(image.shape[:2]), 0.015 * np.exp(2j * np.pi * rng.random())
     across, down, change = np.zeros((3, *image.shape[:2]), np.float32)
     grey = image.reshape(*image.shape[:2], -1).mean(axis=2, dtype=np.float32)
     detail = np.abs(grey - cv2.GaussianBlur(grey, (0, 0), side / 50))
     strength = cv2.GaussianBlur(np.minimum(detail, np.quantile(detail, 0.8)), (0, 0), side / 50)
     for _ in range(count):
-        across += side * (float(step[0]) + 0.004 * _field(rng, image))
-        down += side * (float(step[1]) + 0.004 * _field(rng, image))
+        across += side * (float(step.real) + 0.004 * _field(rng, image))
+        down += side * (float(step.imag) + 0.004 * _field(rng, image))
         fresh = cv2.GaussianBlur(rng.normal(size=grey.shape).astype(np.float32), (0, 0), side / 120)
         change = 0.8 * change + 0.6 * strength * fresh / fresh.std()
         view = image + change.reshape(grey.shape + (1,) * (image.ndim - 2))

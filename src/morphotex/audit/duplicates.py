@@ -25,7 +25,7 @@ _FLAT_SHARE = 0.8
 
 
 def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarray) -> Dataset:
-    """Group copies and other views, and leave out the conflicts. ``records`` are of the samples' whole files."""
+    """Group copies and other views, and leave out the conflicts. ``records`` are of the whole files."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -44,11 +44,10 @@ def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarr
     # If many pictures are altered copies from another class, the alteration is what defines the classes.
     if len(altered) > 2 and sum(map(len, altered)) > _MOST_ALTERED * len(dataset):
         conflicts = [same for rows in conflicts for same in _conflicts(dataset, records, rows, altered=False)]
-    ids, views = (
-        dataset.ids,
-        picture_links(extractor, dataset, records) if dataset.options.infer_groups else [],
-    )
-    return group_views(_grouped(dataset, sets, conflicts, "picture"), [(ids[a], ids[b]) for a, b in views])
+    grouped = _grouped(dataset, sets, conflicts, "picture")
+    if not dataset.options.infer_groups:
+        return grouped
+    return group_views(grouped, picture_links(extractor, dataset, records))
 
 
 def group_row_copies(dataset: Dataset) -> Dataset:

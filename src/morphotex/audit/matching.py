@@ -77,7 +77,7 @@ def neighbours(vectors: np.ndarray, count: int) -> np.ndarray:
 
 
 def _leaves(vectors: np.ndarray, most: int, seed: int) -> Iterator[np.ndarray]:
-    """Yield sets of at most ``most`` rows that lie near each other: the leaves of a random projection tree."""
+    """Yield sets of up to ``most`` rows that lie near each other: a random projection tree's leaves."""
     rng, waiting = np.random.default_rng(seed), [np.arange(len(vectors))]
     while waiting:
         if len(rows := waiting.pop()) <= most:

@@ -43,7 +43,7 @@ _SHORTEST, _LONGEST = 12, 3 * SIDE
 
 
 class Pictures:
-    """Square grey thumbnails, the shapes of their images, and perhaps a means to ``read`` one again in grey."""
+    """Square grey thumbnails, the shapes of their images, and any means to ``read`` one again."""
 
     def __init__(
         self,
@@ -150,7 +150,7 @@ def _believed(found: dict[tuple[int, int], _Evidence], images: float) -> list[tu
 
 
 def _fitted(grey: np.ndarray, shape: np.ndarray, side: int) -> np.ndarray:
-    """Resize to the proportions of ``shape`` and the area of a square of ``side``, but not beyond ``shape``."""
+    """Resize to the proportions of ``shape`` and the area of a square of ``side``, or its own if less."""
     size = shape * min(1, side / np.sqrt(shape.prod(dtype=float)))
     return resized(grey.astype(np.float32), *size.round().clip(_SHORTEST, _LONGEST).astype(int).tolist())
 

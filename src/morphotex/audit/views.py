@@ -17,8 +17,8 @@ from morphotex.pixels import to_grey
 _TURN_OFF = "If they show different subjects, set data.infer_groups=false."
 
 
-def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -> list[tuple[int, int]]:
-    """Return pairs of rows whose files show one subject. They depend on the files' content alone."""
+def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -> list[tuple[str, str]]:
+    """Return the ids of pairs of samples whose files show one subject. Names and order play no part."""
     digests, rows = np.unique([sample.digest for sample in dataset.samples], return_index=True)
 
     def read(number: int) -> np.ndarray:
@@ -29,13 +29,14 @@ def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -
         pictures = Pictures([records["thumbnail"][row] for row in rows], records["shape"][rows], read)
         kept[key] = pictures.links(records["appearance"][rows])
         extractor.cache.put([("related", key, kept[key])])
-    return [(int(rows[first]), int(rows[second])) for first, second in kept[key]]
+    ids = [dataset.samples[row].id for row in rows]
+    return [(ids[first], ids[second]) for first, second in kept[key]]
 
 
 def group_views(dataset: Dataset, links: list[tuple[str, str]]) -> Dataset:
     """Join the groups of linked samples, whatever their labels, and say so if that changes any.
 
-    ``links`` are by sample id. Where they show that each class is one specimen, no fold could hold one out.
+    Nothing is joined where the links show that each class is one specimen, as no fold could hold it out.
     """
     from scipy.cluster.hierarchy import DisjointSet
 
