@@ -132,3 +132,10 @@ def test_images_taken_for_thumbnails_are_listed(tmp_path):
     folder = texture_folder(tmp_path / "hands", ("index", "ring", "thumbs"), count=2)
     (finding,) = morphotex.load_dataset(folder, workspace=tmp_path).findings
     assert (finding.kind, finding.files) == ("thumbnails", ("thumbs/image000.png", "thumbs/image001.png"))
+
+
+def test_class_folders_and_patient_folders_are_text(tmp_path):
+    for label in ("1", "1,000"):
+        texture_folder(tmp_path / label, [f"{len(label)}.{number}" for number in range(1, 21)], count=2)
+    dataset = morphotex.load_dataset(tmp_path)
+    assert (dataset.classes, len(set(dataset.groups))) == ({"1": 40, "1,000": 40}, 40)

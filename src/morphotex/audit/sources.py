@@ -1,194 +1,255 @@
-"""Notice a patient or source in the file names that the user has not made a group."""
+"""Group the samples by a part of their names, or a column, that behaves like a patient."""
 
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from morphotex.audit.baselines import Problem, predictions, squared_distances
-from morphotex.audit.memory import remembered
-from morphotex.config.recipe import Recipe
+from morphotex.audit import names
+from morphotex.audit.resemblance import Closeness, agreement, closeness, closeness_across_classes, codes, crossed
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
-from morphotex.data.groups import join_groups, pattern_keys
-from morphotex.errors import InputError, abridge
-from morphotex.executors.local import thread_map
-from morphotex.extraction.extractor import Extractor
-from morphotex.extraction.summaries import Summaries
-from morphotex.folds import group_counts, inner_splits
-from morphotex.study.trainer import Trainer
+from morphotex.data.groups import join_groups, sample_names
+from morphotex.data.tables.training import without_column
+from morphotex.errors import abridge, count
+from morphotex.io.tables.cells import as_text, is_missing_number
 
-FOLDS = 5
-MOST_ROWS = 1000
-_RUN = 20
-_MOST_WORDS = 6
-#: Samples resemble their own source this many standard deviations more often than chance.
-_SIGNIFICANCE = 5
-_CLEAR_DROP = 0.03
+#: Names are tried on so many samples, in runs of neighbours so that a patient keeps several.
+_MOST_NAMES, _RUN = 2000, 40
+_MOST_COLUMNS = 8
+_ROUNDS = 2
+_FEWEST_GROUPS = 5
+_SIGNIFICANCE = 4.5
+#: With fewer values than this, a part is as likely a subtype or a site, and needs firmer evidence.
+_FEW = 10
+#: So many values of so few samples each are patients or the like even if their classes vary.
+_MANY, _SMALL = 20, 12
+_PURE = 0.75
 _LARGEST_SHARE = 0.3
-#: Up to this many values that each occur in every class are a setting, such as the magnification.
-_MOST_SETTINGS = 12
+#: The closeness that is asked of a feature; and of few values, mixed classes, or data that has groups.
+_CLEAR, _PLAIN = 0.4, 0.7
+#: Columns that are correlated more than this say the same thing.
+_TWINS = 0.9
 
 
 @dataclass(frozen=True)
-class Suspect:
-    """A way to group the samples that their appearance supports."""
+class Source:
+    """A column, or a pattern for the names, and its value for each sample; "" where it has none."""
 
-    subject: str
     option: str
-    keys: dict[str, str]
+    text: str
+    values: np.ndarray
+    #: Its place among a table's features, if it is one.
+    feature: int | None = None
+
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        try:
+            return np.where(self.values == "", "nan", self.values).astype(float)
+        except ValueError:
+            return None
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """The values numbered in their order, with a number of its own for each sample that has none."""
+        keys = codes(self.values) if self.numbers is None else np.unique(self.numbers, return_inverse=True)[1]
+        return np.where(self.values == "", len(keys) + np.arange(len(keys)), keys)
+
+    @cached_property
+    def distinct(self) -> set[str]:
+        return set(self.values.tolist()) - {""}
 
 
-def neighbouring_rows(dataset: Dataset, seed: int) -> np.ndarray:
-    """Return at most `MOST_ROWS` rows, in runs of neighbouring names, so that a source keeps several."""
-    rows = np.arange(len(dataset))
-    runs = np.random.default_rng(seed).permutation(len(dataset) // _RUN + 1)[: MOST_ROWS // _RUN]
-    return rows if len(dataset) <= MOST_ROWS else rows[np.isin(rows // _RUN, runs)]
+def group_sources(dataset: Dataset, points: np.ndarray, owners: np.ndarray | None = None) -> Dataset:
+    """Join the samples of what behaves most like a patient. ``owners`` gives each coordinate's feature."""
+    y, groups = codes(dataset.labels), codes(dataset.groups)
+    rows, was_grouped = _neighbouring_rows(called := sample_names(dataset)), is_grouped(groups)
+    parts, columns = list(_parts(called, rows, files=not dataset.table)), _columns(dataset, y, groups)
+    for _ in range(_ROUNDS):
+        groups = codes(dataset.groups)
+        on_some = _Judge(points[rows], codes(y[rows]), codes(groups[rows]), was_grouped, owners)
+        on_all = _Judge(points, y, groups, was_grouped, owners)
+        evidence = [on_all.column(each) for each in columns] + [on_some.part(each, parts) for each in parts]
+        if not any(evidence):
+            break
+        dataset, was_grouped = _joined(dataset, [*columns, *parts][np.argmax(evidence)]), True
+        columns = [each for each in columns if each.feature is None]
+    return dataset
 
 
-def find_suspect(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Suspect | None:
-    """Return the part of the names, or the column, that a quick learner gains most from."""
-    if dataset.table or len(dataset.target.classes()) < 2:
-        return None
-    best = remembered(
-        extractor,
-        dataset,
-        recipe.only([]).fixed(),
-        "suspect",
-        lambda: _likeliest_option(extractor, dataset, recipe.seed),
-    )
-    if best is None:
-        return None
-    option, value = best
-    if option == "--group":
-        return Suspect(f"The column '{value}'", shlex.join(best), _column_keys(dataset, value))
-    keys, value = _pattern_keys(dataset, value)
-    examples = abridge(list(dict.fromkeys(keys.values()))[:3])
-    return Suspect(f"A part of the file names ({examples}, ...)", shlex.join([option, value]), keys)
+def is_grouped(groups: np.ndarray) -> bool:
+    """Say whether more than the odd copy shares its group."""
+    return groups.max() + 1 < 0.8 * len(groups)
 
 
-def forgotten_group(
-    extractor: Extractor,
-    dataset: Dataset,
-    recipe: Recipe,
-    suspect: Suspect,
-    folds: int,
-    known: float | None = None,
-) -> Finding | None:
-    """Cross-validate again with the suspect's groups. ``known`` is the score without them."""
-    grouped = join_groups(dataset, suspect.keys)
-    if _fewest_groups(grouped.labels, grouped.groups) < 2:
-        return None
-
-    def score(data: Dataset) -> float:
-        trainer = Trainer.of(extractor, data, recipe)
-        return remembered(extractor, data, recipe, ("score", folds), lambda: _score(trainer, recipe, folds))
-
-    before, after = score(dataset) if known is None else known, score(grouped)
+def related(what: str, groups: int, why: str, files: tuple[str, ...] = ()) -> Finding:
+    """Say what was joined and why, and how to undo it."""
     message = (
-        f"{suspect.subject} looks like a patient or source. With its samples kept together, balanced "
-        f"accuracy falls from {before:.3f} to {after:.3f}, the score to expect on new ones. "
-        f"Use: {suspect.option}"
+        f"{what} are kept on the same side of every split, which gives {count(groups, 'group')}: {why}. "
+        "If they are independent, set data.infer_groups=false."
     )
-    return Finding("forgotten_group", message) if before - after >= _CLEAR_DROP else None
+    return Finding("related", message, files)
 
 
-def _likeliest_option(extractor: Extractor, whole: Dataset, seed: int) -> tuple[str, str] | None:
-    rows = neighbouring_rows(whole, seed)
-    dataset, distances, best, largest = whole.subset(rows), None, None, 0.0
-    for (option, value), groups in _groupings(dataset).items():
-        if distances is None:
-            distances = squared_distances(Summaries.of_samples(extractor, whole, rows).records["appearance"])
-        if _resemblance(distances, dataset, groups) >= _SIGNIFICANCE:
-            before, after = (
-                _quick_score(distances, dataset, each, seed) for each in (dataset.groups, groups)
+def few_groups(listed: Dataset, kept: Dataset) -> Finding | None:
+    """Report a class that the audit has shown to be a handful of patients."""
+    for label in kept.target.classes():
+        before, after = (len(set(each.groups[each.labels == label])) for each in (listed, kept))
+        if after < _FEWEST_GROUPS and 2 * after <= before:
+            message = (
+                f"The {kept.classes[label]} samples of the class '{label}' come from only "
+                f"{count(after, 'independent group')}, too few to say how a model does on "
+                f"new ones. Add others, to at least {_FEWEST_GROUPS} in each class."
             )
-            if before - after > largest:
-                best, largest = (option, value), before - after
-    return best
+            return Finding("few_groups", message)
+    return None
 
 
-def _patterns(ids: list[str]) -> Iterator[str]:
-    """Yield patterns for the first words of a file's name, for each later word, and for two usual forms."""
-    stems = [name.rpartition("/")[2].rpartition(".")[0] for name in ids]
-    separators = "".join(separator for separator in "_ ()-" if any(separator in stem for stem in stems))
-    word, gap = f"[^/.{separators}]+", f"[.{separators}]+"
-    most = min(_MOST_WORDS, max(len(re.findall(word, stem)) for stem in stems))
-    yield f"({word})[^/]*$"
-    yield r"([^/\d]*\d+)[^/]*$"
-    for number in range(1, most):
-        yield f"({word}(?:{gap}{word}){{{number}}})[^/]*$"
-        yield f"(?:^|/)(?:{word}{gap}){{{number}}}({word})[^/]*$"
-    # The minute in which a photograph was taken.
-    yield r"(\d{8}[_-]\d{4})\d\d[^/]*$"
+@dataclass(frozen=True)
+class _Judge:
+    """Weighs the evidence that a source is a patient; 0 if there is not enough."""
+
+    points: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    was_grouped: bool
+    owners: np.ndarray | None
+
+    def part(self, source: Source, others: list[Source]) -> float:
+        if not _joins(source.keys, self.groups) or names.name_settings(source.distinct):
+            return 0
+        if names.name_people(source.distinct) and not self.was_grouped:
+            return np.inf
+        numbered = all(re.search(r"\d", value) for value in source.distinct)
+        is_few = len(source.distinct) < _FEW
+        if not _could_leak(self.y, source.keys, self.groups) or (is_few and not numbered):
+            return 0
+        found = closeness(self.points, self.y, source.keys, self.groups)
+        evidence = _evidence(found, _PLAIN if is_few or self.was_grouped else 0)
+        return 0 if evidence and any(self._is_needless_split(source, other) for other in others) else evidence
+
+    def column(self, source: Source) -> float:
+        points = self.points
+        if self.owners is not None and source.feature is not None:
+            own = self.owners == source.feature
+            points = points[:, ~own & (_correlations(points, own.argmax()) < _TWINS)]
+        found = closeness(points, self.y, source.keys, self.groups, ordered=source.numbers is not None)
+        if self.was_grouped or source.feature is None:
+            return _evidence(found, _PLAIN * self.was_grouped)
+        return _evidence(found, _CLEAR if agreement(self.y, source.keys, self.groups) >= _PURE else _PLAIN)
+
+    def _is_needless_split(self, source: Source, other: Source) -> bool:
+        """Tell ``a/1`` and ``b/1`` as two patients from one patient, view or scale in two folders."""
+        cells = len(source.distinct)
+        is_bare = {value.rpartition("/")[2] for value in source.distinct} == other.distinct
+        if is_bare and len(other.distinct) < cells and agreement(self.y, other.keys, self.groups) >= _PURE:
+            return True
+        if 1.5 * len(other.distinct) > cells or (crossed(self.y, other.keys) != codes(source.keys)).any():
+            return False
+        if cells < _FEW or names.name_settings(other.distinct):
+            return True
+        return closeness_across_classes(self.points, self.y, other.keys) * np.sqrt(1.5 * cells) > 2.5
 
 
-def _pattern_keys(dataset: Dataset, pattern: str) -> tuple[dict[str, str], str]:
-    """Return each sample's key, and the pattern, widened if need be so that it matches every name."""
-    try:
-        return pattern_keys(dataset, pattern), pattern
-    except InputError:
-        widened = f"{pattern}|([^/]+)$"
-        return pattern_keys(dataset, widened), widened
+def _evidence(found: Closeness, needed: float) -> float:
+    """Of a patient's part and one that mixes several patients, the closer must win."""
+    return found.z * found.value if found.z >= _SIGNIFICANCE and found.value >= needed else 0
 
 
-def _column_keys(dataset: Dataset, name: str) -> dict[str, str]:
-    return {sample.id: sample.extras.get(name, "") for sample in dataset.samples}
+def _correlations(points: np.ndarray, coordinate: int) -> np.ndarray:
+    centred = points - points.mean(axis=0)
+    lengths = np.maximum(np.linalg.norm(centred, axis=0), 1e-6)
+    return np.abs(centred[:, coordinate] @ centred) / (lengths * lengths[coordinate])
 
 
-def _groupings(dataset: Dataset) -> dict[tuple[str, str], np.ndarray]:
-    """Return the groups that each option would give, for those that could be patients or sources."""
-    columns = dict.fromkeys(name for sample in dataset.samples for name in sample.extras)
-    options = {("--group", name): _column_keys(dataset, name) for name in columns}
-    options |= {("--group-pattern", text): _pattern_keys(dataset, text)[0] for text in _patterns(dataset.ids)}
-    present, found, tried = len(set(dataset.groups)), {}, set()
-    for option, keys in options.items():
-        codes = pd.factorize(np.array(list(keys.values())))[0]
-        if not 4 <= codes.max() + 1 <= 0.9 * len(dataset) or codes.tobytes() in tried:
+def _joins(keys: np.ndarray, groups: np.ndarray) -> bool:
+    """Say whether a tenth or more of the groups would be merged into others."""
+    return crossed(keys, groups).max() - codes(keys).max() >= 0.1 * (groups.max() + 1)
+
+
+def _could_leak(y: np.ndarray, keys: np.ndarray, groups: np.ndarray) -> bool:
+    """Say whether the keys divide the samples as patients would: finely, or with a class for each."""
+    sizes = np.bincount(codes(keys))
+    # Holding out a group that is much of the data lowers a score for want of training samples alone.
+    if len(sizes) >= _FEW and sizes.max() > _LARGEST_SHARE * len(keys):
+        return False
+    is_fine = len(sizes) >= _MANY and sizes.mean() <= _SMALL and sizes.max() <= 0.1 * len(keys)
+    return is_fine or agreement(y, keys, groups) >= _PURE
+
+
+def _neighbouring_rows(called: list[str]) -> np.ndarray:
+    if len(called) <= _MOST_NAMES:
+        return np.arange(len(called))
+    runs = np.random.default_rng(0).permutation(len(called) // _RUN)[: _MOST_NAMES // _RUN]
+    by_name = np.argsort([name.rpartition("/")[2] for name in called], kind="stable")
+    return np.sort(by_name[(runs[:, None] * _RUN + np.arange(_RUN)).ravel()])
+
+
+def _parts(called: list[str], rows: np.ndarray, *, files: bool) -> Iterator[Source]:
+    """Yield a source for each different way in which a pattern divides the names at ``rows``."""
+    ids = [called[row] for row in rows]
+    tried: dict[bytes, Source] = {}
+    for pattern in names.patterns(ids, files=files):
+        source = Source("group_pattern", pattern, np.array(names.captures(ids, pattern)))
+        if len(source.distinct) > 1:
+            first = tried.setdefault(key := codes(source.keys).tobytes(), source)
+            if names.name_people(source.distinct) and not names.name_people(first.distinct):
+                tried[key] = source
+    yield from tried.values()
+
+
+def _columns(dataset: Dataset, y: np.ndarray, groups: np.ndarray) -> list[Source]:
+    """Return the columns whose values recur as patients do, those that keep most to one class first."""
+    found = []
+    for source in (*_further_columns(dataset), *_coded_features(dataset)):
+        values = len(source.distinct)
+        # A feature with a few values of many rows each is a category, however well it sorts them.
+        fewest = _FEW if source.feature is None else max(_FEW, min(3 * _FEW, np.sqrt(len(y))))
+        if values < fewest or names.heads_setting(source.text):
             continue
-        tried.add(codes.tobytes())
-        groups = pd.factorize(join_groups(dataset, keys).groups)[0]
-        counts = group_counts(dataset.labels, groups)[1]
-        setting = len(counts) <= _MOST_SETTINGS and counts.all()
-        usable = 4 <= len(counts) <= 0.9 * present and _fewest_groups(dataset.labels, groups) >= 2
-        # Holding out a group that is much of the data lowers a score for want of training samples alone.
-        even = counts.sum(axis=1).max() <= _LARGEST_SHARE * len(groups)
-        if usable and even and not setting:
-            found[option] = groups
-    return found
+        if _joins(source.keys, groups) and _could_leak(y, source.keys, groups):
+            found.append((-agreement(y, source.keys, groups), len(found), source))
+    return [source for *_, source in sorted(found)[:_MOST_COLUMNS]]
 
 
-def _fewest_groups(labels: np.ndarray, groups: np.ndarray) -> int:
-    return int((group_counts(labels, groups)[1] > 0).sum(axis=0).min())
+def _further_columns(dataset: Dataset) -> Iterator[Source]:
+    for name in dict.fromkeys(name for sample in dataset.samples for name in sample.extras):
+        cells = [sample.extras.get(name, "") for sample in dataset.samples]
+        yield Source("group", name, np.array(["" if is_missing_number(cell) else cell for cell in cells]))
 
 
-def _resemblance(distances: np.ndarray, dataset: Dataset, groups: np.ndarray) -> float:
-    """Return the z-score of how often a sample's nearest classmate, from another group, shares its source."""
-    labels, present = pd.factorize(dataset.labels)[0], pd.factorize(dataset.groups)[0]
-    classmates = (labels[:, None] == labels) & (present[:, None] != present)
-    related = classmates & (groups[:, None] == groups)
-    chances = related.sum(axis=1) / np.maximum(classmates.sum(axis=1), 1)
-    hits = related[np.arange(len(groups)), np.where(classmates, distances, np.inf).argmin(axis=1)]
-    return float((hits - chances).sum() / np.sqrt((chances * (1 - chances)).sum() + 1))
+def _coded_features(dataset: Dataset) -> Iterator[Source]:
+    """Yield the features of a table that hold text or whole numbers, and are nearly all filled in."""
+    if not dataset.table or len(dataset.table.columns) < 2:
+        return
+    for index, (column, values) in enumerate(zip(dataset.table.columns, dataset.table.values.T, strict=True)):
+        known = values[~np.isnan(values)]
+        if len(known) >= 0.95 * len(values) and not (known % 1).any():
+            distinct, places = np.unique(values, return_inverse=True)
+            words = [
+                column.categories[int(v)] if column.categories and v >= 0 else as_text(v) for v in distinct
+            ]
+            yield Source("group", column.name, np.array(words)[places], index)
 
 
-def _quick_score(distances: np.ndarray, dataset: Dataset, groups: np.ndarray, seed: int) -> float:
-    repeats = [
-        Problem.of(dataset.labels, groups, seed + repeat) for repeat in range(1 + 2 * (len(groups) < 300))
-    ]
-    return float(np.mean([each.score(predictions(distances, each)) for each in repeats]))
-
-
-def _score(trainer: Trainer, recipe: Recipe, folds: int) -> float:
-    labels, groups = trainer.dataset.labels, trainer.dataset.groups
-    splits = inner_splits(labels, groups, min(folds, _fewest_groups(labels, groups)), recipe.seed)
-
-    def held_out(split: tuple[np.ndarray, np.ndarray]) -> pd.DataFrame:
-        return trainer.outcomes(trainer.fit(recipe, split[0]), split[1])
-
-    return trainer.task.scores(
-        pd.concat(thread_map(held_out, splits, trainer.extractor.executor.workers))
-    ).value()
+def _joined(dataset: Dataset, source: Source) -> Dataset:
+    """Group by the source, and make it the data's option, so that a model's test data is read alike."""
+    text, values = source.text, source.values.tolist()
+    if source.option == "group":
+        what = f"Samples with the same '{text}'"
+    else:
+        values = names.captures(sample_names(dataset), text)
+        what = f"Samples whose names share a part ({abridge(list(dict.fromkeys(filter(None, values))), 3)})"
+    dataset = join_groups(dataset, dict(zip(dataset.ids, values, strict=True)))
+    why = "they resemble each other as a patient's samples do"
+    if source.option == "group_pattern" and names.name_people(source.distinct):
+        why = "that part names a patient"
+    if source.feature is not None:
+        dataset, why = without_column(dataset, source.feature), f"{why}, so the column is not a feature"
+    if getattr(dataset.options, source.option) is None and (all(values) or source.feature is not None):
+        dataset = replace(dataset, options=dataset.options.model_copy(update={source.option: text}))
+        why += f" (as with {shlex.join(['--' + source.option.replace('_', '-'), text])})"
+    return dataset.noting(related(what, len(set(dataset.groups)), why))

@@ -12,6 +12,7 @@ from morphotex.executors.local import thread_map
 from morphotex.io import dicom
 from morphotex.io.folders import is_dicom_file
 
+_ROW_NUMBER = re.compile(r"(row )?\d+")
 _ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.[0-9a-zA-Z]+\.[^./]+$")
 
 
@@ -63,6 +64,16 @@ def group_by_column(
     return join_groups(dataset, known) if stated else infer_groups(dataset, known, f"the column '{column}'")
 
 
+def sample_names(dataset: Dataset) -> list[str]:
+    """Return what ``--group-pattern`` reads: the paths, or a table's codes such as ``P059-V3``."""
+    ids = dataset.ids
+    if not dataset.table or not all(map(_ROW_NUMBER.fullmatch, ids[:100])):
+        return ids
+    columns = ([sample.extras[name] for sample in dataset.samples] for name in dataset.samples[0].extras)
+    codes = (cells for cells in columns if len(set(cells)) == len(ids) and not all(map(str.isdigit, cells)))
+    return min(codes, key=lambda cells: sum(cell.count(" ") for cell in cells), default=ids)
+
+
 def pattern_keys(dataset: Dataset, pattern: str) -> dict[str, str]:
     """Return the first capture of ``--group-pattern`` in each sample's path."""
     try:
@@ -74,7 +85,7 @@ def pattern_keys(dataset: Dataset, pattern: str) -> dict[str, str]:
             f"--group-pattern '{pattern}' captures nothing. Put brackets round the part that names the "
             r"patient, as in '(patient\d+)_'."
         )
-    matches = {sample.id: expression.search(sample.id) for sample in dataset.samples}
+    matches = dict(zip(dataset.ids, map(expression.search, sample_names(dataset)), strict=True))
     keys = {name: next(filter(None, match.groups()), "") if match else "" for name, match in matches.items()}
     if missed := [name for name, key in keys.items() if not key]:
         raise InputError(

@@ -7,6 +7,7 @@ from pathlib import Path
 from morphotex.data import classes, groups
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
+from morphotex.data.found_tables import use_found_tables
 from morphotex.data.labels import attach_labels
 from morphotex.data.layout import read_layout
 from morphotex.data.options import DataOptions
@@ -92,16 +93,13 @@ def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None
     if options.labels is not None:
         table = locate_beside(options.labels, dataset.root, "The label table")
         dataset = attach_labels(dataset, table, options, labelled=labelled)
-    elif options.regions is None and (
-        option := "group" if options.group else "label" if options.label else ""
-    ):
-        raise ConfigError(
-            f"--{option} names a column, but there is no table. Give one with --labels FILE"
-            + (", or take groups from the file names with --group-pattern." if options.group else ".")
-        )
+    elif options.regions is None and options.label:
+        raise ConfigError("--label names a column, but there is no table. Give one with --labels FILE.")
     dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)
     if labelled:
         dataset = classes.note_empty_folders(classes.require_classes(dataset, options))
+    if options.labels is None and options.regions is None:
+        dataset = use_found_tables(dataset, options)
     if options.group_pattern is not None:
         dataset = groups.join_groups(dataset, groups.pattern_keys(dataset, options.group_pattern))
     if options.infer_groups:

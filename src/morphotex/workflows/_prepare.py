@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from morphotex.config.recipe import IMAGE_GROUPS, Recipe
 from morphotex.config.settings import Settings
 from morphotex.data.dataset import Dataset
 from morphotex.data.omissions import leave_out_failed, require_few_failed
-from morphotex.errors import ConfigError
+from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor, UnusableImagesError
 from morphotex.extraction.summaries import prefetch
 from morphotex.model.model import Model
@@ -54,7 +55,8 @@ def audited(
     if model is None:
         prefetch(extractor, listed, recipe)
     require_enough_left(listed, kept := survey(extractor, listed))
-    return listed, kept
+    # Test data is searched for the model's patients by the pattern that training found.
+    return listed, kept if model is None else replace(kept, options=listed.options)
 
 
 def require_enough_left(listed: Dataset, kept: Dataset) -> None:
@@ -79,4 +81,11 @@ def usable(
 
 def split(dataset: Dataset, settings: Settings, catalog: Catalog) -> tuple[Dataset, np.ndarray]:
     """Return the data, with the split's findings, and each sample's fold."""
-    return catalog.build("evaluation", settings.evaluation).split(dataset, settings.recipe.seed)
+    try:
+        return catalog.build("evaluation", settings.evaluation).split(dataset, settings.recipe.seed)
+    except InputError as error:
+        kinds = {finding.kind for finding in dataset.findings}
+        if not {"few_groups", "related"} <= kinds:
+            raise
+        causes = (finding.message for finding in dataset.findings if finding.kind == "related")
+        raise InputError(" ".join([str(error), *causes])) from error

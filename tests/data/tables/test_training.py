@@ -180,3 +180,34 @@ def test_a_split_is_no_feature_however_it_is_written(read):
 
 def test_numbered_classes_lose_their_decimals_and_a_dash_is_no_class(read):
     assert read({"Class": ["0,0", "1,0", "1,0", "-"] * 10}).classes == {"0": 10, "1": 20}
+
+
+@pytest.mark.parametrize("name", ["Subject", "id"])
+def test_identifiers_are_text(read, name):
+    subjects = [f"1.{row // 2 + 1}" for row in range(ROWS)]
+    assert read({name: subjects}).groups.tolist() == subjects
+
+
+@pytest.mark.parametrize("classes", [("1.1", "1.10"), ("1", "1,000"), ("1", "1.000")])
+def test_classes_are_text(read, classes):
+    assert tuple(read({"Class": classes * 20}).classes) == classes
+
+
+ANSWERS = [("False", "True"), ("0", "1"), ("no", "yes"), ("N", "Y"), ("FALSE", "TRUE"), ("0.0", "1.0")]
+
+
+@pytest.mark.parametrize("sent", ANSWERS)
+@pytest.mark.parametrize("trained", [*ANSWERS[:3], ("", "x")])
+def test_yes_and_no_are_read_in_any_spelling(read, trained, sent):
+    training = read({"smokes": trained * 20})
+    test = with_columns(read({"smokes": sent * 20}), training.table.columns)
+    np.testing.assert_array_equal(test.table.values, training.table.values)
+    assert not test.findings
+
+
+def test_a_number_is_no_sex_and_yes_is_no_measurement(read):
+    columns = read({"sex": ["F", "M"] * 20}).table.columns
+    test = with_columns(read({"sex": ["0", "1"] * 20}), columns)
+    assert np.isnan(test.table.values[:, 1]).all()
+    columns = read({"dose": [1, 2] * 20}).table.columns
+    assert len(with_columns(read({"dose": ["yes", "2"] * 20}), columns)) == 20

@@ -9,7 +9,7 @@ from morphotex.columns import Column
 from morphotex.data.findings import Finding
 from morphotex.data.tables.roles import MOST_CATEGORIES
 from morphotex.errors import InputError, abridge
-from morphotex.io.tables.cells import is_missing, merge_spellings, value_key
+from morphotex.io.tables.cells import category_key, is_missing, merge_spellings, truth
 from morphotex.io.tables.numbers import LIMIT_SIGNS
 from morphotex.io.tables.sheet import Sheet
 
@@ -37,14 +37,24 @@ def without_infinities(values: np.ndarray) -> np.ndarray:
 
 def category_codes(sheet: Sheet, name: str, column: Column) -> tuple[np.ndarray, list[int]]:
     """Return each cell's index among the column's categories or NaN, and the rows whose value is new."""
-    codes = {value_key(category): code for code, category in enumerate(column.categories)}
+    codes = {category_key(category): code for code, category in enumerate(column.categories)}
     codes[""] = codes.get(BLANK, -1)
     cells = sheet.cells[name]
-    known = {cell: codes.get(value_key(cell), -1) for cell in set(cells)}
+    truths = _truth_codes(column)
+    known = {cell: codes.get(category_key(cell), truths.get(truth(cell), -1)) for cell in set(cells)}
     values = np.array([known[cell] for cell in cells], dtype=float)
     unknown = np.flatnonzero(values < 0)
     values[unknown] = np.nan
     return values, [int(row) for row in unknown if not is_missing(cells[row])]
+
+
+def _truth_codes(column: Column) -> dict[int | None, int]:
+    """Return the codes of no and yes, in a column of such answers or of ticks."""
+    is_ticked = BLANK in column.categories
+    answers = [int(each != BLANK) if is_ticked else truth(each) for each in column.categories]
+    if not {0, 1} <= set(answers):
+        return {}
+    return {answer: code for code, answer in reversed(list(enumerate(answers))) if answer is not None}
 
 
 def spelling_findings(name: str, spellings: dict[str, str]) -> list[Finding]:
@@ -88,16 +98,16 @@ def _numeric(sheet: Sheet, name: str, values: np.ndarray, findings: list[Finding
 
 def _nominal(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | None:
     cells = [cell for cell in sheet.cells[name] if not is_missing(cell)]
-    spellings = merge_spellings(cells)
-    seen = sorted(set(spellings.values()), key=value_key)
+    spellings = merge_spellings(cells, category_key)
+    seen = sorted(set(spellings.values()), key=category_key)
     if len(seen) > min(_MOST_ONE_HOT, max(MOST_CATEGORIES, len(cells) / 2)) or len(seen) == len(sheet) > 5:
         return None
     declared = sheet.categories.get(name, [])
-    if not declared and len(seen) == 1 and value_key(seen[0]) in _TICKS and "" in sheet.cells[name]:
+    if not declared and len(seen) == 1 and category_key(seen[0]) in _TICKS and "" in sheet.cells[name]:
         declared = [BLANK]
     categories: dict[str, str] = {}
     for category in declared + seen:
-        categories.setdefault(value_key(category), category)
+        categories.setdefault(category_key(category), category)
     findings += spelling_findings(name, spellings)
     column = Column(name, kind="nominal", categories=tuple(categories.values()))
     return Feature(column, category_codes(sheet, name, column)[0])

@@ -8,12 +8,12 @@ import numpy as np
 from morphotex.data.parts import part_name
 from morphotex.errors import ConfigError, InputError, abridge
 from morphotex.io.tables.cells import (
+    category_key,
     is_missing,
     is_missing_number,
     merge_spellings,
     name_key,
     name_words,
-    value_key,
 )
 from morphotex.io.tables.numbers import is_number
 from morphotex.io.tables.sheet import Sheet
@@ -57,7 +57,10 @@ def _is_named_as_id(sheet: Sheet, column: str) -> bool:
         return False
     # With decimals, "NO" is nitric oxide and "ID" an inner diameter.
     cells = _filled(sheet, column)[:100]
-    return all(map(_WHOLE.fullmatch, cells)) or sum(map(is_number, cells)) < len(cells) / 2
+    if all(map(_WHOLE.fullmatch, cells)) or sum(map(is_number, cells)) < len(cells) / 2:
+        return True
+    # No measurement is written both as 1.1 and as 1.10.
+    return any("." in cell and f"{cell}0" in cells for cell in cells)
 
 
 def label_column(sheet: Sheet, stated: str | None) -> str:
@@ -78,7 +81,13 @@ def class_names(sheet: Sheet, column: str) -> list[str]:
     cells = sheet.cells[column]
     numeric = all(is_number(cell) or is_missing_number(cell) for cell in set(cells))
     blank = is_missing_number if numeric and any(map(is_number, cells)) else is_missing
-    names = {cell: "" if blank(cell) else _plain(name) for cell, name in merge_spellings(cells).items()}
+    spellings = merge_spellings(cells)
+    names = {cell: "" if blank(cell) else _plain(name) for cell, name in spellings.items()}
+    # Made plain, 1.1 and 1.10 would be one class.
+    if len({names[name] for name in spellings.values()} - {""}) < sum(
+        not blank(n) for n in set(spellings.values())
+    ):
+        names = {cell: "" if blank(cell) else name for cell, name in spellings.items()}
     if not any(names.values()):
         raise InputError(
             f"Column '{column}' of '{sheet.name}' is empty. Fill it in, or name another with --label."
@@ -88,7 +97,7 @@ def class_names(sheet: Sheet, column: str) -> list[str]:
 
 def _plain(label: str) -> str:
     """Spell 2.0 as 2, so that a class keeps its name when a program saves the table again."""
-    return value_key(label) if is_number(label) and not label.isdigit() else label
+    return category_key(label) if is_number(label) and not label.isdigit() else label
 
 
 def split_column(sheet: Sheet, among: Iterable[str]) -> str | None:

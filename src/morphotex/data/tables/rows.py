@@ -11,7 +11,7 @@ from morphotex.columns import Columns
 from morphotex.data.tables.features import category_codes, not_a_number, without_infinities
 from morphotex.data.tables.roles import row_names
 from morphotex.errors import InputError, abridge
-from morphotex.io.tables.cells import name_key
+from morphotex.io.tables.cells import name_key, truth
 from morphotex.io.tables.sheet import Sheet, read_sheet
 
 if TYPE_CHECKING:
@@ -54,6 +54,10 @@ def match_rows(sheet: Sheet, columns: Columns) -> Rows:
                 notes.setdefault(row, f"{sheet.place(name, row)}, unseen in training and read as missing.")
         else:
             numbers, worded = sheet.numbers(name)
+            answers = [truth(sheet.cells[name][row]) for row in worded]
+            # A column of 1 and 0 comes back from many programs as True and False.
+            if answers and None not in answers and np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
+                numbers[worded], worded = answers, worded[:0]
             values[:, index] = without_infinities(numbers)
             for row in worded.tolist():
                 errors.setdefault(row, not_a_number(sheet, name, row))

@@ -1,7 +1,7 @@
 """A table file as a labelled data set."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from morphotex.columns import Columns
 from morphotex.data.dataset import Dataset, Table
 from morphotex.data.findings import Finding, Kind
-from morphotex.data.groups import join_groups
+from morphotex.data.groups import join_groups, pattern_keys
 from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
 from morphotex.data.sample import Sample
 from morphotex.data.tables import roles
+from morphotex.data.tables.accessions import accession_numbers
 from morphotex.data.tables.features import read_feature, spelling_findings
 from morphotex.data.tables.rows import match_rows
 from morphotex.data.targets import Classes, Target
@@ -27,7 +28,7 @@ def read_table(
 ) -> Dataset:
     """Read ``options.path``, a row per sample. Columns that would only leak or mislead are left out."""
     assert options.path is not None
-    for option in ("labels", "masks", "regions", "group_pattern"):
+    for option in ("labels", "masks", "regions"):
         if getattr(options, option) is not None:
             raise ConfigError(
                 f"--{option.replace('_', '-')} is for a folder of images, but '{options.path.name}' is a "
@@ -44,14 +45,27 @@ def read_table(
     keys = [_group_keys(sheet, name, ids, findings) for name in grouping]
     split = roles.split_column(sheet, others)
     parts = list(map(part_name, sheet.cells[split])) if split else [""] * len(sheet)
-    table = _features(sheet, [name for name in others if name not in (*grouping, split)], findings)
+    others = [name for name in others if name not in (*grouping, split)]
+    table, identifiers = _features(sheet, others, labels if target.categorical else [], findings)
+    # The audit looks for patients in them.
+    further = {name: sheet.cells[name] for name in identifiers if list(sheet.cells[name]) != ids}
+    extras = ({name: cells[row] for name, cells in further.items()} for row in range(len(sheet)))
     groups = [keys[0].get(name, f"({name})") for name in ids] if keys else ids
-    rows = zip(ids, labels, groups, map(_digest, table.values), parts, strict=True)
-    samples = tuple(Sample(*row[:4], part=row[4]) for row in rows)
+    rows = zip(ids, labels, groups, map(_digest, table.values), parts, extras, strict=True)
+    samples = tuple(Sample(*row[:4], part=row[4], extras=row[5]) for row in rows)
     dataset = Dataset(
         options.path.stem, options.path, version, files, samples, tuple(findings), table, target_type=target
     )
+    if options.group_pattern is not None:
+        dataset = join_groups(dataset, pattern_keys(dataset, options.group_pattern))
     return join_groups(dataset, keys[1]) if len(keys) > 1 else dataset
+
+
+def without_column(dataset: Dataset, index: int) -> Dataset:
+    """Return a table as if it had been read without one of its features."""
+    assert dataset.table
+    columns = [column for place, column in enumerate(dataset.table.columns) if place != index]
+    return _with_table(dataset, dataset.samples, Table(np.delete(dataset.table.values, index, 1), columns))
 
 
 def with_columns(dataset: Dataset, columns: Columns) -> Dataset:
@@ -70,8 +84,12 @@ def with_columns(dataset: Dataset, columns: Columns) -> Dataset:
         if affected := tuple(name for name in dataset.ids if row_of[name] in messages):
             findings.append(Finding(kind, messages[row_of[affected[0]]], affected))
     values = rows.values[[row_of[sample.id] for sample in kept]]
-    samples = tuple(replace(sample, digest=_digest(row)) for sample, row in zip(kept, values, strict=True))
-    return replace(dataset, samples=samples, table=Table(values, columns)).noting(*findings)
+    return _with_table(dataset, kept, Table(values, columns)).noting(*findings)
+
+
+def _with_table(dataset: Dataset, samples: Sequence[Sample], table: Table) -> Dataset:
+    rows = zip(samples, table.values, strict=True)
+    return replace(dataset, samples=tuple(replace(s, digest=_digest(row)) for s, row in rows), table=table)
 
 
 def _digest(row: np.ndarray) -> str:
@@ -150,25 +168,35 @@ def _id_finding(name: str) -> Finding:
     )
 
 
-def _features(sheet: Sheet, names: list[str], findings: list[Finding]) -> Table:
-    columns, values, idle = [], [], []
+def _features(
+    sheet: Sheet, names: list[str], labels: list[str], findings: list[Finding]
+) -> tuple[Table, list[str]]:
+    """Return the features, and the columns that were left out as identifiers."""
+    columns, values, idle, identifiers = [], [], [], []
     for name in names:
         if roles.is_date(sheet, name):
             advice = "When a row was recorded can give its class away; add an age or a duration instead."
             findings.append(Finding("date_column", f"Left out column '{name}', which holds dates. {advice}"))
         elif roles.is_identifier(sheet, name):
             findings.append(_id_finding(name))
+            identifiers.append(name)
         elif not (feature := read_feature(sheet, name, findings)):
             message = (
                 f"Left out column '{name}', whose text, such as '{max(sheet.cells[name])[:40]}', takes too "
                 "many values to be categories. If it is a measurement, write one number in a cell."
             )
             findings.append(Finding("id_column", message))
+            identifiers.append(name)
         elif not len(known := feature.values[~np.isnan(feature.values)]) or np.ptp(known) == 0:
             idle.append(f"'{name}'")
         else:
             columns.append(feature.column)
             values.append(feature.values)
+    if labels and len(columns) > 1:
+        for index in reversed(accession_numbers(np.column_stack(values), columns, labels)):
+            identifiers.append(name := columns.pop(index).name)
+            findings.append(_id_finding(name))
+            del values[index]
     if idle:
         findings.append(
             Finding("constant_column", f"Left out column {abridge(idle)}, with one value or none.")
@@ -178,4 +206,4 @@ def _features(sheet: Sheet, names: list[str], findings: list[Finding]) -> Table:
             f"'{sheet.name}' has no column to learn from, only {abridge(sheet.cells, 10)}. If it labels "
             "images, give their folder as --data and this file as --labels."
         )
-    return Table(np.column_stack(values), columns)
+    return Table(np.column_stack(values), columns), identifiers

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
 
@@ -13,6 +13,9 @@ _MISSING |= {"#ref!", "#name?", "#num!", "#null!"}
 _NO_NUMBER = {"-", "--", "–", "—", ".", "none", "missing", "unknown", "nd", "n.d.", "not done", "#####"}
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\ufeff]")
 _DECIMAL = re.compile(r"[+-]?\d+([.,]\d+(e[+-]\d\d)?)?")
+#: What programs make of a whole number or a float. A point and three zeros may stand for thousands.
+_REWRITTEN = re.compile(r"[+-]?(\d+([.,](0|00|0{4,}|\d+e[+-]\d\d))?|0[.,]000)")
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), 1) | dict.fromkeys(("false", "no", "n", "f", "0"), 0)
 
 #: A number whose point could also be a separator of thousands.
 POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
@@ -47,21 +50,39 @@ def is_missing_number(cell: str) -> bool:
 
 
 def value_key(cell: str) -> str:
-    """Return what the spellings of one category share: ``Not CKD.`` and ``notckd``, ``1.0`` and ``1``."""
+    """Return what the spellings of one name share: ``Not CKD.`` and ``notckd``, ``1.0`` and ``1``.
+
+    Names are text, so ``1.1`` is not ``1.10``, and ``1`` is not ``1,000``.
+    """
     key = "".join(unicodedata.normalize("NFKC", cell).casefold().split())
     if _DECIMAL.fullmatch(key):
-        key = f"{Decimal(key.replace(',', '.')):f}"
-        return key.rstrip("0").rstrip(".") if "." in key else key
+        return _shortest(key) if _REWRITTEN.fullmatch(key) else key.replace(",", ".")
     return key.rstrip(".") or key
 
 
-def merge_spellings(cells: Iterable[str]) -> dict[str, str]:
+def category_key(cell: str) -> str:
+    """Do the same for the values of a feature, among which ``1.5`` is ``1.50``."""
+    key = value_key(cell)
+    return _shortest(key) if _DECIMAL.fullmatch(key) else key
+
+
+def _shortest(number: str) -> str:
+    text = f"{Decimal(number.replace(',', '.')):f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def truth(cell: str) -> int | None:
+    """Return 1 for ``True``, ``yes`` or ``1``, 0 for their opposites, and None for anything else."""
+    return _TRUTHS.get(category_key(cell))
+
+
+def merge_spellings(cells: Iterable[str], key: Callable[[str], str] = value_key) -> dict[str, str]:
     """Map each spelling to the commonest of those that differ from it only in case, spaces or a full stop."""
     counts = Counter(cells)
     commonest: dict[str, str] = {}
     for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
-        commonest.setdefault(value_key(cell), cell)
-    return {cell: commonest[value_key(cell)] for cell in counts}
+        commonest.setdefault(key(cell), cell)
+    return {cell: commonest[key(cell)] for cell in counts}
 
 
 def name_words(name: str) -> list[str]:

@@ -1,0 +1,114 @@
+"""Group the rows of a table that are repeat visits, though nothing says whose they are.
+
+Round a row of a smooth distribution, ``k * log(d[k + 1] / d[k])`` has one mean for every ``k``, where ``d``
+are the distances to its nearest neighbours (Levina and Bickel, 2004). Repeat visits raise it for the first
+few, which also share the row's class far more often than the next ones do.
+"""
+
+import numpy as np
+
+from morphotex.audit.resemblance import codes, table_points
+from morphotex.audit.sources import related
+from morphotex.data.dataset import Dataset, Table
+from morphotex.data.groups import join_groups
+from morphotex.errors import abridge
+
+_NEIGHBOURS = 40
+_FEWEST_ROWS, _FEWEST_PATIENTS, _MOST_TESTED = 30, 20, 500
+#: A wide gap after the first neighbours needs little evidence from their classes, and a narrow one much.
+_WIDE_GAP, _NARROW_GAP = 1.5, 1.35
+#: Rows are linked up to the distance at which this share of them seem to be related.
+_LEAST_RELATED = 0.4
+#: Larger tables are searched in parts of about this size, cut in several ways.
+_LEAF, _TREES = 2000, 6
+_BLOCK = 4_000_000
+
+
+def group_visits(dataset: Dataset) -> Dataset:
+    """Join the rows that lie in small, tight clumps of one class."""
+    assert dataset.table
+    # One row for each group, in an order that the file's does not change.
+    rows = np.argsort([sample.digest for sample in dataset.samples], kind="stable")
+    rows = rows[np.sort(np.unique(dataset.groups[rows], return_index=True)[1])]
+    if len(rows) < _FEWEST_ROWS or len(dataset.table.columns) < 3:
+        return dataset
+    table, y = Table(dataset.table.values[rows], dataset.table.columns), codes(dataset.labels[rows])
+    if not (mates := _mates(table_points(table, np.random.default_rng(0))[0], y)):
+        return dataset
+    points = table_points(table)[0]
+    ids = np.array(dataset.ids)[rows]
+    firsts = ids[_clumps(points, mates, _reach(points, y, mates))]
+    dataset = join_groups(dataset, dict(zip(ids.tolist(), firsts.tolist(), strict=True)))
+    example = abridge(sorted(ids[firsts == firsts[(firsts != ids).argmax()]].tolist()), 4)
+    why = "they look like repeat visits of one patient, which a column of patients would settle"
+    return dataset.noting(related(f"Rows that are very alike ({example})", len(set(dataset.groups)), why))
+
+
+def _nearest(points: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rising distances from ``rows`` to their nearest other points, and those points."""
+    lengths, found = np.square(points).sum(axis=1), []
+    for block in np.array_split(rows, min(len(rows), len(rows) * len(points) // _BLOCK + 1)):
+        squares = lengths[block, None] + lengths - 2 * points[block] @ points.T
+        squares[np.arange(len(block)), block] = np.inf
+        near = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        near = np.take_along_axis(near, np.take_along_axis(squares, near, 1).argsort(axis=1), 1)
+        found.append((np.sqrt(np.maximum(np.take_along_axis(squares, near, 1), 1e-4)), near))
+    distances, near = map(np.vstack, zip(*found, strict=True))
+    return distances, near
+
+
+def _mates(points: np.ndarray, y: np.ndarray) -> int:
+    """Return how many of a row's nearest neighbours may be its own patient's; 0 if none seem to be."""
+    tested = np.arange(len(y))[:: len(y) // _MOST_TESTED + 1]
+    count = min(_NEIGHBOURS, len(y) // 3)
+    distances, near = _nearest(points, tested, count)
+    gaps = (np.arange(1, count) * np.diff(np.log(distances), axis=1).clip(max=1)).mean(axis=0)
+    # A few large clumps are subtypes, or the classes themselves.
+    most = min(count // 2, max(3, len(y) // _FEWEST_PATIENTS), int(np.median(np.bincount(y))) // 4)
+    sizes = np.arange(1, max(most, 1) + 1)
+    ratios = np.array([gaps[:size].mean() / gaps[size : 2 * size + 6].mean() for size in sizes])
+    size, ratio = int(sizes[ratios.argmax()]), ratios.max()
+    agrees = y[near] == y[tested, None]
+    excess = agrees[:, 0] - agrees[:, size : 2 * size + 6].mean(axis=1)
+    leak = excess.mean()
+    z = leak / np.sqrt((excess.var() + 0.01) / len(excess))
+    found = (ratio >= _WIDE_GAP and z >= 3) or (ratio >= max(1, _NARROW_GAP - leak) and z >= 5)
+    return size if found else 0
+
+
+def _reach(points: np.ndarray, y: np.ndarray, mates: int) -> float:
+    """Return the distance past which neighbours share a class hardly more often than strangers do."""
+    tested = np.arange(len(y))[:: len(y) // _MOST_TESTED + 1]
+    distances, near = _nearest(points, tested, min(2 * mates + 6, len(y) - 1))
+    agrees = y[near] == y[tested, None]
+    usual, order = agrees[:, mates + 1 :].mean(), np.argsort(distances[:, : mates + 1], axis=None)
+    gains = np.cumsum(agrees[:, : mates + 1].ravel()[order] - usual - _LEAST_RELATED * (1 - usual))
+    return float(distances[:, : mates + 1].ravel()[order[gains.argmax()]])
+
+
+def _leaves(points: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+    """Halve the rows along random directions, which seldom parts near neighbours."""
+    if len(rows) <= _LEAF:
+        return [rows]
+    halves = np.array_split(rows[np.argsort(points[rows] @ random.normal(size=points.shape[1]))], 2)
+    return [leaf for half in halves for leaf in _leaves(points, half, random)]
+
+
+def _clumps(points: np.ndarray, mates: int, reach: float) -> np.ndarray:
+    """Return a member of each row's clump, by single linkage with a limit on the size."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    rows, random, found = np.arange(len(points)), np.random.default_rng(0), []
+    for _ in range(1 if len(rows) <= _LEAF else _TREES):
+        for leaf in _leaves(points, rows, random):
+            distances, near = _nearest(points[leaf], np.arange(len(leaf)), mates + 1)
+            own, rank = np.nonzero(distances <= reach)
+            found.append((distances[own, rank], leaf[own], leaf[near[own, rank]]))
+    distances, first, second = map(np.concatenate, zip(*found, strict=True))
+    links = np.unique(np.minimum(first, second) * len(rows) + np.maximum(first, second), return_index=True)[1]
+    links = links[np.argsort(distances[links], kind="stable")]
+    clumps = DisjointSet(rows.tolist())
+    for one, other in zip(first[links].tolist(), second[links].tolist(), strict=True):
+        if clumps.subset_size(one) + clumps.subset_size(other) <= 3 * (mates + 1):
+            clumps.merge(one, other)
+    return np.array([clumps[row] for row in rows.tolist()])

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets
+
+import morphotex
+from morphotex.study.verdict import verdict
+from tests.audit import planted
+from tests.audit.runs import found
+from tests.studies import cross_validated
+
+CHARTS = np.random.default_rng(1).choice(9000, 100, replace=False)
+IDS = {
+    "none": lambda patient: {},
+    "visit": lambda patient: {"visit": [f"P{own:03}-V{row % 4}" for row, own in enumerate(patient)]},
+    "id": lambda patient: {"id": [f"{own + 1}/{row % 4}" for row, own in enumerate(patient)]},
+    "chart": lambda patient: {"chart": CHARTS[patient]},
+    "patient_nbr": lambda patient: {"patient_nbr": patient},
+    "Пациент": lambda patient: {"Пациент": [f"Ж-{CHARTS[own]}/б" for own in patient]},
+}
+
+
+def saved(frame, path):
+    frame.to_csv(path, index=False)
+    return path
+
+
+def features(dataset):
+    return [column.name for column in dataset.table.columns]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("ids", IDS)
+def test_visits_are_grouped_and_score_as_chance(tmp_path, ids, shuffled):
+    frame, patient = planted.visits(np.random.default_rng(0))
+    frame = frame.assign(**IDS[ids](patient))
+    frame = frame.sample(frac=1, random_state=0) if shuffled else frame
+    result = cross_validated(saved(frame, tmp_path / "t.csv"), "task.importance=none")
+    assert pd.Series(result.dataset.groups).groupby(patient[frame.index]).nunique().max() == 1
+    assert len(set(result.dataset.groups)) >= (40 if ids == "none" else 60)
+    assert features(result.dataset) == [f"x{n}" for n in range(10)]
+    assert found(result, "related")
+    assert verdict(result).startswith("No evidence")
+
+
+def test_nothing_is_inferred_if_the_user_says_so(tmp_path):
+    frame, patient = planted.visits(np.random.default_rng(0))
+    path = saved(frame.assign(chart=CHARTS[patient]), tmp_path / "t.csv")
+    dataset = morphotex.check(path, "data.infer_groups=false").dataset
+    assert (len(set(dataset.groups)), features(dataset)[-1]) == (240, "chart")
+
+
+def test_the_order_of_rows_does_not_change_the_clumps(tmp_path):
+    frame = planted.visits(np.random.default_rng(0), noise=0.4)[0]
+    partitions = []
+    for seed in (1, 2):
+        dataset = morphotex.check(saved(frame.sample(frac=1, random_state=seed), tmp_path / "t.csv")).dataset
+        digests = pd.Series([sample.digest for sample in dataset.samples])
+        partitions.append(set(digests.groupby(dataset.groups).agg(frozenset)))
+    assert partitions[0] == partitions[1]
+    assert len(partitions[0]) < 100
+
+
+def test_a_large_table_is_searched_in_parts(tmp_path):
+    frame, patient = planted.visits(np.random.default_rng(0), 1500, noise=0.1)
+    frame = frame.sample(frac=1, random_state=0)
+    groups = pd.Series(morphotex.check(saved(frame, tmp_path / "t.csv")).dataset.groups)
+    assert (groups.groupby(patient[frame.index]).nunique() > 1).mean() < 0.01
+    assert groups.nunique() > 1300
+
+
+def honest_tables():
+    for seed in range(4):
+        yield planted.clinic(np.random.default_rng(seed), 100 * (seed + 1))
+    yield planted.clinic(np.random.default_rng(0)).sort_values(["label", "years"])
+    yield planted.clinic(np.random.default_rng(0)).sort_values(["cluster", "marker0"])
+    for load in (datasets.load_iris, datasets.load_wine, datasets.load_digits):
+        frame = load(as_frame=True).frame.rename(columns={"target": "label"})
+        yield frame.loc[:, frame.nunique() > 1]
+    values, cluster = datasets.make_blobs(200, 6, centers=10, random_state=0)
+    yield pd.DataFrame(values).add_prefix("x").assign(cluster=cluster, label=cluster % 2)
+
+
+@pytest.mark.parametrize("frame", honest_tables())
+def test_honest_tables_stay_ungrouped_and_keep_their_features(tmp_path, frame):
+    checked = morphotex.check(saved(frame, tmp_path / "t.csv"))
+    assert not found(checked, "related")
+    assert features(checked.dataset) == list(frame.columns.drop("label"))
+
+
+def test_the_kidney_table_stays_as_it_is(real_data):
+    dataset = morphotex.check(real_data / "ckd" / "kidney_disease.csv").dataset
+    assert (len(set(dataset.groups)), len(features(dataset))) == (400, 24)
+
+
+@pytest.mark.parametrize("ids", ["chart", "visit"])
+def test_later_visits_are_left_out_of_a_test_and_the_column_is_not_needed_to_predict(tmp_path, ids):
+    frame, patient = planted.visits(np.random.default_rng(0), 80)
+    frame = frame.assign(**IDS[ids](patient))
+    is_last = np.arange(len(frame)) % 4 == 3
+    old, new = saved(frame[(patient < 60) & ~is_last], tmp_path / "old.csv"), frame[is_last]
+    run = morphotex.train(old, "task.importance=none", workspace=tmp_path)
+    tested = morphotex.evaluate("old/1", saved(new, tmp_path / "new.csv"), workspace=tmp_path)
+    assert len(found(tested.record, "trained_on")[0].files) == 60
+    model = morphotex.load_model("old/1", workspace=tmp_path)
+    with_it, without = ([p.probabilities for p in model.predict(t)] for t in (new, new.drop(columns=ids)))
+    assert with_it == without
+    assert morphotex.reproduce(run.run_id, workspace=tmp_path).same
