@@ -45,7 +45,7 @@ HONEST_IMAGES = {
     "idc_patches": {"labels": "labels.csv"},
     "herlev": {"group_pattern": r"/(\d+)-"},
     "wbc_segmentation/Dataset 1": {"labels": "../Class Labels of Dataset 1.csv", "smallest_class": 5},
-    **dict.fromkeys(("kth_tips", "medical_waste", "kidney_ultrasound", "all_smears", "busi"), {}),
+    **{name: {} for name in ("kth_tips", "medical_waste", "kidney_ultrasound", "all_smears", "busi")},
 }
 
 
@@ -60,7 +60,7 @@ def outcome(data, *overrides, **options):
 
 def print_leaks(plants):
     """``plants`` gives for each kind of leak the functions that write a data set into a folder."""
-    print("\n| Leak | Sets | Promoted, not inferring | Promoted | Score, not inferring | Score |\n|" + "---|" * 6)
+    print("\n| Leak | Sets | Promoted before | Promoted | Score before | Score |\n|" + "---|" * 6)
     for kind, writers in plants.items():
         runs = []
         for seed, write in enumerate(writers):
@@ -85,7 +85,9 @@ def write_images(name, patients, pictures, template, has_table, root, rng):
 
 
 def images():
-    print_leaks({kind: [partial(write_images, name, *how) for name in FILMS] for kind, how in IMAGE_LEAKS.items()})
+    print_leaks(
+        {kind: [partial(write_images, name, *how) for name in FILMS] for kind, how in IMAGE_LEAKS.items()}
+    )
 
 
 @cache
@@ -131,7 +133,9 @@ def tables():
         for name in (None, "breast_cancer", "wine", "diabetes", "digits")
         for noise, each in ((0.1, 4), (0.3, 4), (0.3, None), (0.5, 4))
     ]
-    print_leaks({kind: [partial(write_table, how, *each) for each in sets] for kind, how in TABLE_LEAKS.items()})
+    print_leaks(
+        {kind: [partial(write_table, how, *each) for each in sets] for kind, how in TABLE_LEAKS.items()}
+    )
 
 
 def print_honest(sets):
@@ -143,7 +147,9 @@ def print_honest(sets):
         (before, passed), (after, passes) = outcome(plain), outcome(dataset)
         scores = [f"{result.score.value:.3f}" if result else "refused" for result in (before, after)]
         found = [f.message[:90] for f in after.findings if f.kind == "related"] if after else []
-        print("|", " | ".join((name, *scores, "yes" if passed and not passes else "no", *(found or [""]))), "|")
+        print(
+            "|", " | ".join((name, *scores, "yes" if passed and not passes else "no", *(found or [""]))), "|"
+        )
 
 
 def honest_tables():
@@ -174,7 +180,10 @@ def cost():
                 with threadpool_limits(1):
                     survey(Extractor(), dataset)
                 seconds.append(time.process_time() - start)
-        print(f"| {kind} | {seconds[1]:.2f} s | {seconds[2]:.2f} s | {seconds[2] / seconds[1]:.1f} |", flush=True)
+        print(
+            f"| {kind} | {seconds[1]:.2f} s | {seconds[2]:.2f} s | {seconds[2] / seconds[1]:.1f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ IDS = {
     "id": lambda patient: {"id": [f"{own + 1}/{row % 4}" for row, own in enumerate(patient)]},
     "chart": lambda patient: {"chart": CHARTS[patient]},
     "patient_nbr": lambda patient: {"patient_nbr": patient},
-    "Пациент": lambda patient: {"Пациент": [f"Ж-{CHARTS[own]}/б" for own in patient]},
+    "Пациент": lambda patient: {"Пациент": [f"Ж-{CHARTS[own]}/ж" for own in patient]},
 }
 
 
@@ -81,7 +81,7 @@ def honest_tables():
     yield pd.DataFrame(values).add_prefix("x").assign(cluster=cluster, label=cluster % 2)
 
 
-@pytest.mark.parametrize("frame", honest_tables())
+@pytest.mark.parametrize("frame", list(honest_tables()))
 def test_honest_tables_stay_ungrouped_and_keep_their_features(tmp_path, frame):
     checked = morphotex.check(saved(frame, tmp_path / "t.csv"))
     assert not found(checked, "related")

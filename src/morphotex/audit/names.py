@@ -20,14 +20,14 @@ _SETTING = re.compile(rf"(.*[\W_])?(({_SETTINGS})[\W_]*(\d+|[a-z])?|\d+x)", re.I
 def patterns(names: list[str], *, files: bool) -> Iterator[str]:
     """Yield patterns for a name's first words, with and without its folder, and for each later word."""
     stems = [name.rpartition("/")[2].rpartition(".")[0] if files else name for name in names]
-    marks = "".join(mark for mark in "_ .,;:#()-" if any(mark in stem for stem in stems))
+    marks = "_" + "".join(mark for mark in " .,;:#()-" if any(mark in stem for stem in stems))
     word, gap = f"[^/{marks}]+", f"[{marks}]+"
     most = min(_MOST_WORDS, max(len(re.findall(word, stem)) for stem in stems))
     # A file's suffix is no part of a patient's name.
     rest = r"[^/]*\.\w+$" if files and all(stems) else "[^/]*$"
     starts = [word, r"[^/\d]*\d+", r"[^/\d]*\d+[^/\d]+\d+", r"[^/]*\d{8}[_-]\d{4}(?=\d\d)"]
     starts += [f"{word}(?:{gap}{word}){{{number}}}" for number in range(1, most - 1)]
-    starts += [f"[^/]*[^/{marks}](?={gap}{word}{rest})"] if marks else []
+    starts += [f"[^/]*[^/{marks}](?={gap}{word}{rest})"]
     yield from (f"(?:^|/)({start}){rest}" for start in starts)
     yield from (f"(?:^|/)(?:{word}{gap}){{{number}}}({word}){rest}" for number in range(1, most))
     yield from (rf"(?:^|/)(?:[^/\d]*\d+(?!\d)){{{number}}}[^/\d]*?([^\W\d_]*\d+){rest}" for number in (1, 2))

@@ -9,7 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from morphotex.audit import names
-from morphotex.audit.resemblance import Closeness, agreement, closeness, closeness_across_classes, codes, crossed
+from morphotex.audit.resemblance import (
+    Closeness,
+    agreement,
+    closeness,
+    closeness_across_classes,
+    codes,
+    crossed,
+)
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.groups import join_groups, sample_names
@@ -129,7 +136,8 @@ class _Judge:
             return 0
         found = closeness(self.points, self.y, source.keys, self.groups)
         evidence = _evidence(found, _PLAIN if is_few or self.was_grouped else 0)
-        return 0 if evidence and any(self._is_needless_split(source, other) for other in others) else evidence
+        splits = (self._is_needless_split(source, other, found) for other in others)
+        return 0 if evidence and any(splits) else evidence
 
     def column(self, source: Source) -> float:
         points = self.points
@@ -141,7 +149,7 @@ class _Judge:
             return _evidence(found, _PLAIN * self.was_grouped)
         return _evidence(found, _CLEAR if agreement(self.y, source.keys, self.groups) >= _PURE else _PLAIN)
 
-    def _is_needless_split(self, source: Source, other: Source) -> bool:
+    def _is_needless_split(self, source: Source, other: Source, found: Closeness) -> bool:
         """Tell ``a/1`` and ``b/1`` as two patients from one patient, view or scale in two folders."""
         cells = len(source.distinct)
         is_bare = {value.rpartition("/")[2] for value in source.distinct} == other.distinct
@@ -151,7 +159,9 @@ class _Judge:
             return False
         if cells < _FEW or names.name_settings(other.distinct):
             return True
-        return closeness_across_classes(self.points, self.y, other.keys) * np.sqrt(1.5 * cells) > 2.5
+        # The samples of a cell vary together, so two cells make only one independent pair.
+        accident = 2.5 / np.sqrt(1.5 * cells)
+        return closeness_across_classes(self.points, self.y, other.keys) > min(found.value / 2, accident)
 
 
 def _evidence(found: Closeness, needed: float) -> float:

@@ -31,7 +31,7 @@ def use_found_tables(dataset: Dataset, options: DataOptions) -> Dataset:
     for name in tables_in(dataset)[:_MOST_TABLES]:
         try:
             sheet = read_sheet(dataset.root / name)
-            if _ANSWERS <= sheet.cells.keys():
+            if sheet.cells.keys() >= _ANSWERS:
                 continue
             key, rows = join_rows(dataset, sheet, options)
         except InputError:

@@ -48,7 +48,7 @@ def _is_handed_out(numbers: np.ndarray, y: np.ndarray, others: np.ndarray) -> bo
         return True
     classes = [own for label in np.unique(y) if (own := y == label).sum() >= 5]
     is_prefixed = all(
-        _LONG <= numbers[own][0] and np.ptp(numbers[own]) < _PREFIXED * numbers[own][0] for own in classes
+        numbers[own][0] >= _LONG and np.ptp(numbers[own]) < _PREFIXED * numbers[own][0] for own in classes
     )
     is_even = sum(_evenness(numbers[own]) for own in classes) > 2
     return bool(classes) and (is_prefixed or is_even) and not _goes_with(others, classes)
