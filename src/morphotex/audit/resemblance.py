@@ -57,7 +57,8 @@ def table_points(table: Table, random: np.random.Generator | None = None) -> tup
     """
     from scipy.special import ndtri
 
-    parts, owners = [], []
+    parts: list[np.ndarray] = []
+    owners: list[int] = []
     for index, (column, values) in enumerate(zip(table.columns, table.values.T, strict=True)):
         known = np.sort(values[:: len(values) // _REFERENCE_ROWS + 1])
         known = known[~np.isnan(known)]

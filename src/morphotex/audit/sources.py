@@ -213,7 +213,7 @@ def _parts(called: list[str], rows: np.ndarray, *, files: bool) -> Iterator[Sour
 
 def _columns(dataset: Dataset, y: np.ndarray, groups: np.ndarray) -> list[Source]:
     """Return the columns whose values recur as patients do, those that keep most to one class first."""
-    found = []
+    found: list[tuple[float, int, Source]] = []
     for source in (*_further_columns(dataset), *_coded_features(dataset)):
         values = len(source.distinct)
         # A feature with a few values of many rows each is a category, however well it sorts them.

@@ -52,7 +52,10 @@ def read_table(
     extras = ({name: cells[row] for name, cells in further.items()} for row in range(len(sheet)))
     groups = [keys[0].get(name, f"({name})") for name in ids] if keys else ids
     rows = zip(ids, labels, groups, map(_digest, table.values), parts, extras, strict=True)
-    samples = tuple(Sample(*row[:4], part=row[4], extras=row[5]) for row in rows)
+    samples = tuple(
+        Sample(name, kind, group, digest, part=part, extras=own)
+        for name, kind, group, digest, part, own in rows
+    )
     dataset = Dataset(
         options.path.stem, options.path, version, files, samples, tuple(findings), table, target_type=target
     )
