@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.timing import Row, print_rows, real_data
 
-# Runs in a fresh process, and times the audit's three entry points where the workflows call them.
+# Runs in a fresh process, and times the audit's entry points where the workflows call them.
 _TRAIN = """
 import json, sys, time
 import morphotex
@@ -38,7 +38,7 @@ timed(_recording, "training_fingerprints")
 morphotex.train(*sys.argv[1:])
 print(json.dumps(spent))
 """
-SETS = ("medical_waste", "herlev", "kidney_ultrasound")
+SETS = ("medical_waste", "herlev", "kidney_ultrasound", "knee_kl", "ham10000")
 
 
 def run(arguments, folder):
@@ -83,7 +83,7 @@ def check_row(count):
         seconds.append(spent)
     note = f"{peak:.0f} MB; {images - checked['data']['groups']} of {images // 50} copies found"
     return Row(
-        f"check, {images:,} images", f"15 times {count:,} images", 15 * seconds[0], seconds[1], 1, note
+        f"check, {images:,} images", f"12 times {count:,} images", 12 * seconds[0], seconds[1], 1, note
     )
 
 

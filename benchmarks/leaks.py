@@ -31,7 +31,7 @@ SETS = {
     "idc_patches": {"group": "patient_id"},
     "herlev": {"group_pattern": r"/(\d+)-"},
     "medical_waste": {"group_pattern": r"([^/]+)\.rf\."},
-    "kth_tips": {"group_pattern": r"(scale_\d)"},
+    "kth_tips": {},
     "kidney_ultrasound": {},
     "all_smears": {},
 }

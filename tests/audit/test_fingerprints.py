@@ -2,10 +2,12 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from morphotex.audit.fingerprints import seen_before, training_fingerprints
 from morphotex.audit.steps import survey
 from tests.audit.runs import recompressed
+from tests.audit.views import window
 from tests.studies import opened, save_image, texture
 
 
@@ -25,8 +27,8 @@ def fingerprints_of(data, **options):
     return saved.getvalue()
 
 
-def seen(data, stored, **options):
-    with opened(data, **options) as (_, extractor, dataset, _):
+def seen(data, stored, *overrides, **options):
+    with opened(data, *overrides, **options) as (_, extractor, dataset, _):
         rows = seen_before(
             extractor, dataset := survey(extractor, dataset), dict(np.load(io.BytesIO(stored)))
         )
@@ -40,6 +42,20 @@ def test_copies_are_recognised_and_equal_names_are_not(tmp_path):
     save_image(new / "a/same.png", texture(2, 0, side=64))
     save_image(new / "b/altered.png", recompressed(texture(2, 5, side=64).T.copy()))
     assert seen(new, stored) == {"a/same.png", "b/altered.png"}
+
+
+@pytest.mark.parametrize("earlier_release", [False, True])
+def test_views_are_recognised_unless_groups_are_not_inferred(tmp_path, earlier_release):
+    images = [texture(2, seed, side=160)[:110] for seed in range(16)]
+    for seed, image in enumerate(images):
+        save_image(tmp_path / ("old", "new")[seed // 8] / "ab"[seed % 2] / f"{seed}.png", image)
+    save_image(tmp_path / "new/a/view.png", window(images[2], 0.8, 40))
+    stored = dict(np.load(io.BytesIO(fingerprints_of(tmp_path / "old"))))
+    if earlier_release:
+        del stored["shapes"]
+    np.savez(saved := io.BytesIO(), **stored)
+    assert seen(tmp_path / "new", saved.getvalue()) == {"a/view.png"}
+    assert not seen(tmp_path / "new", saved.getvalue(), "data.infer_groups=false")
 
 
 def test_patients_are_recognised_but_not_stored(tmp_path):

@@ -46,20 +46,20 @@ def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.
         groups = _captures(dataset, str(stored["pattern"])) | groups
     known = np.isin(_hashed((groups.get(name, "") for name in dataset.ids), salt), stored["groups"])
     seen = dict.fromkeys(np.flatnonzero(known).tolist(), "Its patient or source is in the training data.")
-    if not dataset.table and "thumbnails" in stored:
-        records = Summaries.of_files(extractor, dataset).records
-        if dataset.options.infer_groups:
-            seen |= dict.fromkeys(_views(records, stored), "It is another view of a training image.")
-        prints = Fingerprints.of(records, np.arange(len(dataset)))
-        seen |= dict.fromkeys(
-            copies(prints, Fingerprints.among(stored))[:, 0].tolist(), "It is a copy of a training image."
-        )
     digests = _hashed((sample.digest for sample in dataset.samples), salt)
     same = np.isin(digests, stored["digests"])
     if dataset.table and dataset.version != salt:
         # Equal rows are common in a table of a few categories.
         same = np.isin(digests, stored.get("particular", ()))
     seen |= dict.fromkeys(np.flatnonzero(same).tolist(), "It is a training sample.")
+    if not dataset.table and "thumbnails" in stored:
+        records = Summaries.of_files(extractor, dataset).records
+        copied = copies(Fingerprints.of(records, np.arange(len(dataset))), Fingerprints.among(stored))
+        seen |= dict.fromkeys(copied[~same[copied[:, 0]], 0].tolist(), "It is a copy of a training image.")
+        if dataset.options.infer_groups:
+            rest = np.setdiff1d(np.arange(len(dataset)), list(seen))
+            views = rest[_views(records[rest], stored)].tolist()
+            seen |= dict.fromkeys(views, "It is another view of a training image.")
     related = np.flatnonzero(np.isin(dataset.groups, dataset.groups[list(seen)])).tolist()
     return {row: seen.get(row, "Another sample of its group is in the training data.") for row in related}
 

@@ -7,7 +7,7 @@ blob, so that of the mirror image is its complex conjugate. Points are complex n
 import cv2
 import numpy as np
 
-_MOST = 80
+_MOST = 110
 _SIGMAS = 0.7 * 1.3 ** np.arange(7)
 #: The rings' radii in sigmas. The outer ones are sampled more sparsely, so from the next blur.
 _RADII, _BLUR_STEPS = np.array([1.2, 2.4, 3.7, 5.2, 7]), np.array([0, 0, 1, 1, 1])

@@ -71,18 +71,19 @@ class Pictures:
         # The next slice of a fine texture keeps its place, but few of its keypoints.
         search(neighbours(np.array([_layout(each) for each in self._thumbnails]), 2), in_place=True)
         if found:  # A second photograph may share few keypoints too.
-            search(neighbours(10 * appearances, 4))
+            search(neighbours(10 * appearances, 8))
         # Look-alikes form one long chain, where views form many small sets.
         chained = max(map(len, sets.subsets())) > len(self._shapes) / 3
-        return _believed(found, np.inf if chained else len(self._shapes))
+        many = len(found) >= max(_MANY, len(self._shapes) / _MANY) and not chained
+        return [pair for pair, evidence in found.items() if many or evidence is _Evidence.STRONG]
 
     def views_of_first(self, known: int) -> list[int]:
-        """Return those of the other images that are related to one of the first ``known``."""
-        found, done = dict[tuple[int, int], _Evidence](), set()
-        for pair, evidence in self._related(suspects(self._keypoints, known), lambda _, other: other in done):
-            done.add(pair[1])
-            found[pair] = evidence
-        return sorted(other for _, other in _believed(found, len(self._shapes) - known))
+        """Return those of the other images that are surely related to one of the first ``known``."""
+        found: set[int] = set()
+        for pair, evidence in self._related(suspects(self._keypoints, known), lambda _, new: new in found):
+            if evidence is _Evidence.STRONG:
+                found.add(pair[1])
+        return sorted(found)
 
     def _related(
         self, pairs: np.ndarray, settled: Callable[[int, int], bool], *, in_place: bool = False
@@ -142,11 +143,6 @@ class Pictures:
         assert self._read
         large = _fitted(self._read(number), self._shapes[number], 2 * SIDE)
         return cv2.normalize(large, large, 0, 255, cv2.NORM_MINMAX)
-
-
-def _believed(found: dict[tuple[int, int], _Evidence], images: float) -> list[tuple[int, int]]:
-    many = len(found) >= max(_MANY, images / _MANY)
-    return [pair for pair, evidence in found.items() if many or evidence is _Evidence.STRONG]
 
 
 def _fitted(grey: np.ndarray, shape: np.ndarray, side: int) -> np.ndarray:

@@ -9,12 +9,14 @@ from morphotex.audit.related import Pictures
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.groups import join_groups
-from morphotex.errors import count
+from morphotex.data.sample import Sample
+from morphotex.errors import abridge, count
 from morphotex.extraction.extractor import Extractor
 from morphotex.hashing import package_hash, value_hash
 from morphotex.pixels import to_grey
 
-_TURN_OFF = "If they show different subjects, set data.infer_groups=false."
+#: So many classes of one specimen each are no accident: telling the specimens apart is the task.
+_SPECIMENS = 4
 
 
 def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -> list[tuple[str, str]]:
@@ -40,42 +42,42 @@ def group_views(dataset: Dataset, links: list[tuple[str, str]]) -> Dataset:
     """
     from scipy.cluster.hierarchy import DisjointSet
 
-    group_of, sets = {sample.id: sample.group for sample in dataset.samples}, DisjointSet(dataset.ids)
-    links = [link for link in links if group_of.keys() >= set(link)]
-    if not (new := sorted(sorted(link) for link in links if group_of[link[0]] != group_of[link[1]])):
-        return dataset
+    # A sample that was left out may still be what links two others.
+    sets, members = DisjointSet(name for link in links for name in link), dict[str, list[Sample]]()
     for link in links:
         sets.merge(*link)
-    moved = {sets[first] for first, _ in new}
-    keys = {name: sets[name] for name in dataset.ids if sets[name] in moved}
-    joined = join_groups(dataset, keys)
+    for sample in dataset.samples:
+        if sample.id in sets:
+            members.setdefault(sets[sample.id], []).append(sample)
+    split = [views for views in members.values() if len({view.group for view in views}) > 1]
+    if not split:
+        return dataset
+    keys = {view.id: views[0].id for views in split for view in views}
+    joined, example = join_groups(dataset, keys), abridge(f"'{view.id}'" for view in split[0][:3])
     found = (
-        f"{count(len(keys), 'image')} share their fine detail with another once they are laid over each "
-        f"other, as '{new[0][0]}' and '{new[0][1]}' do. They are views of one subject: turned, cropped, "
-        "photographed again, or the next slice."
+        f"{len(keys)} images are views of {count(len(split), 'subject')}, such as {example}: turned, "
+        "cropped, photographed again or the next slice. Laid over each other, they share their fine detail."
     )
-    if _mostly_one_group(joined) and not _mostly_one_group(dataset):
-        return dataset.noting(_specimens(dataset, found, tuple(keys)))
-    before, after = (len(set(each.groups)) for each in (dataset, joined))
+    specimens, classes = _classes_in_one_group(joined), len(set(dataset.labels))
+    by_design = specimens >= max(_SPECIMENS, classes / 3)
+    if not (by_design or 2 * specimens > classes) or specimens == _classes_in_one_group(dataset):
+        before, after = (len(set(each.groups)) for each in (dataset, joined))
+        message = (
+            f"{found} They never cross a split, which leaves {count(after, 'group')} of {before}. "
+            "If they are independent, set data.infer_groups=false."
+        )
+        return joined.noting(Finding("related", message, tuple(keys)))
     message = (
-        f"{found} They never cross a split, which leaves {count(after, 'group')} of {before}. {_TURN_OFF}"
+        f"{found} {specimens} of the {classes} classes are mainly one subject, which no fold can hold out, "
+        "so the score is for new pictures of these same subjects and says nothing of others."
     )
-    return joined.noting(Finding("related", message, tuple(keys)))
-
-
-def _mostly_one_group(dataset: Dataset) -> bool:
-    """Tell whether most classes have most of their samples in one group."""
-    sizes, shares = Counter(dataset.labels), Counter(zip(dataset.labels, dataset.groups, strict=True))
-    return 2 * sum(2 * size > sizes[label] for (label, _), size in shares.items()) > len(sizes)
-
-
-def _specimens(dataset: Dataset, found: str, files: tuple[str, ...]) -> Finding:
-    message = (
-        f"{found} Most classes are mainly one subject, which no fold can hold out, so the score is for new "
-        "pictures of these same subjects and says nothing of others."
-    )
-    # Whoever states the groups has said what is to be held out.
-    if dataset.options.group or dataset.options.group_pattern:
-        return Finding("related", message, files)
+    if by_design:
+        return dataset.noting(Finding("related", message, tuple(keys)))
     advice = "Add other subjects. If telling these very ones apart is the aim, set data.infer_groups=false."
-    return Finding("few_groups", f"{message} {advice}", files)
+    return dataset.noting(Finding("few_groups", f"{message} {advice}", tuple(keys)))
+
+
+def _classes_in_one_group(dataset: Dataset) -> int:
+    """Count the classes that have most of their samples in one group."""
+    sizes, shares = Counter(dataset.labels), Counter(zip(dataset.labels, dataset.groups, strict=True))
+    return sum(2 * size > sizes[label] for (label, _), size in shares.items())
