@@ -93,6 +93,19 @@ def test_sides_sites_and_scales_are_no_patients_though_they_show(tmp_path, setti
     assert not found(morphotex.check(tmp_path), "related")
 
 
+@pytest.mark.parametrize(
+    ("part", "is_setting"),
+    [("siteA", True), ("a_Klinik-3", True), ("15-scale_1", True), ("site2_P7", False), ("4_x51", False)],
+)
+def test_a_part_is_a_setting_by_its_last_word(part, is_setting):
+    assert names.name_settings({part}) == is_setting
+
+
+def test_a_name_that_says_patient_needs_no_resemblance(tmp_path):
+    write(tmp_path, "day{picture}_patient{patient}", pictures=strangers)
+    assert set(morphotex.check(tmp_path).dataset.groups) == {f"patient{number}" for number in range(24)}
+
+
 def test_slices_in_running_numbers_are_grouped(tmp_path):
     patient_of = write(tmp_path, "IMG_{number:04}", 12, planted.slices)
     result = cross_validated(tmp_path, *RECIPE)

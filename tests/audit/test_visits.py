@@ -43,6 +43,12 @@ def test_visits_are_grouped_and_score_as_chance(tmp_path, ids, shuffled):
     assert verdict(result).startswith("No evidence")
 
 
+def test_a_number_that_keeps_to_a_class_is_no_feature_even_if_visits_differ(tmp_path):
+    frame, patient = planted.visits(np.random.default_rng(0), noise=20)
+    dataset = morphotex.check(saved(frame.assign(chart=CHARTS[patient]), tmp_path / "t.csv")).dataset
+    assert (len(set(dataset.groups)), len(features(dataset))) == (60, 10)
+
+
 def test_nothing_is_inferred_if_the_user_says_so(tmp_path):
     frame, patient = planted.visits(np.random.default_rng(0))
     path = saved(frame.assign(chart=CHARTS[patient]), tmp_path / "t.csv")

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
+from morphotex.audit.site_words import names_site
 from morphotex.io.tables.cells import name_words
 
 _MOST_WORDS = 6
@@ -10,11 +12,11 @@ _PERSON = re.compile(
     r"(.*[\W_])?(patient|pat|pt|subject|subj|sub|participant|donor|animal|mouse)[\W_]*(id)?[\W_]*\d+",
     re.IGNORECASE,
 )
-_SETTINGS = (
+_SETTING = re.compile(
     "age|class|grade|stage|type|label|score|level|view|side|scale|zoom|mag|magnification|dose|channel"
-    "|site|cent(er|re)|hospital|clinic|institution|location|city|country|region|scanner|camera|device"
 )
-_SETTING = re.compile(rf"(.*[\W_])?(({_SETTINGS})[\W_]*(\d+|[a-z])?|\d+x)", re.IGNORECASE)
+#: The last word of a part, before any number or letter that counts it.
+_LAST_WORD = re.compile(r"([^\W\d_]+?)[\W_]*(\d+|(?<=[a-z\W_])[A-Z])?$")
 
 
 def patterns(names: list[str], *, files: bool) -> Iterator[str]:
@@ -49,10 +51,18 @@ def name_people(parts: set[str]) -> bool:
 
 def name_settings(parts: set[str]) -> bool:
     """Say whether parts of names end in how or where a sample was taken, such as ``site2`` or ``40X``."""
-    return 2 * sum(bool(_SETTING.fullmatch(part)) for part in parts) > len(parts)
+    if all(re.search(r"(^|[\W_])\d+[xX]$", part) for part in parts):
+        return True
+    words = (match[1].casefold() for match in map(_LAST_WORD.search, parts) if match)
+    return 2 * sum(map(_is_setting, words)) > len(parts)
 
 
 def heads_setting(column: str) -> bool:
     """Say the same of a column's heading."""
     words = [word for word in name_words(column) if word not in ("id", "code", "name")]
-    return bool(words and re.fullmatch(_SETTINGS, words[-1]))
+    return bool(words) and _is_setting(words[-1])
+
+
+@lru_cache(1000)
+def _is_setting(word: str) -> bool:
+    return bool(_SETTING.fullmatch(word)) or names_site(word, ())

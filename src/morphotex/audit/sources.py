@@ -35,6 +35,8 @@ _FEW = 10
 #: So many values of so few samples each are patients or the like even if their classes vary.
 _MANY, _SMALL = 20, 12
 _PURE = 0.75
+#: More evidence than any resemblance gives.
+_CERTAIN = 1e9
 _LARGEST_SHARE = 0.3
 #: The closeness that is asked of a feature; and of few values, mixed classes, or data that has groups.
 _CLEAR, _PLAIN = 0.4, 0.7
@@ -126,10 +128,11 @@ class _Judge:
     owners: np.ndarray | None
 
     def part(self, source: Source, others: list[Source]) -> float:
+        if names.name_people(source.distinct) and not self.was_grouped:
+            # Of `pt3` and `day1_pt3`, the patient is the coarser.
+            return _CERTAIN / len(source.distinct) * _joins(source.keys, self.groups, share=0)
         if not _joins(source.keys, self.groups) or names.name_settings(source.distinct):
             return 0
-        if names.name_people(source.distinct) and not self.was_grouped:
-            return np.inf
         numbered = all(re.search(r"\d", value) for value in source.distinct)
         is_few = len(source.distinct) < _FEW
         if not _could_leak(self.y, source.keys, self.groups) or (is_few and not numbered):
@@ -147,7 +150,15 @@ class _Judge:
         found = closeness(points, self.y, source.keys, self.groups, ordered=source.numbers is not None)
         if self.was_grouped or source.feature is None:
             return _evidence(found, _PLAIN * self.was_grouped)
-        return _evidence(found, _CLEAR if agreement(self.y, source.keys, self.groups) >= _PURE else _PLAIN)
+        kappa = agreement(self.y, source.keys, self.groups)
+        return _evidence(found, _CLEAR if kappa >= _PURE else _PLAIN) or self._is_arbitrary(source, kappa)
+
+    def _is_arbitrary(self, source: Source, kappa: float) -> bool:
+        """Say whether each number keeps to a class, yet tells nothing of the next number's."""
+        _, firsts, sizes = np.unique(source.keys, return_index=True, return_counts=True)
+        if source.numbers is None or kappa < 0.95 or (sizes > 1).sum() < _MANY:
+            return False
+        return agreement(self.y[firsts], np.arange(len(firsts)) // 2, firsts) < _CLEAR
 
     def _is_needless_split(self, source: Source, other: Source, found: Closeness) -> bool:
         """Tell ``a/1`` and ``b/1`` as two patients from one patient, view or scale in two folders."""
@@ -175,9 +186,9 @@ def _correlations(points: np.ndarray, coordinate: int) -> np.ndarray:
     return np.abs(centred[:, coordinate] @ centred) / (lengths * lengths[coordinate])
 
 
-def _joins(keys: np.ndarray, groups: np.ndarray) -> bool:
-    """Say whether a tenth or more of the groups would be merged into others."""
-    return crossed(keys, groups).max() - codes(keys).max() >= 0.1 * (groups.max() + 1)
+def _joins(keys: np.ndarray, groups: np.ndarray, share: float = 0.05) -> bool:
+    """Say whether more than a share of the groups would be merged into others."""
+    return crossed(keys, groups).max() - codes(keys).max() > share * (groups.max() + 1)
 
 
 def _could_leak(y: np.ndarray, keys: np.ndarray, groups: np.ndarray) -> bool:
@@ -254,7 +265,7 @@ def _joined(dataset: Dataset, source: Source) -> Dataset:
         values = names.captures(sample_names(dataset), text)
         what = f"Samples whose names share a part ({abridge(list(dict.fromkeys(filter(None, values))), 3)})"
     dataset = join_groups(dataset, dict(zip(dataset.ids, values, strict=True)))
-    why = "they resemble each other as a patient's samples do"
+    why = "they are alike as a patient's samples are"
     if source.option == "group_pattern" and names.name_people(source.distinct):
         why = "that part names a patient"
     if source.feature is not None:
