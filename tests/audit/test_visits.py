@@ -94,6 +94,15 @@ def test_honest_tables_stay_ungrouped_and_keep_their_features(tmp_path, frame):
     assert features(checked.dataset) == list(frame.columns.drop("label"))
 
 
+def test_repeated_rows_cost_no_feature(tmp_path):
+    frame = planted.clinic(np.random.default_rng(0), 150)
+    dataset = morphotex.check(
+        saved(frame.sample(500, replace=True, random_state=0), tmp_path / "t.csv")
+    ).dataset
+    assert features(dataset) == list(frame.columns.drop("label"))
+    assert len(set(dataset.groups)) == len({sample.digest for sample in dataset.samples})
+
+
 def test_the_kidney_table_stays_as_it_is(real_data):
     dataset = morphotex.check(real_data / "ckd" / "kidney_disease.csv").dataset
     assert (len(set(dataset.groups)), len(features(dataset))) == (400, 24)

@@ -74,19 +74,26 @@ class Source:
 
 def group_sources(dataset: Dataset, points: np.ndarray, owners: np.ndarray | None = None) -> Dataset:
     """Join the samples of what behaves most like a patient. ``owners`` gives each coordinate's feature."""
-    y, groups = codes(dataset.labels), codes(dataset.groups)
-    rows, was_grouped = _neighbouring_rows(called := sample_names(dataset)), is_grouped(groups)
+    y, groups = codes(dataset.labels), _groups(dataset)
+    rows, was_grouped = _neighbouring_rows(called := sample_names(dataset)), is_grouped(codes(dataset.groups))
     parts, columns = list(_parts(called, rows, files=not dataset.table)), _columns(dataset, y, groups)
     for _ in range(_ROUNDS):
-        groups = codes(dataset.groups)
         on_some = _Judge(points[rows], codes(y[rows]), codes(groups[rows]), was_grouped, owners)
         on_all = _Judge(points, y, groups, was_grouped, owners)
         evidence = [on_all.column(each) for each in columns] + [on_some.part(each, parts) for each in parts]
         if not any(evidence):
             break
         dataset, was_grouped = _joined(dataset, [*columns, *parts][np.argmax(evidence)]), True
-        columns = [each for each in columns if each.feature is None]
+        columns, groups = [each for each in columns if each.feature is None], _groups(dataset)
     return dataset
+
+
+def _groups(dataset: Dataset) -> np.ndarray:
+    """Count equal rows as one: they share every measurement, which makes none of those a patient."""
+    digests = {sample.id: sample.digest for sample in dataset.samples} if dataset.table else {}
+    return codes(
+        (join_groups(dataset, digests) if len(set(digests.values())) < len(digests) else dataset).groups
+    )
 
 
 def is_grouped(groups: np.ndarray) -> bool:

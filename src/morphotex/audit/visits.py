@@ -20,7 +20,7 @@ _WIDE_GAP, _NARROW_GAP = 1.5, 1.35
 #: Rows are linked up to the distance at which this share of them seem to be related.
 _LEAST_RELATED = 0.4
 #: Larger tables are searched in parts of about this size, cut in several ways.
-_LEAF, _TREES = 2000, 6
+_LEAF, _TREES = 1000, 6
 _BLOCK = 4_000_000
 
 
@@ -88,9 +88,10 @@ def _reach(points: np.ndarray, y: np.ndarray, mates: int) -> float:
 
 def _leaves(points: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
     """Halve the rows along random directions, which seldom parts near neighbours."""
-    if len(rows) <= _LEAF:
+    if (leaves := len(rows) // _LEAF) < 2:
         return [rows]
-    halves = np.array_split(rows[np.argsort(points[rows] @ random.normal(size=points.shape[1]))], 2)
+    order = np.argsort(points[rows] @ random.normal(size=points.shape[1]))
+    halves = np.split(rows[order], [len(rows) * (leaves // 2) // leaves])
     return [leaf for half in halves for leaf in _leaves(points, half, random)]
 
 
@@ -99,7 +100,7 @@ def _clumps(points: np.ndarray, mates: int, reach: float) -> np.ndarray:
     from scipy.cluster.hierarchy import DisjointSet
 
     rows, random, found = np.arange(len(points)), np.random.default_rng(0), []
-    for _ in range(1 if len(rows) <= _LEAF else _TREES):
+    for _ in range(1 if len(rows) < 2 * _LEAF else _TREES):
         for leaf in _leaves(points, rows, random):
             distances, near = _nearest(points[leaf], np.arange(len(leaf)), mates + 1)
             own, rank = np.nonzero(distances <= reach)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.omissions import leave_out, refuse_heavy_loss
@@ -21,18 +23,27 @@ def join_groups(dataset: Dataset, keys: Mapping[str, str]) -> Dataset:
 
     A merged group keeps a name that it had, or else takes a key: such names hold across data sets.
     """
-    from scipy.cluster.hierarchy import DisjointSet
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    # A node is (whether it is a key, its text), as a key may be spelled like an unrelated group.
-    sets, unnamed = DisjointSet((False, sample.group) for sample in dataset.samples), set(dataset.ids)
-    for sample in dataset.samples:
-        if key := keys.get(sample.id):
-            sets.add((True, key))
-            sets.merge((False, sample.group), (True, key))
-    names: dict[tuple[bool, str], str] = {}
-    for nodes in sets.subsets():
-        names |= dict.fromkeys(nodes, min(nodes, key=lambda node: (node[1] in unnamed, node))[1])
-    return dataset.with_samples(replace(s, group=names[False, s.group]) for s in dataset.samples)
+    if not (keyed := [sample for sample in dataset.samples if keys.get(sample.id)]):
+        return dataset
+    # Groups and keys are numbered apart, as a key may be spelled like an unrelated group.
+    groups = {name: node for node, name in enumerate(dict.fromkeys(s.group for s in dataset.samples))}
+    nodes = {key: node for node, key in enumerate(dict.fromkeys(keys[s.id] for s in keyed), len(groups))}
+    ends = np.array([[groups[s.group] for s in keyed], [nodes[keys[s.id]] for s in keyed]], dtype=int)
+    texts, unnamed = [*groups, *nodes], set(dataset.ids)
+    links = coo_array((np.ones(len(keyed)), tuple(ends)), shape=(len(texts), len(texts)))
+    set_of = connected_components(links, directed=False)[1].tolist()
+    best: dict[int, tuple[bool, bool, str]] = {}
+    for node, (text, number) in enumerate(zip(texts, set_of, strict=True)):
+        rank = (text in unnamed, node >= len(groups), text)
+        best[number] = min(best.get(number, rank), rank)
+    names = (best[set_of[groups[sample.group]]][2] for sample in dataset.samples)
+    return dataset.with_samples(
+        s if name == s.group else replace(s, group=name)
+        for s, name in zip(dataset.samples, names, strict=True)
+    )
 
 
 def infer_groups(dataset: Dataset, keys: Mapping[str, str], source: str) -> Dataset:
