@@ -29,11 +29,17 @@ def echoes(tmp_path):
     return tmp_path / "table.csv", frame
 
 
-def test_an_overconfident_classifier_comes_near_the_true_probabilities_at_equal_priors(echoes):
+@pytest.mark.parametrize(
+    ("overrides", "odds"), [((), 1 / 4), (("task.prevalence=equal",), 1), (("task.prevalence=2%",), 1 / 49)]
+)
+def test_an_overconfident_classifier_comes_near_the_true_probabilities(echoes, overrides, odds):
     path, frame = echoes
-    outcomes = cross_validated(path, "classifier=naive_bayes").outcomes
-    assert np.abs(outcomes["p_ill"] - expit(1.5 * frame["x0"])).mean() < 0.05
-    assert ((outcomes["p_ill"] > 0.5) == (outcomes["predicted"] == "ill")).all()
+    result = cross_validated(
+        path, "classifier=naive_bayes", "task.importance=none", *overrides, positive="ill"
+    )
+    stated = [answer.probabilities["ill"] for answer in result.model.predict(frame)]
+    assert np.abs(stated - expit(1.5 * frame["x0"] + np.log(odds))).mean() < 0.03
+    assert np.abs(result.outcomes["p_ill"] - expit(1.5 * frame["x0"] + np.log(1 / 4))).mean() < 0.03
 
 
 def test_selection_among_noise_does_not_make_a_model_sure(tmp_path):
@@ -49,11 +55,9 @@ def test_selection_among_noise_does_not_make_a_model_sure(tmp_path):
 def test_a_label_follows_the_threshold_and_its_rule_says_so(echoes, overrides):
     path, frame = echoes
     model = cross_validated(path, "classifier=oner", "task.importance=none", *overrides, positive="ill").model
-    overruled = 0
+    overruled, threshold = 0, model.predictor.summary().get("threshold", model.predictor.thresholds()[0])
     for answer in model.predict(frame):
-        assert (answer.predicted == "ill") == (
-            answer.probabilities["ill"] >= (model.predictor.threshold_ or 0.5)
-        )
+        assert (answer.predicted == "ill") == (answer.probabilities["ill"] >= threshold - 1e-12)
         agrees = f"THEN {answer.predicted} " in answer.details["rule"]
         assert agrees != ("overrules" in answer.details["rule"])
         overruled += not agrees

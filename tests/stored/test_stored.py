@@ -81,6 +81,7 @@ def test_every_option_that_init_copied_still_resolves(tmp_path, cli, monkeypatch
         group = file.parent.name
         task = ["task=detect"] if group == "detector" else []
         assert cli("config", *task, f"{group}={file.stem}", "--tune", "--json")["seed"] == 0
+    assert cli("config", "task.prevalence={a:5%}", "--json")["task.prevalence"] == {"a": 0.05}
     assert cli("config", "classifier=svm", "--json")["classifier.C"] == 30
 
 

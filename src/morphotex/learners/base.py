@@ -34,6 +34,10 @@ class Holdout:
         return self.X.nbytes
 
 
+#: The (rows, classes) probabilities of training rows that were held out, and their classes' numbers.
+HeldOut = tuple[np.ndarray, np.ndarray]
+
+
 class Classifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier that can also take groups and columns.
 
@@ -45,6 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     raw_features: ClassVar[bool] = False
     #: Its probabilities are already calibrated, so a pipeline does not calibrate them again.
     calibrated: ClassVar[bool] = False
+    #: What `held_out` gives. It is not saved.
+    _held_out: HeldOut | None = None
 
     def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> None:
         """Learn from checked input; ``y`` indexes ``classes_``."""
@@ -81,6 +87,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         A search calls this thousands of times. Override it to share work through ``holdout.memo``.
         """
         return self.fit(holdout.X, holdout.y, holdout.groups, holdout.columns).predict_proba(holdout.X_test)
+
+    def held_out(self) -> HeldOut | None:
+        """Return what it calibrated itself on in `fit`, which spares a pipeline its own inner folds."""
+        return self._held_out
 
     def summary(self) -> dict[str, float]:
         """Return the numbers that a run records of the fitted model, such as its count of vectors."""

@@ -91,6 +91,7 @@ class NeighboursClassifier(Classifier):
         scores = self._scores(X[rows], (group_of[rows], group_of[by_class]))
         usable = np.isfinite(scores).all(axis=1)  # Hiding a group can hide a whole class.
         self.temperature_ = fit_temperature(scores[usable], y[rows][usable])
+        self._held_out = self._tempered(scores[usable]), y[rows][usable]
 
     def _parts(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the histogram columns, with a missing bin as empty, and the other columns encoded."""
@@ -114,7 +115,10 @@ class NeighboursClassifier(Classifier):
         return scores
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        return tempered(self._scores(X) / self.temperature_ - self.balanced * np.log(self.counts_), 1.0)
+        return self._tempered(self._scores(X))
+
+    def _tempered(self, scores: np.ndarray) -> np.ndarray:
+        return tempered(scores / self.temperature_ - self.balanced * np.log(self.counts_), 1.0)
 
     def summary(self) -> dict[str, float]:
         """Return the count of stored rows."""

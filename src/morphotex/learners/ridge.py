@@ -15,7 +15,6 @@ from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.learners.kernels.labels import Labels
 from morphotex.learners.kernels.least_squares import RidgeFit
 from morphotex.learners.kernels.low_rank import Nystroem
-from morphotex.learners.temperature import fit_temperature
 from morphotex.parameters import Positive, Seed
 
 _ALPHAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
@@ -151,9 +150,7 @@ class KernelRidgeClassifier(KernelClassifier):
             "intercept": intercept + bias,
             "alpha": alpha,
         }
-        if calibrate:
-            solution["temperature"] = fit_temperature(scores + bias, labels.y[tested], weights)
-        return solution
+        return solution | {"held_out": (scores + bias, tested)} if calibrate else solution
 
     def summary(self) -> dict[str, float]:
         """Return the kernel's numbers and the penalty."""

@@ -9,7 +9,6 @@ from morphotex.folds import inner_splits
 from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
 from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.learners.kernels.low_rank import Nystroem
-from morphotex.learners.temperature import fit_temperature
 from morphotex.parameters import Positive, Seed
 
 _CALIBRATION_FOLDS = 5
@@ -80,18 +79,18 @@ def _squared_hinge(features: np.ndarray, y: np.ndarray, costs: np.ndarray) -> np
     return weights
 
 
-def _temperature(score: Callable[[np.ndarray, np.ndarray], np.ndarray], geometry: Geometry) -> float:
-    """Calibrate ``score(training rows, test rows)`` on folds that keep groups whole."""
+def _held_out(
+    score: Callable[[np.ndarray, np.ndarray], np.ndarray], geometry: Geometry
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``score(training rows, test rows)`` on folds that keep groups whole, and the rows tested."""
     labels = geometry.labels
-    tested, scores = np.empty(0, np.intp), []
+    tested, scores = np.empty(0, np.intp), [labels.targets[:0]]
     for train, test in inner_splits(labels.y, labels.groups, _CALIBRATION_FOLDS, geometry.seed):
         tested = np.append(tested, test)
         scores.append(score(train, test))
         if len(tested) >= _CALIBRATION_ROWS and np.isin(labels.y, labels.y[tested]).all():
-            break  # That is plenty for one number.
-    return (
-        fit_temperature(np.concatenate(scores), labels.y[tested], labels.weights[tested]) if scores else 1.0
-    )
+            break  # That is plenty to calibrate on.
+    return np.concatenate(scores), tested
 
 
 @dataclass(eq=False, repr=False)
@@ -136,7 +135,7 @@ class SVMClassifier(KernelClassifier):
                 part = _one_against_one(kernel[train].take(train, axis=1), y[train], costs[train])
                 return _worst_margins(kernel[test].take(train[part["support"]], axis=1), part)
 
-        return solution | {"temperature": _temperature(score, geometry)} if calibrate else solution
+        return solution | {"held_out": _held_out(score, geometry)} if calibrate else solution
 
     def _scores(self, kernel: np.ndarray, solution: Solution) -> np.ndarray:
         return _worst_margins(kernel, solution) if "counts" in solution else super()._scores(kernel, solution)

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +58,8 @@ def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
     # Wording may change between releases; the answers may not.
     return plain(
         [
-            replace(answer, message=None).to_dict()
-            | {"mask": None if answer.mask is None else answer.mask.mean()}
+            {key: value for key, value in answer.to_dict().items() if key != "decision"}
+            | {"message": None, "mask": None if answer.mask is None else answer.mask.mean()}
             for answer in predictions
         ]
     )

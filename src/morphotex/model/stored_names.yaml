@@ -1,8 +1,8 @@
 # What a bundle calls each class that it may hold: STORED NAME: [CLASS, FIELD, ...].
 # The stored names and fields are part of the format. To rename a class, change only its path; to rename an
 # attribute, write its field as STORED=ATTRIBUTE. An estimator's parameters are saved under their public names.
-class_predictor: [model.predictors.classifier.ClassPredictor, classes_, classifier_, pipeline_, positive_,
-  removed_, temperature_, threshold_]
+class_predictor: [model.predictors.classifier.ClassPredictor, biases_, classes_, classifier_, pipeline_,
+  positive_, prevalence_, removed_, slope_, temperature_, threshold_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, encoder_, learned_, selected_, support_]

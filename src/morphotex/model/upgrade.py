@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from morphotex.model.prevalence import UNADJUSTED
+
 #: Format 1 split what these classes hold into parameters and state.
 _CLASSES = {
     "model.ClassifierHead": "class_predictor",
@@ -15,12 +17,22 @@ _FIELDS = {"front_": "pipeline_", "sensitivity": None}
 
 def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Return a model's content with the names of format 2."""
-    return {key: content[key] for key in ("recipe", "decoding", "needs", "columns")} | {
+    recipe, predictor = content["recipe"], _object(content["head"])
+    if predictor["class"] == "class_predictor":
+        recipe, predictor["state"]["prevalence_"] = classifier_recipe_from_format_1(recipe), None
+    return {key: content[key] for key in ("decoding", "needs", "columns")} | {
+        "recipe": recipe,
         "weights": content["fingerprints"],
-        "predictor": _object(content["head"]),
+        "predictor": predictor,
         "novelty": _object(content["novelty"]),
         "pinned": content["finder"] and from_format_1(content["finder"]),
     }
+
+
+def classifier_recipe_from_format_1(recipe: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 gave probabilities as the classifier did, which with ``balanced`` is near equal shares."""
+    task = recipe["task"]
+    return recipe | {"task": task | {"params": task["params"] | {"prevalence": UNADJUSTED}}}
 
 
 def _object(tree: Any) -> Any:

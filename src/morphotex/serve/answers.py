@@ -32,6 +32,10 @@ class Answer(BaseModel):
     probabilities: dict[str, float]
     status: Literal["ok", "unfamiliar", "error"]
     message: str | None
+    threshold: float | None = Field(
+        None, description="From a classifier: the threshold that decided, if the most probable class did not."
+    )
+    decision: str | None = Field(None, description="How that threshold decided, in words.")
     mask: str | None = Field(None, description="From a segmenter: a PNG file in base64.")
     picture: str | None = Field(
         None, description="With ?pictures=true: the image and what was found, as a data URI."

@@ -13,6 +13,8 @@ from morphotex.config.settings import Settings
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.options import DataOptions
+from morphotex.model.prevalence import UNADJUSTED
+from morphotex.model.upgrade import classifier_recipe_from_format_1
 from morphotex.study.loop import split_hash
 from morphotex.study.metric import Metric
 from morphotex.study.result import Plot, Result
@@ -141,6 +143,10 @@ class Record(PlainData):
         if content["format"] == 1:
             classes = list(content["data"]["classes"]) if "accuracy" in metrics else []
             content = content | {"format": FORMAT, "main_metric": next(iter(metrics)), "classes": classes}
+            if classes:
+                recipe = classifier_recipe_from_format_1(content["settings"]["recipe"])
+                content["settings"] = content["settings"] | {"recipe": recipe}
+                content["params"] = content["params"] | {"task.prevalence": UNADJUSTED}
             metrics = {
                 n: m | {"higher_is_better": not n.startswith(_ERRORS_OF_FORMAT_1)} for n, m in metrics.items()
             }

@@ -40,6 +40,8 @@ class Trainer:
     def fit(self, recipe: Recipe, rows: np.ndarray) -> Model:
         """Return the model learned from ``rows`` alone."""
         dataset, predictor = self.dataset, self.predictor(recipe).fit(*self.part(recipe, rows))
+        if len(rows) < len(dataset):
+            predictor.expect(dataset.target)
         given = {
             "mask": dataset.has_masks and recipe.chain("descriptor") and not recipe.chain("segment"),
             "region": dataset.samples[0].region,

@@ -92,6 +92,7 @@ class Explainer:
         if not (nearest := [self.examples[row] | {"similarity": alike} for row, alike in found]):
             return prediction
         remark = "nearest: " + ", ".join(f"{each['sample']} ({each['label']})" for each in nearest)
+        remark = "; ".join(filter(None, [prediction.remark, remark]))
         return replace(prediction, details=prediction.details | {"nearest": nearest}, remark=remark)
 
     def _shown(self, prediction: Prediction) -> Iterator[tuple[str, str, np.ndarray]]:

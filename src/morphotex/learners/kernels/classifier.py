@@ -13,7 +13,7 @@ from morphotex.learners.base import Classifier, Holdout
 from morphotex.learners.kernels.distances import CHUNK_ROWS, Distances
 from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.learners.kernels.labels import Labels
-from morphotex.learners.temperature import tempered
+from morphotex.learners.temperature import fit_temperature, tempered
 from morphotex.parameters import Seed
 
 Width = Annotated[float, Field(ge=1e-3, le=1e3)]
@@ -58,7 +58,10 @@ class KernelClassifier(Classifier):
     random_state: Seed
 
     def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
-        """Learn from the float32 (rows, centres) ``kernel``, which may be overwritten."""
+        """Learn from the float32 (rows, centres) ``kernel``, which may be overwritten.
+
+        To ``calibrate``, add ``held_out``: the scores of some rows while they were held out, and those rows.
+        """
         raise NotImplementedError
 
     def _scores(self, kernel: np.ndarray, solution: Solution) -> np.ndarray:
@@ -79,6 +82,10 @@ class KernelClassifier(Classifier):
         geometry = self._geometry(X, y, groups, columns)
         self.gammas_ = self._gammas(geometry)
         self.solution_ = self._solve(geometry.training.kernel(self.gammas_, geometry.weights), geometry, True)
+        if held_out := self.solution_.pop("held_out", None):
+            scores, rows = held_out
+            self.solution_["temperature"] = fit_temperature(scores, y[rows], geometry.labels.weights[rows])
+            self._held_out = tempered(scores, self.solution_["temperature"]), y[rows]
         self.block_weights_ = dict(zip(geometry.names, geometry.weights.tolist(), strict=True))
         self.block_columns_, self.weights_, self.origin_ = geometry.blocks, geometry.weights, geometry.origin
         self.support_ = geometry.centre_rows[self.solution_["support"]]

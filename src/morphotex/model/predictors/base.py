@@ -47,6 +47,9 @@ class Predictor:
         """Learn from some rows of `inputs`."""
         raise NotImplementedError
 
+    def expect(self, population: Target) -> None:
+        """Take the population that a fold's model is scored on, which all the folds share."""
+
     def observe(self, image: OpenImage) -> Any:
         """Do the work that needs one new image's pixels. Raise `ImageError` if it cannot be used."""
         raise NotImplementedError

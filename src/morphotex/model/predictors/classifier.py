@@ -1,8 +1,7 @@
 """A classifier behind its feature pipeline, and the rule that turns its probabilities into a label."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,11 +11,20 @@ from morphotex.errors import ConfigError
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.folds import inner_splits
-from morphotex.learners.base import Abstaining, Classifier, Holdout, KernelModel, RuleModel, fit_with_metadata
-from morphotex.model.calibration import calibrated, temperature
+from morphotex.learners.base import (
+    Abstaining,
+    Classifier,
+    HeldOut,
+    Holdout,
+    KernelModel,
+    RuleModel,
+    fit_with_metadata,
+)
+from morphotex.model.calibration import calibrated, fit_correction, shifted, temperature
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.prediction import Prediction, doubted
 from morphotex.model.predictors.base import FeaturePredictor
+from morphotex.model.prevalence import UNADJUSTED, class_shares
 
 #: A temperature is fitted well enough on this many rows of each class.
 _ENOUGH_ROWS = 100
@@ -25,9 +33,10 @@ _ENOUGH_ROWS = 100
 class ClassPredictor(FeaturePredictor):
     """Gives each class's probability and a label.
 
-    The label is the most probable class. With a wanted ``task.sensitivity`` it is ``positive_`` whenever
-    that class's probability reaches ``threshold_``, and otherwise the most probable of the others. A
-    classifier that is not ``calibrated`` by itself has its probabilities tempered by ``temperature_``.
+    `probabilities` are the classifier's, tempered by ``temperature_`` unless it is ``calibrated`` by itself.
+    They decide the label: the most probable class, or with a wanted ``task.sensitivity``, ``positive_``
+    whenever its probability reaches ``threshold_``. Answers give them as `stated`: corrected by ``slope_``
+    and ``biases_``, at the class shares ``prevalence_``. If that is ``None`` they are not adjusted.
     """
 
     def prepare(self, extractor: Extractor, dataset: Dataset) -> None:
@@ -47,14 +56,31 @@ class ClassPredictor(FeaturePredictor):
             self.pipeline_.estimator(), data.X, labels, data.groups, data.columns
         )
         self._calibrate(inputs, target, groups, data)
+        wanted = self.recipe.task.params.get("prevalence")
+        self.prevalence_ = None if wanted == UNADJUSTED else class_shares(target, wanted, self.positive_)
         return self
 
+    def expect(self, population: Target) -> None:
+        # A fold that is tested on more cases was trained on fewer. Its own shares would lower a pooled AUC.
+        if self.prevalence_ is not None and population.classes() == self.classes_:
+            self.prevalence_ = class_shares(population)
+
     def probabilities(self, X: np.ndarray) -> np.ndarray:
-        """Return the (samples, classes) probabilities for what ``pipeline_`` gave."""
+        """Return the (samples, classes) probabilities that decide, for what ``pipeline_`` gave."""
         return calibrated(self.classifier_.predict_proba(X).astype(np.float64), self.temperature_)
 
+    def stated(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return `probabilities` at the model's prevalence."""
+        if self.prevalence_ is None:
+            return probabilities
+        return shifted(probabilities, self.biases_ + np.log(self.prevalence_), self.slope_)
+
+    def thresholds(self) -> np.ndarray:
+        """Return each class's threshold. The label's `stated` probability is the highest multiple of one."""
+        return self.stated(np.full((1, len(self.classes_)), 1 / len(self.classes_)))[0]
+
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return the label of each row of probabilities."""
+        """Return the label of each row of `probabilities`."""
         ranks = probabilities.copy()
         if self.threshold_ is not None:
             positive = self.classes_.index(self.positive_)
@@ -63,12 +89,10 @@ class ClassPredictor(FeaturePredictor):
 
     def predict_encoded(self, X: np.ndarray) -> list[Prediction]:
         probabilities = self.probabilities(X)
-        answers = [
-            Prediction(predicted=label, probabilities=dict(zip(self.classes_, row, strict=True)))
-            for label, row in zip(self.decide(probabilities).tolist(), probabilities.tolist(), strict=True)
-        ]
-        if isinstance(self.classifier_, RuleModel):
-            answers = list(map(self._with_rule, answers, self.classifier_.deciding_rules(X)))
+        is_rules = isinstance(self.classifier_, RuleModel)
+        rules = self.classifier_.deciding_rules(X) if is_rules else [None] * len(X)
+        labels = self.decide(probabilities).tolist()
+        answers = list(map(self._answer, labels, probabilities, self.stated(probabilities).tolist(), rules))
         if isinstance(self.classifier_, Abstaining):
             answers = list(map(doubted, answers, self.classifier_.abstentions(X)))
         return answers
@@ -86,17 +110,36 @@ class ClassPredictor(FeaturePredictor):
 
     def summary(self) -> dict[str, float]:
         numbers = self.classifier_.summary() if isinstance(self.classifier_, Classifier) else {}
-        return numbers | ({} if self.threshold_ is None else {"threshold": self.threshold_})
+        if self.threshold_ is None:
+            return numbers
+        return numbers | {"threshold": self._stated_threshold(np.ones(len(self.classes_)))}
 
     def _calibrate(self, features: Features, target: Target, groups: np.ndarray, data: Holdout) -> None:
-        """Set the temperature and the threshold on training rows that are held out in turn."""
+        """Set the temperature, threshold and correction on training rows that are held out in turn."""
         self.temperature_, self.threshold_ = 1.0, None
         sensitivity = self.recipe.task.params.get("sensitivity")
-        is_calibrated = getattr(self.classifier_, "calibrated", False)
-        if is_calibrated and sensitivity is None:
-            return
-        # A threshold is a far quantile, so it needs every row, and models nearly as good as the final one.
-        folds, enough = (3, _ENOUGH_ROWS) if sensitivity is None else (5, np.inf)
+        held_out = self.classifier_.held_out() if isinstance(self.classifier_, Classifier) else None
+        if held_out is None or sensitivity is not None:
+            # A threshold is a far quantile, so it needs every row, and models much like the final one.
+            folds, enough = (3, _ENOUGH_ROWS) if sensitivity is None else (5, np.inf)
+            probabilities, truth = self._inner_folds(features, target, groups, data, folds, enough)
+            if not getattr(self.classifier_, "calibrated", False):
+                balanced = getattr(self.classifier_, "balanced", False)
+                self.temperature_ = temperature(probabilities, truth, balanced=balanced)
+            probabilities = calibrated(probabilities, self.temperature_)
+            if sensitivity is not None:
+                positive = self.classes_.index(self.positive_)
+                cases = probabilities[truth == positive, positive]
+                self.threshold_ = (
+                    float(np.quantile(cases, 1 - sensitivity, method="lower")) if len(cases) else 0.0
+                )
+            held_out = held_out or (probabilities, truth)
+        self.slope_, self.biases_ = fit_correction(*held_out, class_shares(target))
+
+    def _inner_folds(
+        self, features: Features, target: Target, groups: np.ndarray, data: Holdout, folds: int, enough: float
+    ) -> HeldOut:
+        """Hold out folds until ``enough`` rows of each class have been answered."""
         y, pipeline = target.codes(), FeaturePipeline(self.recipe, self.catalog)
         probabilities, truth = np.empty((0, len(self.classes_))), y[:0]
         for train, test in inner_splits(y, groups, folds, self.recipe.seed):
@@ -110,20 +153,36 @@ class ClassPredictor(FeaturePredictor):
             truth = np.append(truth, y[test])
             if np.bincount(truth, minlength=len(self.classes_)).min() >= enough:
                 break
-        if not is_calibrated:
-            balanced = getattr(self.classifier_, "balanced", False)
-            self.temperature_ = temperature(probabilities, truth, balanced=balanced)
-        if sensitivity is not None:
-            positive = self.classes_.index(self.positive_)
-            cases = calibrated(probabilities, self.temperature_)[truth == positive, positive]
-            self.threshold_ = (
-                float(np.quantile(cases, 1 - sensitivity, method="lower")) if len(cases) else 0.0
-            )
+        return probabilities, truth
 
-    def _with_rule(self, answer: Prediction, rule: str) -> Prediction:
-        """Add the deciding rule, and say so if the threshold has overruled it."""
-        if answer.predicted != max(answer.probabilities, key=answer.probabilities.__getitem__):
-            side = "reaches" if answer.predicted == self.positive_ else "is below"
-            cause = f"The probability of {self.positive_} {side} the threshold {self.threshold_:.3g}"
-            rule = f"{cause}, which overrules: {rule}"
-        return replace(answer, details={"rule": rule}, remark=rule)
+    def _stated_threshold(self, probabilities: np.ndarray) -> float:
+        """Return ``threshold_`` as `stated`, when the other classes stand as in these `probabilities`."""
+        assert self.threshold_ is not None
+        positive = np.array(self.classes_) == self.positive_
+        others = np.where(positive, 0, probabilities + 1e-300)
+        border = np.where(positive, self.threshold_, (1 - self.threshold_) * others / others.sum())
+        return self.stated(border[None])[0, positive].item()
+
+    def _answer(self, label: str, deciding: np.ndarray, stated: list[float], rule: str | None) -> Prediction:
+        """Name the threshold if the label is not the most probable class, or not that of its rule."""
+        shown = dict(zip(self.classes_, stated, strict=True))
+        likeliest, overruled = (
+            max(shown, key=shown.__getitem__),
+            label != self.classes_[int(deciding.argmax())],
+        )
+        outranked, threshold, cause = shown[label] < shown[likeliest], None, None
+        if overruled or (outranked and self.threshold_ is not None and self.positive_ in (label, likeliest)):
+            threshold, side = (
+                self._stated_threshold(deciding),
+                "reaches" if label == self.positive_ else "is below",
+            )
+            cause = f"The probability of {self.positive_} {side} the threshold {threshold:.3g}"
+        elif outranked:
+            threshold = self.thresholds()[self.classes_.index(label)].item()
+            side = "reaches the" if len(shown) == 2 else "is the highest in proportion to its"
+            cause = f"The probability of {label} {side} threshold {threshold:.3g}"
+        details: dict[str, Any] = {"threshold": threshold, "decision": cause}
+        if rule is not None:
+            details["rule"] = f"{cause}, which overrules: {rule}" if overruled else rule
+        remark = "; ".join(filter(None, [None if overruled and rule else cause, details.get("rule")]))
+        return Prediction(predicted=label, probabilities=shown, details=details, remark=remark)

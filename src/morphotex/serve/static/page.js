@@ -31,7 +31,8 @@ function card(answer, version) {
   const count = answer.count ? ` (${answer.count})` : "";
   const label = answer.status === "error" ? "No answer" : `${answer.predicted ?? "Segmented"}${count}`;
   article.querySelector("h2").textContent = answer.status === "unfamiliar" ? `Unfamiliar: ${label}?` : label;
-  article.querySelector(".message").textContent = answer.message ?? answer.rule ?? "";
+  const decision = answer.rule?.startsWith(answer.decision) ? null : answer.decision && `${answer.decision}.`;
+  article.querySelector(".message").textContent = [answer.message, decision, answer.rule].filter(Boolean).join(" ");
   for (const [name, share] of Object.entries(answer.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 8)) {
     const row = copyOf("share");
     row.querySelector("span").textContent = name;

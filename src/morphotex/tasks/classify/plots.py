@@ -15,10 +15,7 @@ _SQUARE = (3.6, 3.3)
 _MOST_NAMED = 12
 _MOST_POINTS = 400
 _CONFUSION = "Counts, shaded by their share of each true class."
-_CALIBRATION = (
-    "How often the most probable class was right, with classes weighed equally. "
-    "On the diagonal, probabilities mean what they say."
-)
+_CALIBRATION = "On the diagonal, probabilities mean what they say at this data's prevalence."
 
 
 def class_plots(scores: ClassScores) -> list[Drawing]:
@@ -41,10 +38,9 @@ def class_plots(scores: ClassScores) -> list[Drawing]:
         precision = partial(_curves, scores, shown, _precision, ("recall", "precision"))
         plots.append(Drawing("roc", "ROC", against, size, roc))
         plots.append(Drawing("precision_recall", "Precision and recall", against, size, precision))
-    return [
-        *plots,
-        Drawing("calibration", "Calibration", _CALIBRATION, _SQUARE, partial(_calibration, scores)),
-    ]
+    about = f"Of '{scores.classes[shown[0]]}'." if len(shown) == 1 else "Of the most probable class."
+    calibration = partial(_calibration, scores, shown)
+    return [*plots, Drawing("calibration", "Calibration", f"{about} {_CALIBRATION}", _SQUARE, calibration)]
 
 
 def _confusion(scores: ClassScores, figure: Figure) -> None:
@@ -107,12 +103,14 @@ def _legend_rows(shown: list[int]) -> int:
     return -(-len(shown) // 2) if 1 < len(shown) <= _MOST_NAMED else 0
 
 
-def _calibration(scores: ClassScores, figure: Figure) -> None:
-    confidence, weights = scores.probabilities.max(axis=1), 1 / scores.shares[scores.truth]
-    right = scores.probabilities.argmax(axis=1) == scores.truth
-    parts = np.array_split(np.argsort(confidence, kind="stable"), np.clip(len(right) // 30, 1, 10))
-    said, seen = (
-        [np.average(values[part], weights=weights[part]) for part in parts] for values in (confidence, right)
-    )
-    axes = _unit_axes(figure, ("probability given", "share that was right"), diagonal=True)
+def _calibration(scores: ClassScores, shown: list[int], figure: Figure) -> None:
+    named = shown[0] if len(shown) == 1 else scores.probabilities.argmax(axis=1)
+    given, right = scores.probabilities[np.arange(len(scores.truth)), named], scores.truth == named
+    order = np.argsort(given, kind="stable")
+    # Each point holds as much of the variance, or nearly all would lie at a rare class's lowest values.
+    variance = np.cumsum((given * (1 - given) + 0.02)[order])
+    points = np.clip(variance[-1] // 4, min(len(order), 2), 10)
+    bins = np.unique(np.minimum(variance / variance[-1] * points // 1, points - 1), return_inverse=True)[1]
+    said, seen = (np.bincount(bins, values[order]) / np.bincount(bins) for values in (given, right))
+    axes = _unit_axes(figure, ("probability given", "share that were of the class"), diagonal=True)
     axes.plot(said, seen, marker="o", markersize=4, color=COLOURS[0])

@@ -21,6 +21,7 @@ from morphotex.learners.base import holdout_scores
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.model import Model
 from morphotex.model.predictors.classifier import ClassPredictor
+from morphotex.model.prevalence import Prevalence, class_shares
 from morphotex.study.result import Exhibit, Result
 from morphotex.study.task import Part, Task
 from morphotex.tasks.classify.importance import Detail, importance_exhibits, permutation_losses
@@ -39,6 +40,8 @@ class Classification(Task):
     importance: Detail = "blocks"
     #: Where the data has masks, use them instead of an experiment's segmenter.
     prefer_masks: bool = False
+    #: The class shares at which probabilities are stated; by default those of the training data.
+    prevalence: Prevalence = None
 
     stage_groups = (*IMAGE_GROUPS, "clean", "select", "classifier")
     target, predictor, scores, presentation = Classes, ClassPredictor, ClassScores, ClassPresentation
@@ -59,11 +62,14 @@ class Classification(Task):
             )
         if self.sensitivity is not None and self.positive is None:
             raise ConfigError("task.sensitivity needs to know which class to find. Add --positive CLASS.")
+        if self.prevalence is not None:
+            class_shares(Classes.of(dataset.samples), self.prevalence, self.positive)
         return dataset
 
     def outcomes(self, predictor: ClassPredictor, part: Part) -> pd.DataFrame:
         probabilities = predictor.probabilities(predictor.pipeline_.transform(part.inputs))
-        columns = {f"p_{name}": probabilities[:, k] for k, name in enumerate(predictor.classes_)}
+        stated = predictor.stated(probabilities)
+        columns = {f"p_{name}": stated[:, k] for k, name in enumerate(predictor.classes_)}
         return pd.DataFrame({"label": part.target.y, "predicted": predictor.decide(probabilities)} | columns)
 
     def inner_score(self, predictor: ClassPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
