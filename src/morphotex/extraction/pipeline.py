@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cv2
 import numpy as np
 
 from morphotex.config.catalog import Catalog
@@ -11,7 +10,7 @@ from morphotex.config.recipe import Recipe
 from morphotex.descriptors.base import Descriptor, LearnedDescriptor
 from morphotex.errors import ConfigError, ImageError
 from morphotex.extraction.prepared import PreparedImage
-from morphotex.hashing import own_code_hash, package_hash, value_hash
+from morphotex.hashing import libraries_hash, own_code_hash, package_hash, value_hash
 from morphotex.image import LabelMap
 from morphotex.io.image_ref import Decoding, ImageRef
 from morphotex.segmentation.plausibility import doubt
@@ -34,6 +33,8 @@ class ImagePipeline:
         self.filters = catalog.build_chain(recipe, "preprocess")
         self.segmenter: Any = next(iter(catalog.build_chain(recipe, "segment")), None)
         self.pinned = catalog.pinned.get(getattr(self.segmenter, "digest", ""))
+        in_front = self.pinned.recipe.each_stage() if self.pinned else ()
+        self._pinned_classes = [catalog.stage_class(group, stage.name) for group, stage in in_front]
         masks = masks or self.segmenter is not None
         names = (stage.name for stage in recipe.chain("descriptor"))
         self.descriptors = dict(
@@ -49,7 +50,8 @@ class ImagePipeline:
     def cache_key(self, *steps: Any) -> str:
         """Return the key of what ``steps`` compute behind this pipeline: every setting, and the code."""
         stages = map(_identity, [*self.filters, self.segmenter, *steps])
-        return value_hash(self.decoding, package_hash(), cv2.__version__, *stages)
+        pinned = map(own_code_hash, self._pinned_classes)
+        return value_hash(self.decoding, package_hash(), libraries_hash(), *stages, *pinned)
 
 
 class OpenImage:

@@ -14,7 +14,7 @@ from morphotex.config.settings import Settings
 from morphotex.data.dataset import Dataset
 from morphotex.errors import InputError
 from morphotex.extraction.extractor import Extractor
-from morphotex.hashing import own_code_hash, package_hash
+from morphotex.hashing import libraries_hash, own_code_hash, package_hash
 from morphotex.model.novelty import Novelty
 from morphotex.progress import Progress
 from morphotex.study.journal import UNKEPT, Journal, open_journal
@@ -132,6 +132,7 @@ def _identity(workspace: Workspace, prepared: Sequence[Prepared]) -> Iterator[ob
     classes = workspace.catalog.built_classes()
     yield (
         package_hash(),
+        libraries_hash(),
         [own_code_hash(classes[own]) for own in workspace.catalog.own_options() if own in classes],
     )
     for dataset, settings, fold_of in prepared:

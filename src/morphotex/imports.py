@@ -1,0 +1,59 @@
+"""Which modules a source file imports, and where they are, found without running any of them."""
+
+import ast
+import pkgutil
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, resolve_name
+from typing import NamedTuple
+
+#: These load code by a name or a path that the program may work out as it runs.
+_LOADERS = ("import_module", "__import__", "spec_from_file_location", "run_path", "run_module")
+
+
+class Imports(NamedTuple):
+    """``names`` has each parent package too, and after ``from a import b`` also ``a.b``, module or not."""
+
+    names: frozenset[str]
+    #: Whether the source also loads code that it does not name.
+    dynamic: bool
+
+
+@cache
+def imports_of(source: bytes, package: str) -> Imports:
+    """Return what a module of ``package`` imports, at its top or inside a function."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return Imports(frozenset(), dynamic=False)
+    names, dynamic = [], False
+    for node in nodes:
+        match node:
+            case ast.Import():
+                names += [alias.name for alias in node.names]
+            case ast.ImportFrom():
+                with suppress(ImportError):
+                    parent = resolve_name("." * node.level + (node.module or ""), package)
+                    names += [f"{parent}.{alias.name}" for alias in node.names]
+            case ast.Call(ast.Name(called) | ast.Attribute(attr=called)) if called in _LOADERS:
+                match node.args:
+                    case [ast.Constant(str(name))] if called in _LOADERS[:2] and not node.keywords:
+                        names.append(name)
+                    case _:
+                        dynamic = True
+    parents = (name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1))
+    return Imports(frozenset(parents), dynamic)
+
+
+def module_spec(name: str) -> ModuleSpec | None:
+    """Return where a module was imported from, or would be; ``None`` if it is nowhere."""
+    if name in sys.modules:
+        return getattr(sys.modules[name], "__spec__", None)
+    if not (parent := name.rpartition(".")[0]):
+        return find_spec(name) if name else None
+    # find_spec would import the parent.
+    folders = getattr(module_spec(parent), "submodule_search_locations", None) or ()
+    specs = (finder.find_spec(name) for finder in map(pkgutil.get_importer, folders) if finder)
+    return next(filter(None, specs), None)
