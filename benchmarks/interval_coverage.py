@@ -1,64 +1,61 @@
-"""How often the 95% interval holds the true score, by simulation through the product's own loop.
+"""How often the 95% interval holds the final model's true score, and how wide it is, by simulation.
 
-Classes are Gaussian in ten features, and the classifier is the default. The truth is the balanced accuracy of
-the final model on 3,000 fresh samples. With groups, a patient has one class and five samples that share 80%
-of their variance.
+The arguments are the number of studies in each setting, and a seed. The constants were chosen on seed 1.
 """
 
 import sys
-from itertools import product
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from morphotex.columns import plain_columns
-from morphotex.config.catalog import Catalog
-from morphotex.config.settings import resolve
-from morphotex.data.dataset import Dataset, Table
-from morphotex.data.sample import Sample
-from morphotex.extraction.extractor import Extractor
-from morphotex.workflows._prepare import split, suited
-from morphotex.workflows.train import Prepared, cross_validate
+from benchmarks.simulated_studies import settings, simulate
+from morphotex.study.intervals import estimates
+from morphotex.tasks.classify.scores import ClassScores
 
-FEATURES, FRESH, GROUP_SIZE, SHARED = 10, 3000, 5, 0.8
-CATALOG = Catalog()
-#: The classes of successive patients, and the distance between class means.
-DESIGNS = {"two classes, 2:1, overlapping": ((0, 0, 1), 1.8), "three classes, well apart": ((0, 1, 2), 4.0)}
+METRICS = ("balanced_accuracy", "auc", "accuracy", "macro_f1", "mcc", "brier")
+#: Fewer than a run takes, to save time. That only adds noise to the ends.
+DRAWS = 400
 
 
-def draw(y, patients, distance, shared, rng):
-    noise = np.sqrt(shared) * rng.normal(size=(patients.max() + 1, FEATURES))[patients]
-    noise += np.sqrt(1 - shared) * rng.normal(size=noise.shape)
-    return noise + np.eye(FEATURES)[y] * distance / np.sqrt(2)
+def intervals(y, groups, probabilities):
+    columns = {f"p_{k}": column for k, column in enumerate(probabilities.T)}
+    answers = {"label": y.astype(str), "predicted": probabilities.argmax(axis=1).astype(str)}
+    scores = ClassScores(pd.DataFrame(answers | columns))
+
+    def bounds(weights, pseudo):
+        return {name: ends for name, ends in scores.bounds(weights, pseudo).items() if name in METRICS}
+
+    return estimates(bounds, y, groups, {}, draws=DRAWS)
 
 
-def trial(settings, n, grouped, design, seed):
-    """Return the reported estimate, and the true score of the model that came with it."""
-    (cycle, distance), rng = design, np.random.default_rng(seed)
-    patients = np.arange(n) // (GROUP_SIZE if grouped else 1)
-    y = np.take(cycle, patients, mode="wrap")
-    table = Table(draw(y, patients, distance, SHARED * grouped, rng), plain_columns(FEATURES))
-    samples = tuple(Sample(f"{row:03}", str(y[row]), f"p{patients[row]:03}", str(row)) for row in range(n))
-    dataset = Dataset("simulated", Path(), "", {}, samples, table=table)
-    settings = suited(settings, dataset)
-    dataset, fold_of = split(dataset, settings, CATALOG)
-    result = cross_validate(Extractor(CATALOG), Prepared(dataset, settings, fold_of))
-    truth, predictor = np.arange(FRESH) % (max(cycle) + 1), result.model.predictor
-    fresh = predictor.pipeline_.encoded(draw(truth, np.arange(FRESH), distance, 0, rng))
-    predicted = predictor.decide(predictor.probabilities(fresh))
-    return result.score, np.mean(predicted == truth.astype(str))
+def measured(setting, count, seed):
+    """Yield, for each metric, how often its interval holds the truth or lies above it, and its mean width."""
+    studies = simulate(*setting, count, seed)
+    found = [intervals(studies.y, studies.groups, each) for each in studies.probabilities]
+    for name in METRICS:
+        low, high = np.array([(each[name].low, each[name].high) for each in found]).T
+        defined = np.isfinite(low + studies.truths[name])
+        low, high, truth = low[defined], high[defined], studies.truths[name][defined]
+        covered, above = np.mean((low <= truth) & (truth <= high)), np.mean(low > truth)
+        yield {"metric": name, "covered": covered, "above": above, "width": np.mean(high - low)}
 
 
-def main(count):
-    (settings,) = resolve(["task.importance=none"], CATALOG)
-    print("| Classes | n | Groups | Mean truth | Covered | Mean width |\n|---|---|---|---|---|---|")
-    for number, (name, n, grouped) in enumerate(product(DESIGNS, (30, 100, 400), (False, True))):
-        trials = [trial(settings, n, grouped, DESIGNS[name], (number, seed)) for seed in range(count)]
-        low, high, truth = np.array([(score.low, score.high, truth) for score, truth in trials]).T
-        covered = np.mean((low <= truth) & (truth <= high))
-        cells = (name, n, n // GROUP_SIZE if grouped else "none", f"{truth.mean():.2f}", f"{covered:.1%}")
-        print("|", *(f"{cell} |" for cell in cells), f"{np.mean(high - low):.2f} |", flush=True)
+def main(count=200, seed=2):
+    table = pd.DataFrame(
+        dict(zip(("design", "n", "level"), setting, strict=False)) | row
+        for number, setting in enumerate(settings())
+        for row in measured(setting, count, (seed, number))
+    )
+    main_two = table[table["metric"].isin(METRICS[:2])]
+    summaries = {
+        "Coverage": table.groupby("metric")["covered"].agg(["min", "mean"]),
+        "Noise above chance": main_two[main_two["level"] == 0].groupby("metric")["above"].agg(["max", "mean"]),
+        "Worst coverage": main_two.pivot_table("covered", "design", ["metric", "n"], "min"),
+        "Mean width": main_two[main_two["level"] > 0].pivot_table("width", "design", ["metric", "level", "n"]),
+    }
+    for title, summary in summaries.items():
+        print(title, summary.round(3).to_string(), sep="\n", end="\n\n")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 40)
+    main(*map(int, sys.argv[1:]))

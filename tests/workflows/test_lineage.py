@@ -1,12 +1,15 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import morphotex
-from morphotex.errors import InputError
+from morphotex.data.versions.snapshot import snapshot
+from morphotex.errors import InputError, VerificationError
 from tests.studies import save_image, texture, texture_folder
 from tests.workflows.test_promote import same_process  # noqa: F401
 
@@ -84,22 +87,82 @@ def test_an_export_predicts_with_no_workspace_and_no_mlflow(run, cli, workspace,
     assert sorted(path.name for path in elsewhere.iterdir()) == ["model", "new.png"]
 
 
+def labelled_images(folder, table):
+    rows = [
+        f"{save_image(folder / f'{n}.png', texture(1 + n % 2, n)).name},{'ab'[n % 2]},Name{n},{'xyz'[n % 3]}"
+        for n in range(30)
+    ]
+    table.write_text("\n".join(["file,label,surname,ward", *rows]))
+    return table
+
+
 @pytest.mark.usefixtures("same_process")
 @pytest.mark.parametrize("place", ["outer/inner", "."])
 def test_a_label_table_is_part_of_the_chain_wherever_it_lies(workspace, place):
-    rows = [
-        f"{save_image(workspace / f'outer/inner/{n}.png', texture(1 + n % 2, n)).name},{'ab'[n % 2]}"
-        for n in range(30)
-    ]
-    (table := workspace / place / "labels.csv").write_text("\n".join(["file,label", *rows]))
+    table = labelled_images(workspace / "outer/inner", workspace / place / "labels.csv")
     recipe, options = ("outer", "data.subfolder=inner", *QUICK), {"labels": "labels.csv", "name": "m"}
-    assert morphotex.reproduce(morphotex.train(*recipe, **options).run_id).same
-    assert morphotex.verify("m/1")[-1].intact
-    morphotex.promote("m")
+    first = morphotex.train(*recipe, **options)
+    assert (first.record.data.version == snapshot(workspace / "outer/inner").version) == (place != ".")
+    assert "unchanged" in morphotex.verify("m/1")[-1].message
     table.write_text(table.read_text().replace("\n0.png,a", "\n0.png,b"))
-    assert not morphotex.verify("m/1")[-1].intact
-    morphotex.train(*recipe, **options)
-    assert "recipe on other data" in morphotex.promote("m").reason
+    assert morphotex.train(*recipe, **options).record.data.version != first.record.data.version
+    for change in ("changed", "missing"):
+        links = morphotex.verify("m/1")
+        assert [link.intact for link in links] == [True] * 6
+        assert re.search(rf"{change}: .*labels.csv", links[-1].message)
+        again = morphotex.reproduce("m/1")
+        assert again.same
+        assert again.run.record.data == first.record.data
+        table.unlink(missing_ok=True)
+
+
+@pytest.mark.usefixtures("same_process")
+def test_a_run_keeps_its_samples_sealed_and_no_column_that_could_name_a_patient(workspace):
+    table = labelled_images(workspace / "photos", workspace / "labels.csv")
+    kept = morphotex.train("photos", *QUICK, labels=table).file("samples.json")
+    assert [set(sample["extras"]) for sample in json.loads(kept.read_text())["samples"]] == [{"ward"}] * 30
+    kept.write_text(kept.read_text().replace('"label": "a"', '"label": "b"', 1))
+    assert "samples.json was changed" in morphotex.verify("photos/1")[-1].message
+    with pytest.raises(VerificationError, match=r"samples\.json"):
+        morphotex.reproduce("photos/1")
+
+
+def outlined_images(project):
+    """Write images with a label table, masks and YOLO boxes, each outside the images' folder."""
+    labelled_images(project / "images", project / "labels.csv")
+    (project / "boxes").mkdir()
+    (project / "classes.txt").write_text("a\nb\n")
+    for n in range(30):
+        save_image(project / f"masks/{n}.png", np.pad(np.full((20, 20), 255, np.uint8), 10))
+        (project / f"boxes/{n}.txt").write_text(f"{n % 2} 0.5 0.5 0.5 0.5\n")
+    return {"labels": project / "labels.csv", "masks": "../masks/{stem}.png", "regions": project / "boxes"}
+
+
+@pytest.mark.parametrize("file", ["labels.csv", "masks/3.png", "boxes/3.txt", "classes.txt"])
+def test_the_version_follows_the_content_of_every_file_that_was_read_and_not_its_place(workspace, file):
+    def version(project, **options):
+        return morphotex.load_dataset(project / "images", **options).version
+
+    here, there = workspace / "here", workspace / "far/there"
+    options = outlined_images(here)
+    before = version(here, **options)
+    assert version(there, **outlined_images(there)) == before
+    (here / file).write_bytes((here / file).read_bytes() + b"\n")
+    assert version(here, **options) != before
+
+
+@pytest.mark.usefixtures("same_process")
+def test_regions_are_kept_and_masks_outside_are_followed(workspace, tmp_path):
+    options = outlined_images(tmp_path / "project")
+    morphotex.train(tmp_path / "project/images", *QUICK, **options)
+    project = (tmp_path / "project").rename(tmp_path / "moved")
+    assert "unchanged" in morphotex.verify("images/1", data=project / "images")[-1].message
+    shutil.rmtree(project / "boxes")
+    assert morphotex.reproduce("images/1", data=project / "images").same
+    save_image(project / "masks/3.png", np.full((40, 40), 255, np.uint8))
+    link = morphotex.verify("images/1", data=project / "images")[-1]
+    assert not link.intact
+    assert f"changed: {project / 'masks/3.png'}" in link.message
 
 
 def test_evaluate_scores_what_predict_answers_on_deeper_images(run, workspace):

@@ -1,5 +1,6 @@
 """A labelled data set: what was found on disk, with no pixel held in memory."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from morphotex.data.findings import Finding
 from morphotex.data.options import DataOptions
 from morphotex.data.sample import Sample
 from morphotex.data.targets import Classes, Target
+from morphotex.data.versions.snapshot import file_digest, folder_version
 from morphotex.hashing import value_hash
 from morphotex.io.image_ref import Decoding
 from morphotex.pixels import Scaling
@@ -36,9 +38,12 @@ class Dataset:
     root : Path
         The data folder, or the table's file.
     version : str
-        The hash that DVC gives ``root``.
+        The hash that DVC gives a folder of ``files``, or the table's file.
     files : mapping
-        The MD5 of every file under ``root``, by relative path.
+        The MD5 of every file under ``root``, by relative path, and of those ``outside``.
+    outside : mapping
+        The other files that were read, by names such as ``../labels/diagnoses.csv``. A name does not say
+        where its file lies, so that the version is the same on every machine.
     """
 
     name: str
@@ -52,6 +57,7 @@ class Dataset:
     #: The data options that it was read with, so that a run can read it again.
     options: DataOptions = field(default_factory=DataOptions)
     target_type: type[Target] = Classes
+    outside: Mapping[str, Path] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -94,6 +100,28 @@ class Dataset:
         """Read one sample's image, in the standard form."""
         return self.samples[row].image.pixels(self.decoding)
 
+    def file_name(self, path: Path) -> str | None:
+        """Return the name under which ``files`` has the file at ``path``, if it has."""
+        for spelling in (Path.absolute, _direct):
+            whole = spelling(path)
+            name = whole.relative_to(self.root).as_posix() if whole.is_relative_to(self.root) else None
+            if name in self.files and name not in self.outside:
+                return name
+        return self._outside_names.get(whole)
+
+    @cached_property
+    def _outside_names(self) -> dict[Path, str]:
+        return {path: name for name, path in self.outside.items()}
+
+    def having_read(self, option: str, paths: Iterable[Path]) -> Self:
+        """Make the files that an option such as ``labels`` led to part of the version, wherever they lie."""
+        if not (new := {_direct(path) for path in paths if self.file_name(path) is None}):
+            return self
+        folder = os.path.commonpath([path.parent for path in new])
+        named = {f"../{option}/{path.relative_to(folder).as_posix()}": path for path in sorted(new)}
+        files = {**self.files, **{name: file_digest(path) for name, path in named.items()}}
+        return replace(self, version=folder_version(files), files=files, outside={**self.outside, **named})
+
     def with_samples(self, samples: Iterable[Sample]) -> Self:
         return replace(self, samples=tuple(samples))
 
@@ -109,3 +137,8 @@ class Dataset:
     def noting(self, *findings: Finding | None) -> Self:
         """Add findings."""
         return replace(self, findings=(*self.findings, *filter(None, findings)))
+
+
+def _direct(path: Path) -> Path:
+    """Return a file's path with no detour. A link keeps its own name, which in DVC's cache is a hash."""
+    return path.parent.resolve() / path.name

@@ -10,7 +10,6 @@ from morphotex.data.legend import infer_legend
 from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
 from morphotex.data.templates import MaskTemplate
-from morphotex.data.versions.snapshot import file_digest
 from morphotex.errors import InputError, abridge, count
 from morphotex.io.masks import describe_legend
 
@@ -61,11 +60,11 @@ def attach_masks(
         advice = "Add their masks (all black where there is no object), or leave out --masks."
         refuse_heavy_loss(dataset, missing, f"have no mask at '{template.text}'", advice)
     dataset = leave_out(dataset, missing, "missing_mask", f"with no mask at '{template.text}'")
+    dataset = dataset.having_read("masks", (dataset.root / mask for mask in masks.values() if mask))
     samples = []
     for sample in dataset.samples:
-        mask = str(masks[sample.id])
-        digest = dataset.files.get(mask) or file_digest(dataset.root / mask)
-        samples.append(replace(sample, mask=dataset.root / mask, mask_digest=digest))
+        mask = dataset.root / str(masks[sample.id])
+        samples.append(replace(sample, mask=mask, mask_digest=dataset.files[str(dataset.file_name(mask))]))
     legend = infer_legend((sample.mask for sample in samples if sample.mask), options.mask_colours)
     dataset = replace(dataset, samples=tuple(samples), decoding=replace(dataset.decoding, mask_legend=legend))
     if not legend or options.mask_colours:

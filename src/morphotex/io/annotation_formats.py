@@ -131,7 +131,8 @@ def _is_yolo(file: Path) -> bool:
 
 def _read_yolo(files: list[Path]) -> Annotations:
     annotations = Annotations(fractional=True, omits_empty=True)
-    names = _yolo_names(files[0].parent)
+    names, lists = _yolo_names(files[0].parent)
+    annotations.files.update(lists)
     for file in files:
         entry = annotations.entry(file.stem, file)
         for number, line in _lines(file):
@@ -160,19 +161,19 @@ def _yolo_object(line: str, place: str) -> tuple[int, Box]:
     return int(category), (min(values[1::2]), min(values[::2]), max(values[1::2]), max(values[::2]))
 
 
-def _yolo_names(folder: Path) -> dict[int, str]:
-    """Find the class names beside the labels, or up to two folders above."""
+def _yolo_names(folder: Path) -> tuple[dict[int, str], list[Path]]:
+    """Find the class names, and their file, beside the labels or up to two folders above."""
     for place in (folder, *folder.resolve().parents[:2]):
         for file in (file for pattern in _YOLO_NAME_FILES for file in sorted(place.glob(pattern))):
             if file.suffix in (".txt", ".names"):
-                return dict(enumerate(line for _, line in _lines(file)))
+                return dict(enumerate(line for _, line in _lines(file))), [file]
             try:
                 names = yaml.safe_load(_bytes(file))["names"]
                 pairs = names.items() if isinstance(names, dict) else enumerate(names)
-                return {int(number): str(name) for number, name in pairs}
+                return {int(number): str(name) for number, name in pairs}, [file]
             except (yaml.YAMLError, KeyError, TypeError, ValueError):
                 continue  # Some other YAML file.
-    return {}
+    return {}, []
 
 
 def _read_mias(path: Path) -> Annotations:

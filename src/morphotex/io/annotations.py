@@ -40,9 +40,12 @@ class Annotations:
     patients_inferred: bool = False
     #: What was assumed in reading it.
     notes: list[str] = field(default_factory=list)
+    #: The files that it was read from.
+    files: set[Path] = field(default_factory=set)
 
     def entry(self, image: str, file: Path) -> Entry:
         """Return the entry of an image that ``file`` names, new if need be."""
+        self.files.add(file)
         # COCO names the folder in the file: instances_train.json.
         folders = (*file.absolute().parent.parts[-3:], file.stem.rpartition("_")[2])
         return self.entries.setdefault((image, folders), Entry(image, folders))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from morphotex.audit.fingerprints import training_fingerprints
 from morphotex.config.settings import Settings
+from morphotex.data.kept_samples import SAMPLES, KeptSamples
 from morphotex.extraction.extractor import Extractor
 from morphotex.model.bundle import FINGERPRINTS, save_bundle
 from morphotex.model.self_test import save_self_test
@@ -59,9 +60,11 @@ def record_run(
             )
             result = replace(result, costs=costs | result.costs)
         (artifacts / FILES).write_text(json.dumps(dict(result.dataset.files)), encoding="utf-8")
+        if not result.dataset.table:
+            KeptSamples.of(result.dataset, workspace.root).save(artifacts / SAMPLES)
         _save_tables(result, artifacts)
         record = Record.of(result, settings, kind=kind, name=name, commit=workspace.commit())
-        sealed = [artifacts / each for each in (FILES, FOLDS, OUTCOMES, FINGERPRINTS, SELF_TEST)]
+        sealed = [artifacts / each for each in (FILES, SAMPLES, FOLDS, OUTCOMES, FINGERPRINTS, SELF_TEST)]
         record = record.replace(checksums={file.name: checksum(file) for file in sealed if file.exists()})
         (artifacts / RECORD).write_text(to_json(record.to_json()), encoding="utf-8")
         write_report(result, record, run_id, artifacts / REPORT)

@@ -1,7 +1,8 @@
 """Get back the very data and folds that a run used."""
 
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,82 +11,148 @@ from typing import Any
 import numpy as np
 
 from morphotex.data.dataset import Dataset
+from morphotex.data.kept_samples import SAMPLES, KeptSamples
 from morphotex.data.load import locate
-from morphotex.data.options import DataOptions
-from morphotex.data.versions.snapshot import snapshot
-from morphotex.errors import InputError, abridge
+from morphotex.data.versions.snapshot import file_digest, snapshot
+from morphotex.errors import InputError, VerificationError, abridge
 from morphotex.extraction.extractor import Extractor
 from morphotex.study.loop import split_hash
-from morphotex.tracking.runs import Run
+from morphotex.study.task import build_task
+from morphotex.tracking.runs import Run, checksum
 from morphotex.workflows._prepare import audited
 from morphotex.workflows.reading import read
 from morphotex.workflows.workspace import Location, Workspace
 
 
-@contextmanager
-def _original_options(workspace: Workspace, run: Run, moved_to: Location | None) -> Iterator[dict[str, Any]]:
-    """Give data options that lead to the run's files: those in place if they match, else a restored copy."""
-    options = run.record.data_options.within(workspace.root)
-    options = options.model_copy(update={"path": Path(moved_to).resolve()}) if moved_to else options
-    gone = options.path is not None and not options.path.exists()
-    root = options.path if options.path and gone else locate(options, workspace.samples)
-    now = None if gone else snapshot(root)
-    if now and now.version == run.record.data.version:
-        yield _rerooted(options, workspace, root, root)
-        return
-    from morphotex.data.versions.project import fetch_files
-
-    files, is_folder = run.hashes(), run.record.data.version.endswith(".dir")
-    with TemporaryDirectory() as scratch:
-        copy = Path(scratch, root.name)
-        try:
-            fetch_files(files, copy, near=[workspace.root, root], intact=root if root.is_dir() else None)
-        except InputError as error:
-            what = _changes(files, now.files) if now else "it is no longer there"
-            raise InputError(
-                f"'{root}' is not the data of run {run.run_id[:8]} ({what}), and DVC holds no copy of that "
-                "version. Restore the files, or say where they are with --data."
-            ) from error
-        yield _rerooted(options, workspace, root, copy if is_folder else copy / next(iter(files)))
-
-
-def _rerooted(options: DataOptions, workspace: Workspace, root: Path, copy: Path) -> dict[str, Any]:
-    """Point the options at ``copy``. A relative table lies in the data, beside it, or in the workspace."""
-    found = options.model_dump(exclude_defaults=True) | {"path": copy}
-    for name in {"labels", "regions"} & found.keys():
-        relative = str(found[name]).replace("{folder}", root.name)
-        places = [base / relative for base in (copy, root, workspace.root)]
-        found[name] = next((place for place in places if place.exists()), places[-1])
-    return found
-
-
-def _changes(then: Mapping[str, str], now: Mapping[str, str]) -> str:
-    kinds = {
-        "changed": [name for name in then if now.get(name, then[name]) != then[name]],
-        "missing": [name for name in then if name not in now],
-        "new": [name for name in now if name not in then],
-    }
-    return "; ".join(f"{kind}: {abridge(names, 10)}" for kind, names in kinds.items() if names)
-
-
-@contextmanager
 def original_folds(
     workspace: Workspace, extractor: Extractor, run: Run, moved_to: Location | None
-) -> Iterator[tuple[Dataset, np.ndarray]]:
+) -> AbstractContextManager[tuple[Dataset, np.ndarray]]:
     """Give the run's samples, with the groups and folds that it recorded, whatever the audit says today."""
-    settings = run.record.settings
-    with _original_options(workspace, run, moved_to) as options:
-        dataset = read(workspace, settings.replace(data=settings.data.replace(params={})), None, options)
-        dataset = audited(extractor, replace(dataset, options=run.record.data_options), settings.recipe)[1]
-        folds, row_of = run.folds(), {name: row for row, name in enumerate(dataset.ids)}
-        folds = folds[folds["sample"].isin(row_of)]
-        dataset, fold_of = dataset.subset(row_of[name] for name in folds["sample"]), folds["fold"].to_numpy()
-        dataset = dataset.with_samples(
-            replace(s, group=g) for s, g in zip(dataset.samples, folds["group"], strict=True)
+    return RunData(workspace, run, moved_to).with_folds(extractor)
+
+
+class RunData:
+    """A run's files as they are now. ``changes`` names those that differ, and is empty if none does."""
+
+    def __init__(self, workspace: Workspace, run: Run, moved_to: Location | None) -> None:
+        self.workspace, self.run = workspace, run
+        options = run.record.data_options.within(workspace.root)
+        self.options = options.model_copy(update={"path": Path(moved_to).resolve()}) if moved_to else options
+        gone = self.options.path is not None and not self.options.path.exists()
+        self.root = (
+            self.options.path if self.options.path and gone else locate(self.options, workspace.samples)
         )
-        if split_hash(dataset, fold_of) != run.record.data.split:
-            raise InputError(
-                f"The images of run {run.run_id[:8]} are unchanged, but their labels, masks or regions "
-                "are not. Restore the files that hold those."
+        self.kept, self.then = _kept_samples(run), run.hashes()
+        self.now = {} if gone else dict(snapshot(self.root).files)
+        if self.root.is_file() and list(self.now.values()) == list(self.then.values()):
+            self.now = self.then  # A table may have been renamed.
+        self.outside: dict[str, Path] = {}
+        bases = workspace.root, self.root
+        for name, spellings in self.kept.outside.items() if self.kept else ():
+            places = [
+                Path(os.path.normpath(base / path)) for base, path in zip(bases, spellings, strict=True)
+            ]
+            found = [(place, file_digest(place)) for place in places]
+            self.outside[name], digest = max(found, key=lambda at: (at[1] == self.then[name], bool(at[1])))
+            if digest:
+                self.now[name] = digest
+        self.changes = "it is no longer there" if gone else self._changes()
+
+    @contextmanager
+    def with_folds(self, extractor: Extractor) -> Iterator[tuple[Dataset, np.ndarray]]:
+        """Give the run's data set and each sample's fold. Restored files last until the block ends."""
+        record, folds = self.run.record, self.run.folds()
+        with TemporaryDirectory() as scratch:
+            copy = Path(scratch, self.root.name)
+            dataset = self._rebuilt(self.kept, copy) if self.kept else self._read_again(extractor, copy)
+            row_of = {name: row for row, name in enumerate(dataset.ids)}
+            folds = folds[folds["sample"].isin(row_of)]
+            dataset, fold_of = (
+                dataset.subset(row_of[name] for name in folds["sample"]),
+                folds["fold"].to_numpy(),
             )
-        yield dataset, fold_of
+            dataset = dataset.with_samples(
+                replace(s, group=g) for s, g in zip(dataset.samples, folds["group"], strict=True)
+            )
+            if split_hash(dataset, fold_of) != record.data.split:
+                suspects = (
+                    abridge(f"'{path}'" for path in dataset.outside.values()) or "the files that hold those"
+                )
+                raise InputError(
+                    f"The images of run {self.run.run_id[:8]} are unchanged, but their labels, masks or "
+                    f"regions are not. Restore {suspects}."
+                )
+            yield (
+                replace(dataset, version=record.data.version, files=self.then, outside=self.outside),
+                fold_of,
+            )
+
+    def _rebuilt(self, kept: KeptSamples, copy: Path) -> Dataset:
+        """Return the samples that the run kept. They need only their images and masks."""
+        places = {name: self.outside.get(name, self.root / name) for name in kept.pictures()}
+        lost = [name for name in places if self.now.get(name) != self.then.get(name)]
+        if copies := {
+            name: f"outside/{name[3:]}" if name in self.outside else f"inside/{name}" for name in lost
+        }:
+            self._restore({copied: self.then[name] for name, copied in copies.items()}, copy)
+        samples = kept.at(places | {name: copy / copied for name, copied in copies.items()})
+        record = self.run.record
+        target = build_task(record.settings.recipe, self.workspace.catalog).target
+        return Dataset(
+            *(kept.name, self.root, record.data.version, self.then, samples, kept.findings),
+            decoding=kept.decoding,
+            options=record.data_options,
+            target_type=target,
+        )
+
+    def _read_again(self, extractor: Extractor, copy: Path) -> Dataset:
+        """Read a table, or the files of a run of format 1, which kept no samples."""
+        record, path = self.run.record, self.root
+        if self.changes:
+            self._restore(self.then, copy)
+            path = copy if record.data.version.endswith(".dir") else copy / next(iter(self.then))
+        settings = record.settings.replace(data=record.settings.data.replace(params={}))
+        dataset = read(self.workspace, settings, None, self._options_at(path))
+        return audited(extractor, replace(dataset, options=record.data_options), settings.recipe)[1]
+
+    def _options_at(self, path: Path) -> dict[str, Any]:
+        """Point the options at ``path``. A relative table is sought in the data, then in the workspace."""
+        found = self.options.model_dump(exclude_defaults=True) | {"path": path}
+        for name in {"labels", "regions"} & found.keys():
+            relative = str(found[name]).replace("{folder}", self.root.name)
+            places = [base / relative for base in (path, self.root, self.workspace.root)]
+            found[name] = next((place for place in places if place.exists()), places[-1])
+        return found
+
+    def _restore(self, files: Mapping[str, str], copy: Path) -> None:
+        from morphotex.data.versions.project import fetch_files
+
+        near = [self.workspace.root, self.root, *{path.parent for path in self.outside.values()}]
+        try:
+            fetch_files(files, copy, near=near, intact=self.root if self.root.is_dir() else None)
+        except InputError as error:
+            raise InputError(
+                f"'{self.root}' is not the data of run {self.run.run_id[:8]} ({self.changes}), and DVC "
+                "holds no copy of that version. Restore the files, or say where they are with --data."
+            ) from error
+
+    def _changes(self) -> str:
+        then, now = self.then, self.now
+        kinds = {
+            "changed": [name for name in then if now.get(name, then[name]) != then[name]],
+            "missing": [name for name in then if name not in now],
+            "new": [name for name in now if name not in then],
+        }
+        return "; ".join(
+            f"{kind}: {abridge([str(self.outside.get(name, name)) for name in names], 10)}"
+            for kind, names in kinds.items()
+            if names
+        )
+
+
+def _kept_samples(run: Run) -> KeptSamples | None:
+    if SAMPLES not in run.record.checksums:
+        return None
+    if checksum(file := run.file(SAMPLES)) != run.record.checksums[SAMPLES]:
+        raise VerificationError(f"The run's {SAMPLES} was changed after training. Restore it.")
+    return KeptSamples.load(file)

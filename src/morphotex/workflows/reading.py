@@ -10,6 +10,7 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.load import read_dataset
 from morphotex.data.options import DataOptions
 from morphotex.errors import ConfigError
+from morphotex.io.folders import locate_beside
 from morphotex.parameters import checked
 from morphotex.study.task import build_task
 from morphotex.workflows.workspace import Location, Workspace
@@ -69,6 +70,10 @@ def read(
         labelled=labelled and target.labelled,
         target=target,
     )
+    if chosen.labels:
+        dataset = dataset.having_read(
+            "labels", [locate_beside(chosen.labels, dataset.root, "The label table")]
+        )
     return replace(dataset, options=_portable(workspace, chosen, dataset.root))
 
 

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from morphotex.config.settings import LOCAL
+from morphotex.data.kept_samples import SAMPLES
 from morphotex.data.versions.snapshot import folder_version
 from morphotex.errors import MorphotexError, VerificationError
 from morphotex.model.bundle import FINGERPRINTS
 from morphotex.tracking.registry import Version
 from morphotex.tracking.runs import FILES, FOLDS, OUTCOMES, RECORD, SELF_TEST, checksum
 from morphotex.workflows._prepare import running
-from morphotex.workflows._restoring import original_folds
+from morphotex.workflows._restoring import RunData
 from morphotex.workflows.loading import is_export, load_saved, load_version
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -70,7 +71,7 @@ def _stored_links(workspace: Workspace, version: Version) -> dict[str, Callable[
         return f"{version.run.record.settings.recipe} loads in a fresh process and repeats its predictions."
 
     def folds() -> str:
-        unchanged(FOLDS)
+        unchanged(FOLDS, *version.run.record.checksums.keys() & {SAMPLES})
         return f"Each sample's label, group and fold are those of split {version.run.record.data.split[:12]}."
 
     def hashes() -> str:
@@ -94,12 +95,13 @@ def _repeat_in_fresh_process(workspace: Workspace, version: Version) -> None:
 
 
 def _images(workspace: Workspace, version: Version, moved_to: Location | None) -> str:
+    data = RunData(workspace, version.run, moved_to)
     with (
         running(workspace, version.run.record.settings.replace(compute=LOCAL), None) as extractor,
-        original_folds(workspace, extractor, version.run, moved_to) as (dataset, _),
+        data.with_folds(extractor),
     ):
-        root = dataset.root
-    # A restored copy is gone again by now.
-    if root.exists():
-        return "The files and their labels are unchanged."
-    return "The data has changed, but every file of the run can be restored."
+        if not data.changes:
+            return "The files and their labels are unchanged."
+    return (
+        f"The data is no longer as it was ({data.changes}), but the run's samples and labels can be restored."
+    )

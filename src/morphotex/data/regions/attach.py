@@ -68,7 +68,7 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
         for kind, files in affected.items()
         if files
     ]
-    dataset = dataset.with_samples(samples).noting(*findings)
+    dataset = dataset.with_samples(samples).noting(*findings).having_read("regions", annotations.files)
     if annotations.patient_column is None:
         return dataset
     patients = {image: entry.patients for image, entry in entries.items()}
