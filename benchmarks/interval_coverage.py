@@ -40,7 +40,7 @@ def measured(setting, count, seed):
         yield {"metric": name, "covered": covered, "above": above, "width": np.mean(high - low)}
 
 
-def main(count=200, seed=2):
+def main(count=200, seed=3):
     table = pd.DataFrame(
         dict(zip(("design", "n", "level"), setting, strict=False)) | row
         for number, setting in enumerate(settings())
@@ -49,9 +49,13 @@ def main(count=200, seed=2):
     main_two = table[table["metric"].isin(METRICS[:2])]
     summaries = {
         "Coverage": table.groupby("metric")["covered"].agg(["min", "mean"]),
-        "Noise above chance": main_two[main_two["level"] == 0].groupby("metric")["above"].agg(["max", "mean"]),
-        "Worst coverage": main_two.pivot_table("covered", "design", ["metric", "n"], "min"),
-        "Mean width": main_two[main_two["level"] > 0].pivot_table("width", "design", ["metric", "level", "n"]),
+        "Noise above chance": main_two[main_two["level"] == 0]
+        .groupby("metric")["above"]
+        .agg(["max", "mean"]),
+        "Coverage by design": table.pivot_table("covered", ["design", "n"], "metric"),
+        "Mean width": main_two[main_two["level"] > 0].pivot_table(
+            "width", "design", ["metric", "level", "n"]
+        ),
     }
     for title, summary in summaries.items():
         print(title, summary.round(3).to_string(), sep="\n", end="\n\n")

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
+from benchmarks.interval_coverage import measured
+from benchmarks.simulated_studies import discriminant
 from morphotex.tasks.classify.scores import ClassScores, weighted_auc
 
 
@@ -81,3 +83,32 @@ def test_the_interval_counts_groups_not_samples():
 def test_an_undefined_rate_stays_undefined():
     found = ClassScores(outcomes(["a", "a", "b", "b"], ["a"] * 4)).metrics()
     assert np.isnan([found["ppv.b"].value, found["ppv.b"].low, found["mcc"].value]).all()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_perfect_auc_is_no_less_sure_than_its_balanced_accuracy(classes):
+    labels = np.repeat(list("abcd"[:classes]), 32 // classes)
+    found = ClassScores(outcomes(labels, labels)).metrics()
+    assert 0.75 < found["balanced_accuracy"].low <= found["auc"].low + 0.005 < 0.95
+
+
+def test_a_class_s_own_rate_does_not_depend_on_the_number_of_classes():
+    def sensitivity(classes):
+        labels = np.repeat(list(classes), 10)
+        return ClassScores(outcomes(labels, labels)).metrics()["sensitivity.a"]
+
+    assert sensitivity("abcdefg").low == pytest.approx(sensitivity("ab").low, abs=0.03)
+
+
+@pytest.mark.parametrize("design", ["A rare class", "Seven classes", "Patients, four classes"])
+def test_intervals_hold_the_final_model_s_true_scores(design):
+    for row in measured((design, 30, 1, discriminant), count=200, seed=0):
+        # 92%, less two standard errors of this many studies.
+        assert row["covered"] >= 0.88, row
+
+
+def test_losses_are_those_at_the_data_s_prevalence_against_answering_the_class_shares():
+    labels = np.repeat(["common", "rare"], [95, 5])
+    found = ClassScores(outcomes(labels, ["common"] * 100, np.tile([0.95, 0.05], (100, 1)))).metrics()
+    assert (found["brier"].value, found["brier"].chance) == pytest.approx((0.0475, 0.0475))
+    assert found["log_loss"].value == pytest.approx(found["log_loss"].chance)

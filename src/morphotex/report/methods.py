@@ -42,7 +42,7 @@ class Methods:
         self.validation, self.search = self._validation(), self._search()
         self.intervals = self._cite(
             "Intervals are 95% intervals from a Bayesian bootstrap over groups [rubin], with a"
-            " pseudo-count of one group per class, scored as wrong for the lower end and right for the upper."
+            " pseudo-group in each class, scored as wrong for the lower end and right for the upper."
         )
 
     @property

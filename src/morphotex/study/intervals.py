@@ -24,9 +24,10 @@ Extremes = dict[str, tuple[np.ndarray, np.ndarray]]
 Bounds = Callable[[np.ndarray, np.ndarray], Extremes]
 
 
-def _chunks(samples: int) -> Iterator[int]:
+def _chunks(samples: int, draws: int | None = None) -> Iterator[int]:
     # On few samples the tails are long and draws are cheap, so there are more.
-    draws, size = min(max(DRAWS, 100 * DRAWS // samples), 10 * DRAWS), max(1, _CHUNK_CELLS // samples)
+    draws = draws or min(max(DRAWS, 100 * DRAWS // samples), 10 * DRAWS)
+    size = max(1, _CHUNK_CELLS // samples)
     return (min(size, draws - start) for start in range(0, draws, size))
 
 
@@ -36,6 +37,7 @@ def estimates(
     groups: ArrayLike,
     chance: Mapping[str, float],
     errors: Collection[str] = (),
+    draws: int | None = None,
 ) -> dict[str, Metric]:
     """Return each metric of ``bounds``; lower is better for the ``errors``, such as ``brier``.
 
@@ -51,7 +53,7 @@ def estimates(
                 random.standard_gamma(_GROUP_SHAPE, (size, len(counts)))[:, group_of],
                 random.standard_gamma(_PSEUDO_SHAPE, (size, len(group_size))) * group_size,
             )
-            for size in _chunks(n)
+            for size in _chunks(n, draws)
         ]
     found = {}
     for name, (value, _) in values.items():

@@ -14,6 +14,9 @@ from morphotex.study.metric import Metric, Scores
 CLASS_RATES = ("sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative", "prevalence")
 _SMALLEST_PROBABILITY = 1e-15
 _ERRORS = ("log_loss", "brier", "lr_negative")
+#: The part of its weight that a pseudo-group has for AUC's lower end, chosen by simulation. A wrong answer
+#: loses some of its pairs, but a pseudo-group loses them all.
+_LOST_PAIRS = 0.45
 
 
 def confusion_metrics(
@@ -101,17 +104,20 @@ class ClassScores(Scores):
         extra[:, self.present, 0] = pseudo
         right = np.eye(count)
         wrong = (1 - right) / (count - 1)
-        worst, best = (
+        # Classes are not all unlucky at once: their errors add as a square root in a score over all of them.
+        joint = min(1, np.sqrt(2 / self.strata))
+        worst, jointly_worst, best = (
             confusion_metrics(confusion + extra * cells, self.classes, self.present)
-            for cells in (wrong, right)
+            for cells in (wrong, joint * wrong, right)
         )
+        worst |= {name: values for name, values in jointly_worst.items() if "." not in name}
         given = self.probabilities[np.arange(len(self.truth)), self.truth]
         losses = -np.log(np.maximum(given, _SMALLEST_PROBABILITY))
         brier = (self.probabilities**2).sum(axis=1) - 2 * given + 1
         # With two classes the customary Brier score counts one of the two equal errors.
         halved = 2 if count == 2 else 1
         return {name: (worst[name], best[name]) for name in worst} | {
-            "auc": self._auc_bounds(weights, confusion.sum(axis=2), extra[..., 0]),
+            "auc": self._auc_bounds(weights, confusion.sum(axis=2), extra[..., 0], joint * _LOST_PAIRS),
             "log_loss": mean_bounds(losses, weights, pseudo, most=max(losses.max(), np.log(count))),
             "brier": mean_bounds(brier / halved, weights, pseudo, most=2 / halved),
         }
@@ -145,13 +151,20 @@ class ClassScores(Scores):
         }
 
     def _auc_bounds(
-        self, weights: np.ndarray, actual: np.ndarray, extra: np.ndarray
+        self, weights: np.ndarray, actual: np.ndarray, extra: np.ndarray, lost: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Average each class against the rest; a pair with a pseudo-group is lost, and then won."""
+        """Average each class against the rest; a pair with a pseudo-group is lost, and then won.
+
+        For the lower end, pseudo-groups weigh ``lost`` times ``extra``.
+        """
         lower, upper = [], []
         for k in self.present[-1:] if len(self.classes) == 2 else self.present:
             others, extra_others = actual.sum(axis=1) - actual[:, k], extra.sum(axis=1) - extra[:, k]
-            real = actual[:, k] / (actual[:, k] + extra[:, k]) * others / (others + extra_others)
-            lower.append(real * weighted_auc(self.truth == k, self.probabilities[:, k], weights))
-            upper.append(lower[-1] + 1 - real)
+            area = weighted_auc(self.truth == k, self.probabilities[:, k], weights)
+            real_below, real_above = (
+                actual[:, k] / (actual[:, k] + part * extra[:, k]) * others / (others + part * extra_others)
+                for part in (lost, 1)
+            )
+            lower.append(real_below * area)
+            upper.append(1 - real_above * np.maximum(1 - area, 0))
         return np.mean(lower, axis=0), np.mean(upper, axis=0)
