@@ -30,7 +30,8 @@ def subject(seed, side=128):
 
 def links(images):
     records = np.concatenate([summarise(np.ascontiguousarray(image)) for image in images])
-    return Pictures(records["thumbnail"], records["shape"], images.__getitem__).links(records["appearance"])
+    pictures = Pictures(records["thumbnail"], records["shape"], images.__getitem__)
+    return list(pictures.links(records["appearance"]))
 
 
 def partition(dataset, key=lambda sample: sample.group):
@@ -144,6 +145,17 @@ def test_views_with_different_labels_are_grouped_and_kept(tmp_path):
     dataset = surveyed(tmp_path)
     assert (len(dataset), len(set(dataset.groups))) == (13, 12)
     assert found(dataset, "related")[0].files == ("a/0.png", "b/other.png")
+
+
+@pytest.mark.parametrize(("pairs", "linked"), [(2, False), (16, True)])
+def test_weak_agreement_links_only_where_it_is_common(tmp_path, pairs, linked):
+    for number in range(40):
+        shared = texture(2, number // 2 if number < 2 * pairs else number, 64)
+        save_image(
+            tmp_path / "ab"[number // 2 % 2] / f"{number}.png", shared // 2 + texture(2, 100 + number, 64) // 2
+        )
+    with opened(tmp_path) as (_, extractor, dataset, _):
+        assert bool(picture_links(extractor, *readable_images(extractor, dataset))) == linked
 
 
 def test_views_within_stated_groups_are_not_reported(tmp_path):

@@ -30,8 +30,6 @@ _BARS = {1.0: ((0.4, 6), (0.55, 10)), 1.7: ((0.55, 6), (0.72, 8))}
 #: A pair that reaches the first is read again, and is related if it reaches the second at twice the size.
 _DOUBTFUL, _CONFIRMED = (0.24, 4), (0.28, 13)
 _HOPELESS = 0.1
-#: Weak links count when there is a link for so many images.
-_MANY = 5
 #: So many failures end a search, and one more for every 25 images. Each link earns `_EARNED` more.
 _PATIENCE, _EARNED = 20, 4
 #: An image that has failed so often merely looks like many.
@@ -56,8 +54,8 @@ class Pictures:
         self._large = lru_cache(64)(self._reread)
         self._common = lru_cache(None)(self._common_detail)
 
-    def links(self, appearances: np.ndarray) -> list[tuple[int, int]]:
-        """Return pairs of related images: enough to join each set, and no more."""
+    def links(self, appearances: np.ndarray) -> dict[tuple[int, int], bool]:
+        """Return enough pairs of related images to join each set, and whether the evidence is strong."""
         from scipy.cluster.hierarchy import DisjointSet
 
         sets, found = DisjointSet(range(len(self._shapes))), dict[tuple[int, int], _Evidence]()
@@ -74,8 +72,8 @@ class Pictures:
             search(neighbours(10 * appearances, 8))
         # Look-alikes form one long chain, where views form many small sets.
         chained = max(map(len, sets.subsets())) > len(self._shapes) / 3
-        many = len(found) >= max(_MANY, len(self._shapes) / _MANY) and not chained
-        return [pair for pair, evidence in found.items() if many or evidence is _Evidence.STRONG]
+        strong = {pair: evidence is _Evidence.STRONG for pair, evidence in found.items()}
+        return {pair: sure for pair, sure in strong.items() if sure or not chained}
 
     def views_of_first(self, known: int) -> list[int]:
         """Return those of the other images that are surely related to one of the first ``known``."""

@@ -15,6 +15,8 @@ from morphotex.extraction.extractor import Extractor
 from morphotex.hashing import package_hash, value_hash
 from morphotex.pixels import to_grey
 
+#: Weak links count when one in so many images has a link that the known groups do not explain.
+_MANY = 5
 #: So many classes of one specimen each are no accident: telling the specimens apart is the task.
 _SPECIMENS = 4
 
@@ -31,8 +33,11 @@ def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -
         pictures = Pictures([records["thumbnail"][row] for row in rows], records["shape"][rows], read)
         kept[key] = pictures.links(records["appearance"][rows])
         extractor.cache.put([("related", key, kept[key])])
-    ids = [dataset.samples[row].id for row in rows]
-    return [(ids[first], ids[second]) for first, second in kept[key]]
+    ids, groups = [dataset.samples[row].id for row in rows], dataset.groups[rows]
+    many = sum(groups[first] != groups[second] for first, second in kept[key]) >= max(
+        _MANY, len(rows) / _MANY
+    )
+    return [(ids[first], ids[second]) for (first, second), strong in kept[key].items() if strong or many]
 
 
 def group_views(dataset: Dataset, links: list[tuple[str, str]]) -> Dataset:
