@@ -151,9 +151,8 @@ def test_views_with_different_labels_are_grouped_and_kept(tmp_path):
 def test_weak_agreement_links_only_where_it_is_common(tmp_path, pairs, linked):
     for number in range(40):
         shared = texture(2, number // 2 if number < 2 * pairs else number, 64)
-        save_image(
-            tmp_path / "ab"[number // 2 % 2] / f"{number}.png", shared // 2 + texture(2, 100 + number, 64) // 2
-        )
+        mixed = 0.58 * shared + 0.42 * texture(2, 100 + number, 64)
+        save_image(tmp_path / "ab"[number // 2 % 2] / f"{number}.png", mixed.astype(np.uint8))
     with opened(tmp_path) as (_, extractor, dataset, _):
         assert bool(picture_links(extractor, *readable_images(extractor, dataset))) == linked
 
