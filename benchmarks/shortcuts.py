@@ -104,6 +104,7 @@ PLANTS = {
     ),
     "One size each": sized([[96], [128]]),
     "Three sizes each": sized([[80, 96, 120], [88, 104, 128]]),
+    "Sizes, 9 in 10": sized([[96], [128]]),
     "Empty masks": masked,
     "Text in a corner": lambda path, image, on, rng: save(
         path, lettered(image) if on else resized(image, SIDE, SIDE)
@@ -118,16 +119,14 @@ def caught(kind, host, classes, seed):
     rng, rows = np.random.default_rng([seed, classes]), []
     with TemporaryDirectory() as scratch:
         root = Path(scratch, "data")
-        for number, (image, label) in enumerate(zip(host_images(host), rng.permutation(COUNT), strict=True)):
-            on = (label % classes == 0) != ("9 in 10" in kind and label >= 0.9 * COUNT)
+        for image, label in zip(host_images(host), rng.permutation(COUNT), strict=True):
+            on = bool((label % classes == 0) != ("9 in 10" in kind and label >= 0.9 * COUNT))
             path = PLANTS[kind](root / f"class{label % classes}" / f"{rng.bytes(4).hex()}", image, on, rng)
-            rows.append((path.relative_to(root), f"class{label % classes}", "AB"[int(on)], number))
+            rows.append((path.relative_to(root), f"class{label % classes}", "AB"[on]))
         options = {"masks": "{stem}_mask.png"} if PLANTS[kind] is masked else {}
         if PLANTS[kind] is sited:
             heading, options = "q" if "unnamed" in kind else "site", {"labels": Path(scratch, "labels.csv")}
-            pd.DataFrame(rows).iloc[:, :3].to_csv(
-                options["labels"], header=["file", "label", heading], index=False
-            )
+            pd.DataFrame(rows).to_csv(options["labels"], header=["file", "label", heading], index=False)
             result = cross_validated(root, "task.importance=none", **options)
             return "shortcut" in kinds(result.findings) or (None if not result.score.beats_chance else False)
         return "shortcut" in kinds(audit(root, **options))

@@ -65,6 +65,14 @@ def test_ways_of_saving_that_all_classes_share_are_none(tmp_path, aspect):
     assert not found(morphotex.check(tmp_path), "shortcut")
 
 
+def test_a_size_that_most_of_a_class_has_is_a_shortcut(tmp_path):
+    def mostly(path, image, first, rng):
+        png(path, image[:48] if first != (int(path.name) < 3) else image)
+
+    (shortcut,) = found(morphotex.check(write(tmp_path, mostly, count=20)), "shortcut")
+    assert "in 85% of 'b' and in 15% of 'no lesion'" in shortcut.message
+
+
 def test_two_spellings_of_a_suffix_are_one_format(tmp_path):
     write(tmp_path, lambda path, image, first, rng: jpeg(path, image, suffix="jpeg" if first else "JPG"))
     assert not morphotex.check(tmp_path).findings

@@ -19,6 +19,8 @@ _MARK_PIXELS = 12
 #: Six groups against six can be chosen in 924 ways.
 _LEAST_WAYS = 500
 _MOST_VALUES, _LEAST_REPEATS = 4, 3
+#: Two classes that differ by this much in the share that has a trait are told apart 75% of the time.
+CLEAR_GAP = 0.5
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ class Division:
         return f"{' or '.join(self.values)} in {self.own:.0%} of {first} and in {self.rest:.0%} of {second}"
 
 
-def division(values: ArrayLike, problem: Problem, gap: float = 0.5) -> Division | None:
+def division(values: ArrayLike, problem: Problem, gap: float = CLEAR_GAP) -> Division | None:
     """Find a few values, other than "", whose share is ``gap`` higher in some classes than in others."""
     names, counts = np.unique(values), group_counts(problem.y, values)[1]
     sizes, groups = counts.sum(axis=0), problem.independent()

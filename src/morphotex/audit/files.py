@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morphotex.audit.baselines import Division, Problem, accuracy, division
+from morphotex.audit.baselines import CLEAR_GAP, Division, Problem, accuracy, division
 from morphotex.config.recipe import Recipe, Stage, chain_name
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
@@ -15,8 +15,8 @@ from morphotex.data.sample import Sample
 from morphotex.errors import ImageError
 from morphotex.io.images import Storage, read_file, storage
 
-#: A subject's size can decide a crop's, so sizes count only where a class hardly has any but a few.
-_FIXED_SIZE_GAP = 0.8
+#: A subject's size can decide its crop's. Among more sizes than this, the gap in their shares must be wider.
+_FEW_SIZES, _FIXED_SIZE_GAP = 8, 0.8
 _ALIKE = (
     "The model can read that instead of the subject, and converting these copies leaves its traces. "
     "Export every class from the originals in the same way, or add images of each class from each source."
@@ -38,6 +38,7 @@ def file_findings(
         "width": [f"{columns} pixels" for _, columns in shapes],
         "longer side": [f"{max(shape)} pixels" for shape in shapes],
     }
+    gap = CLEAR_GAP if len(set(sizes["size"])) <= _FEW_SIZES else _FIXED_SIZE_GAP
     are_whole = not any(sample.region for sample in samples)
 
     def described(aspects: dict[str, Division | None]) -> str:
@@ -51,7 +52,7 @@ def file_findings(
     saving: dict[str, ArrayLike] = {"format": formats, "bit depth": depths, "compression": compressions}
     saved = described(
         {name: division(values, problem) for name, values in saving.items()}
-        | {name: division(values, problem, _FIXED_SIZE_GAP) for name, values in sizes.items() if are_whole}
+        | {name: division(values, problem, gap) for name, values in sizes.items() if are_whole}
     )
     colours = np.where(np.ptp(records["colours"], axis=3).max(axis=(1, 2)) > 1, "colour", "grey")
     coloured = described({"colour": division(colours, problem), "colour mode": division(modes, problem)})
