@@ -14,22 +14,23 @@ from tests.studies import cross_validated, save_image, texture
 
 COUNT = 160
 ILL = np.arange(COUNT) % 2 == 1
+LABELS = np.where(ILL, "ill", "well")
 #: Where each sample comes from: nine in ten of the ill from the first site, and of the well from the second.
 FIRST = (np.arange(COUNT) // 2 % 10 == 0) != ILL
 
 
-def study(root, coarse, **columns):
+def study(root, coarse, labels=LABELS, **columns):
     """Train on textures that are ``coarse`` or fine, with a label table of these further columns."""
     for n in range(COUNT):
         save_image(root / f"data/{n}.png", texture(2 if coarse[n] else 0.7, n, side=24))
-    table = {"image": [f"{n}.png" for n in range(COUNT)], "label": np.where(ILL, "ill", "well")}
+    table = {"image": [f"{n}.png" for n in range(COUNT)], "label": labels}
     pd.DataFrame(table | columns).to_csv(root / "labels.csv", index=False)
     return cross_validated(root / "data", *QUICK, labels=root / "labels.csv")
 
 
 def table_study(root, shift, **columns):
     measures = np.random.default_rng(0).normal(size=(COUNT, 4)) + 3 * shift[:, None]
-    frame = pd.DataFrame(measures.round(2), columns=list("abcd")).assign(label=np.where(ILL, "ill", "well"))
+    frame = pd.DataFrame(measures.round(2), columns=list("abcd")).assign(label=LABELS)
     frame.assign(**columns).to_csv(root / "table.csv", index=False)
     return cross_validated(root / "table.csv", "classifier=logistic", "task.importance=none")
 
@@ -56,6 +57,25 @@ def test_a_model_that_knows_only_the_site_is_not_relied_on(tmp_path, columns):
     assert subgroups(result).table["value"][0] == pytest.approx(0.5)
 
 
+def test_a_site_that_singles_out_one_class_of_several_is_a_shortcut(tmp_path):
+    labels = np.resize(list("abcd"), COUNT)
+    there = (labels == "a") != (np.arange(COUNT) // 4 % 10 == 0)
+    assert found(study(tmp_path, there, labels, q=np.where(there, "Kiel", "Ulm")), "shortcut")
+
+
+def test_a_few_labels_that_contradict_a_code_do_not_make_it_a_site(tmp_path):
+    truth = ILL.copy()
+    truth[:3] ^= True
+    assert not found(study(tmp_path, truth, q=np.where(truth, "C50", "Z00")), "shortcut")
+
+
+@pytest.mark.parametrize(("heading", "refused"), [("hospital", True), ("q", False)])
+def test_a_column_that_merges_some_classes_is_a_shortcut_only_as_a_site(tmp_path, heading, refused):
+    labels = np.resize(list("abc"), COUNT)
+    result = study(tmp_path, labels == "a", labels, **{heading: np.where(labels == "a", "K", "U")})
+    assert bool(found(result, "shortcut")) == refused
+
+
 def test_the_advice_for_many_sites_holds_whole_sites_out(tmp_path):
     (shortcut,) = found(study(tmp_path, FIRST, **SITES["many"]), "shortcut")
     assert advice(shortcut) == ["--group", "q"]
@@ -75,7 +95,7 @@ def test_a_model_that_knows_the_class_keeps_its_score_within_sites(tmp_path):
 def test_a_site_for_each_class_is_a_shortcut_before_any_training(tmp_path, columns):
     study(tmp_path, ILL, **{name: np.where(ILL, *values) for name, values in columns.items()})
     (shortcut,) = found(morphotex.check(tmp_path / "data", labels=tmp_path / "labels.csv"), "shortcut")
-    assert "No site has two classes" in shortcut.message
+    assert "give no other class" in shortcut.message
 
 
 def test_columns_that_restate_the_class_or_describe_the_patient_refuse_nothing(tmp_path):
@@ -87,6 +107,8 @@ def test_columns_that_restate_the_class_or_describe_the_patient_refuse_nothing(t
         q=np.where(ILL, np.resize(["C50.1", "C50.4", "C50.9"], COUNT), "Z00"),
         reading=1 + 2 * FIRST + np.arange(COUNT) // 2 % 2,
         intubated=np.where(FIRST, "Y", "N"),
+        location=np.where(FIRST, "upper lobe", "lower lobe"),
+        site=np.where(ILL, np.resize(["RUL", "RUL", "LLL", "LLL"], COUNT), ""),
         tumour_site=np.where(FIRST, "colon", "rectum"),
     )
     assert not found(result, "site")

@@ -25,13 +25,19 @@ _FACT_VALUE = re.compile(
     r"|(not)?present|absent|(ab)?normal|good|poor|none|mild|moderate|severe|low|medium|high|never|former"
     r"|current|benign|malignant|unknown|\(blank\)|\++|-|(grade|stage|[gtn])(\d|i{1,3}|iv)[abc]?|i{1,3}|iv"
 )
+_BODY_PART = re.compile(
+    r"left|right|upper|lower|inner|outer|lobe|apex|anterior|posterior|medial|lateral|proximal|distal|head|neck"
+    r"|face|scalp|trunk|torso|back|chest|abdomen|pelvis|arm|hand|leg|foot|extremity|skin|bone|brain|frontal"
+    r"|temporal|parietal|breast|lung|liver|kidney|stomach|colon|rectum"
+)
 
 
 def is_fact(heading: str, values: Collection[str]) -> bool:
     """Say whether a column tells of the patient or the disease, as a grade or an answer of yes or no does."""
     if _has(_FACT_HEADING, heading):
         return not _has(re.compile("scanner|device|machine|camera|hospital"), heading)
-    return all(_FACT_VALUE.fullmatch(value_key(value)) for value in values)
+    in_body = 2 * sum(_has(_BODY_PART, value) for value in values) > len(values)
+    return in_body or all(_FACT_VALUE.fullmatch(value_key(value)) for value in values)
 
 
 def names_site(heading: str, values: Collection[str]) -> bool:

@@ -13,6 +13,7 @@ from morphotex.audit.baselines import Problem, lookup_accuracy
 from morphotex.audit.site_words import is_fact, names_site
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
+from morphotex.errors import abridge
 from morphotex.folds import group_counts
 from morphotex.io.tables.cells import is_missing, value_key
 from morphotex.io.tables.numbers import is_number
@@ -23,12 +24,17 @@ from morphotex.study.result import Result
 
 _LEAST_SAMPLES = 20
 _NEARLY_ALWAYS = 0.9
-#: A column that is constant within a class but for this share of samples follows from the class, or gives it.
-_STRAYS = 0.01
+#: A class counts as having its sites to itself in spite of this share of other samples.
+_STRAYS = 0.02
 #: Without a word that says so, only this many different numbers are taken for the codes of sites.
 _MOST_CODES = 12
 #: From a grade's lowest value to its highest, this much of the change in a class's share is one way.
 _STEADY = 0.6
+#: Sites that favour a class give it away from this gap on, and wholly from the second.
+_CLEAR_GAP, _WHOLE_GAP = 0.6, 0.85
+#: Fewer samples that go against a column than this number, or this share, may be slips in the labels.
+_LEAST_EXCEPTIONS, _EXCEPTIONS = 5, 0.03
+_SIGNIFICANCE = 3.5
 _BATCH_EFFECT = 0.001
 _ENOUGH_SITES = 3
 
@@ -41,6 +47,7 @@ class Site:
     values: np.ndarray
     is_named: bool
     problem: Problem
+    classes: np.ndarray
 
     @cached_property
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -48,23 +55,48 @@ class Site:
         return group_counts(self.problem.y, self.values)
 
     @property
+    def isolated(self) -> np.ndarray:
+        """Whether each class comes only from sites that have no other."""
+        site_of, counts = self.cells
+        shares = (counts / counts.sum(axis=0))[np.unique(site_of[self.values != ""])]
+        return (shares * (shares >= (1 - _STRAYS) * shares.sum(axis=1, keepdims=True))).sum(
+            axis=0
+        ) >= 1 - _STRAYS
+
+    @property
     def is_pure(self) -> bool:
-        """Whether each site has one class, so that nothing can be compared within one."""
-        counts = self.cells[1]
-        return bool(counts.max(axis=1).sum() >= (1 - _STRAYS) * counts.sum())
+        return bool(self.isolated.all())
 
     @cached_property
-    def hits(self) -> np.ndarray:
-        """Out of fold, whether a sample's class is the most over-represented at its site. Ties share."""
+    def shares(self) -> np.ndarray:
+        """(samples, classes): the share of each class that comes from a sample's site, in the other folds."""
         (site_of, counts), y = self.cells, self.problem.y
-        hits = np.full(len(y), self.problem.chance)
+        shares = np.zeros((len(y), self.problem.classes))
         for train, test in self.problem.splits:
             known = np.zeros(counts.shape)
             np.add.at(known, (site_of[train], y[train]), 1)
-            known /= known.sum(axis=0)
-            best = known == known.max(axis=1, keepdims=True)
-            hits[test] = (best / best.sum(axis=1, keepdims=True))[site_of[test], y[test]]
-        return hits
+            shares[test] = (known / known.sum(axis=0))[site_of[test]]
+        # An empty cell names no site, and is often what a healthy subject has in a column about the disease.
+        return shares * (self.values != "")[:, None]
+
+    @cached_property
+    def hits(self) -> np.ndarray:
+        """Whether a sample's class has the largest of its `shares`. Ties divide the hit."""
+        best = self.shares == self.shares.max(axis=1, keepdims=True)
+        return best[np.arange(len(best)), self.problem.y] / best.sum(axis=1)
+
+    @cached_property
+    def favoured(self) -> np.ndarray:
+        """(samples, classes): whether a class is over-represented at a sample's site."""
+        return self.shares > self.shares.mean(axis=1, keepdims=True)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """How much more often each class is `favoured` for its own samples than for the rest."""
+        members = np.eye(self.problem.classes)[self.problem.y]
+        return np.subtract(
+            *(np.average(self.favoured, axis=0, weights=side) for side in (members, 1 - members))
+        )
 
     @property
     def accuracy(self) -> float:
@@ -95,7 +127,7 @@ def sites(dataset: Dataset, seed: int) -> list[Site]:
         if all(map(is_number, distinct)) and not _are_codes(values, dataset, is_named=is_named):
             continue
         problem = problem or Problem.of(dataset.labels, dataset.groups, seed)
-        site = Site(heading, values, is_named, problem)
+        site = Site(heading, values, is_named, problem, np.unique(dataset.labels))
         # The interval is dear, and most columns are nowhere near needing it.
         if site.accuracy > problem.chance + problem.error(problem.chance):
             found.append(site)
@@ -108,11 +140,10 @@ def site_findings(dataset: Dataset, seed: int) -> Iterator[Finding]:
     found = sites(dataset, seed)
     for site in _reported(found):
         told = f"The column '{site.heading}' alone predicts the class: {_stated(site.alone)}."
-        if site.is_pure:
-            yield Finding(
-                "shortcut",
-                f"{told} No site has two classes, so a model need only know the site. {site.advice}",
-            )
+        if site.is_named and (apart := site.classes[site.isolated & (site.gaps >= _CLEAR_GAP)].tolist()):
+            names = abridge(f"'{name}'" for name in apart)
+            message = f"The sites that give {names} give no other class, so a model need only know the site."
+            yield Finding("shortcut", f"{told} {message} {site.advice}")
         else:
             doubt = "The" if site.is_named else "If it is a site, instrument or batch, the"
             yield Finding("site", f"{told} {doubt} model may learn that instead of the subject.")
@@ -139,9 +170,10 @@ def within_sites(result: Result, found: list[Site]) -> Iterator[tuple[Site, Metr
         # Where no held-out site has two classes the score is undefined, and nothing shows that any is left.
         is_left = within.beats_chance or _lead(within) > _lead(overall) / 2
         explains = overall.beats_chance and site.alone.high >= overall.value and not is_left
-        is_shown = within.falls_short_of(overall.worst)
+        falls, followed = within.falls_short_of(overall.worst), _followed(site, outcomes)
+        is_shown = (followed & (falls | (site.gaps >= _CLEAR_GAP))).any()
         if site.is_named:
-            is_shortcut = explains and (is_shown or site.problem.is_strong(site.alone.value))
+            is_shortcut = explains and (is_shown or falls or site.gaps.max() >= _WHOLE_GAP)
         else:
             is_shortcut = explains and is_shown and _shifts_measurements(result.dataset, site)
         left = f"the model scores {_stated(within)}" if within.n else "no two classes can be compared"
@@ -186,6 +218,20 @@ def _are_codes(values: np.ndarray, dataset: Dataset, *, is_named: bool) -> bool:
     steps = np.diff(counts / counts.sum(axis=1, keepdims=True), axis=0)
     is_grade = (np.abs(steps.sum(axis=0)) > _STEADY * np.abs(steps).sum(axis=0)).any()
     return len(counts) == 2 or (len(counts) <= _MOST_CODES and not is_grade)
+
+
+def _followed(site: Site, outcomes: pd.DataFrame) -> np.ndarray:
+    """Say of each class whether the sites that favour it draw that answer, whatever the truth."""
+    answers = outcomes["predicted"].to_numpy()[:, None] == site.classes
+    y = site.problem.y[outcomes.index]
+    favoured = pd.DataFrame(site.favoured[outcomes.index], dtype=float)
+    there, called = favoured.groupby(y), pd.DataFrame(answers, dtype=float).groupby(y)
+    # The Mantel-Haenszel test, with the true classes as strata.
+    excess = ((favoured - there.transform("mean")) * answers).sum()
+    variance = (there.var() * called.var()).mul(there.size(), axis=0).sum()
+    exceptions = np.minimum(there.sum(), there.count() - there.sum()).sum()
+    enough = exceptions >= max(_LEAST_EXCEPTIONS, _EXCEPTIONS * len(y))
+    return (enough & (excess > _SIGNIFICANCE * np.sqrt(variance))).to_numpy()
 
 
 def _shifts_measurements(dataset: Dataset, site: Site) -> bool:
