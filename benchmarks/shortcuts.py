@@ -46,17 +46,18 @@ COUNT, SIDE = 90, 128
 SCRATCH = TemporaryDirectory()
 
 
-def loaded(name):
+def given(name):
+    """Return a set's path and overrides, and its options."""
     path, overrides, options = SETS[name]
     root = real_data(path)
-    tables = {"labels": root / options["labels"]} if options else {}
-    return morphotex.load_dataset(root, *overrides, **options | tables), overrides
+    return (root, *overrides), options | ({"labels": root / options["labels"]} if options else {})
 
 
 @cache
 def host_images(name):
     """Return some images, from as many groups as there are."""
-    dataset = loaded(name)[0]
+    arguments, options = given(name)
+    dataset = morphotex.load_dataset(*arguments, **options)
     order = np.random.default_rng(0).permutation(len(dataset))
     turns = pd.Series(order).groupby(dataset.groups[order]).cumcount()
     images = (to_bytes(dataset.pixels(row)) for row in order[np.argsort(turns, kind="stable")[:COUNT]])
@@ -161,16 +162,18 @@ def planted_rows():
 
 def honest_rows():
     for name in SETS:
-        dataset, overrides = loaded(name)
-        findings = cross_validated(
-            dataset, *overrides, "task.importance=none", workspace=SCRATCH.name
-        ).findings
-        hits = 0
-        for seed in range(10):
-            order = np.random.default_rng(seed).permutation(len(dataset))
-            rows = np.concatenate([order[dataset.labels[order] == label][:20] for label in dataset.classes])
-            hits += "shortcut" in kinds(audit(dataset.subset(np.sort(rows)), *overrides))
-        yield name, ", ".join(kind for kind in KINDS if kind in kinds(findings)) or "none", f"{hits} of 10"
+        arguments, options = given(name)
+        result = cross_validated(*arguments, "task.importance=none", workspace=SCRATCH.name, **options)
+        dataset, hits = result.dataset, 0
+        with opened(*arguments, workspace=SCRATCH.name, **options) as (_, extractor, _, _):
+            for seed in range(10):
+                order = np.random.default_rng(seed).permutation(len(dataset))
+                rows = np.concatenate([order[dataset.labels[order] == each][:20] for each in dataset.classes])
+                hits += "shortcut" in kinds(
+                    shortcuts(extractor, dataset.subset(np.sort(rows)), result.recipe)
+                )
+        found = ", ".join(kind for kind in KINDS if kind in kinds(result.findings))
+        yield name, found or "none", f"{hits} of 10"
 
 
 def cell_rows():

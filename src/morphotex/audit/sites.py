@@ -58,7 +58,8 @@ class Site:
     def isolated(self) -> np.ndarray:
         """Whether each class comes only from sites that have no other."""
         site_of, counts = self.cells
-        shares = (counts / counts.sum(axis=0))[np.unique(site_of[self.values != ""])]
+        stated = counts[np.unique(site_of[self.values != ""])]
+        shares = stated / np.maximum(stated.sum(axis=0), 1)
         return (shares * (shares >= (1 - _STRAYS) * shares.sum(axis=1, keepdims=True))).sum(
             axis=0
         ) >= 1 - _STRAYS
@@ -122,6 +123,8 @@ def sites(dataset: Dataset, seed: int) -> list[Site]:
     for heading, values in _columns(dataset):
         distinct = set(values.tolist()) - {""}
         if not 2 <= len(distinct) <= len(dataset) / 2 or is_fact(heading, distinct):
+            continue
+        if len(set(dataset.labels[values != ""].tolist())) < 2:
             continue
         is_named = names_site(heading, distinct)
         if all(map(is_number, distinct)) and not _are_codes(values, dataset, is_named=is_named):
