@@ -29,7 +29,6 @@ SETS = {
     "wbc": ("wbc_segmentation", ("data=wbc",), {}),
     "busi, lesions": ("busi", ("data=busi", "data.omit=[normal]"), {}),
     "mias": ("mias", ("data=mias",), {}),
-    "bccd": ("bccd", (), {}),
     "malaria": ("malaria", (), TABLE),
     "idc_patches": ("idc_patches", (), TABLE),
     "ham10000": ("ham10000", (), TABLE | {"group": "lesion_id"}),
@@ -163,17 +162,10 @@ def planted_rows():
 def honest_rows():
     for name in SETS:
         arguments, options = given(name)
-        result = cross_validated(*arguments, "task.importance=none", workspace=SCRATCH.name, **options)
-        dataset, hits = result.dataset, 0
-        with opened(*arguments, workspace=SCRATCH.name, **options) as (_, extractor, _, _):
-            for seed in range(10):
-                order = np.random.default_rng(seed).permutation(len(dataset))
-                rows = np.concatenate([order[dataset.labels[order] == each][:20] for each in dataset.classes])
-                hits += "shortcut" in kinds(
-                    shortcuts(extractor, dataset.subset(np.sort(rows)), result.recipe)
-                )
-        found = ", ".join(kind for kind in KINDS if kind in kinds(result.findings))
-        yield name, found or "none", f"{hits} of 10"
+        # Only a site is judged by a model's answers.
+        if "site" in (found := kinds(audit(*arguments, **options))):
+            found = kinds(cross_validated(*arguments, workspace=SCRATCH.name, **options).findings)
+        yield name, ", ".join(kind for kind in KINDS if kind in found) or "none"
 
 
 def cell_rows():
@@ -199,7 +191,7 @@ def cell_rows():
 
 PARTS = {
     "planted": (["Planted", "Caught, of two classes", "In one class of three"], planted_rows),
-    "honest": (["Set", "Findings", "Shortcuts in subsets of 20 a class"], honest_rows),
+    "honest": (["Set", "Findings"], honest_rows),
     "cells": (["Cells fill", "Shortcut", "With text in one class"], cell_rows),
 }
 
