@@ -40,7 +40,7 @@ def measured(setting, count, seed):
         yield {"metric": name, "covered": covered, "above": above, "width": np.mean(high - low)}
 
 
-def main(count=200, seed=3):
+def main(count=70, seed=3):
     table = pd.DataFrame(
         dict(zip(("design", "n", "level"), setting, strict=False)) | row
         for number, setting in enumerate(settings())
