@@ -12,6 +12,8 @@ from morphotex.pixels import to_grey, to_rgb
 
 SIDE = 128
 LENGTH = 107
+#: The numbers that resampling and rounding leave alone: all but the finest octave, patterns and grain.
+COARSE = np.r_[:27, 31:43, 45:49, 52:61, 64:73, 83:95]
 KINDS = ("in colour", "grey", "blank or pure noise")
 _COARSE = 32
 _NATIVE = 192

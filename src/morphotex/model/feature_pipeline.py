@@ -64,9 +64,13 @@ class FeaturePipeline:
         """Return the estimator's input."""
         return self.encoded(features.matrix(self.learned_))
 
+    def chosen(self, X: np.ndarray) -> np.ndarray:
+        """Keep the selected columns of what `Features.matrix` gave."""
+        return X if self.support_ is None else X[:, self.support_]
+
     def encoded(self, X: np.ndarray) -> np.ndarray:
         """Select and scale what `Features.matrix` gave."""
-        X = X if self.support_ is None else X[:, self.support_]
+        X = self.chosen(X)
         return self.encoder_.transform(X) if self.encoder_ else X
 
     def _keeps_raw(self) -> bool:

@@ -1,6 +1,7 @@
 """The one model object: the whole path from file bytes to answer."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -14,6 +15,7 @@ from morphotex.config.recipe import Recipe
 from morphotex.errors import ImageError
 from morphotex.executors.local import batches, thread_map
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage
+from morphotex.filters.geometry import resized, resized_mask
 from morphotex.image import LabelMap
 from morphotex.io.image_ref import SCALED, Decoding, ImageRef
 from morphotex.model.inputs import as_table, image_refs
@@ -127,16 +129,38 @@ class Model:
         ]
 
     def _predict_batch(self, named: list[tuple[str, ImageRef]]) -> list[Prediction]:
-        answers, observed, doubts = {}, {}, {}
+        answers, observed, judged, doubts = {}, {}, {}, {}
         for position, (_, ref) in enumerate(named):
             try:
                 observed[position] = self.predictor.observe(image := self.open(ref))
-                doubts[position] = self.novelty.of_image(image.pixels) if self.novelty else None
+                judged[position], doubts[position] = self._judge(image, observed[position])
             except ImageError as error:
                 answers[position] = Prediction(status="error", message=str(error))
         if observed:
             answers |= dict(zip(observed, self.predictor.predict(list(observed.values())), strict=True))
+        if judged:
+            for position, doubt in zip(judged, self.predictor.doubts(list(judged.values())), strict=True):
+                doubts[position] = doubts[position] or doubt
         return [
             doubted(replace(answers[position], sample=name), doubts.get(position))
             for position, (name, _) in enumerate(named)
         ]
+
+    def _judge(self, image: OpenImage, observed: Any) -> tuple[Any, str | None]:
+        """Return the observation by which to judge an image, and any doubt that is known already.
+
+        Another size is harmless if the image, brought to the usual size, is familiar and gets the same label.
+        """
+        if self.novelty is None:
+            return observed, None
+        # Resizing bytes rounds them again, which deep training images never were.
+        pixels = image.pixels.astype(np.float32, copy=False) if self.decoding.scaling else image.pixels
+        if self.predictor.novelty_ and (shape := self.novelty.usual_shape(pixels.shape)):
+            with suppress(ImageError):  # Then it is judged as it came.
+                mask = None if image.mask is None else resized_mask(image.mask.array, *shape)
+                usual = self.unscaled.open(ImageRef(resized(pixels, *shape), mask, (0, 0, *shape)))
+                again = self.predictor.observe(usual)
+                own, other = (answer.predicted for answer in self.predictor.predict([observed, again]))
+                changed = f"Do not rely on this answer. At the size of the training images it is {other}."
+                return again, self.novelty.of_image(usual.pixels) or (None if own == other else changed)
+        return observed, self.novelty.of_image(pixels)

@@ -8,7 +8,7 @@ import numpy as np
 
 from morphotex.columns import Columns
 from morphotex.data.dataset import Dataset
-from morphotex.extraction.appearance import KINDS
+from morphotex.extraction.appearance import COARSE, KINDS
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.summaries import Summaries, summarise
 from morphotex.folds import assign_folds, splits
@@ -26,6 +26,8 @@ _LEAST_SPREAD = 0.3
 _NEW_SIZE, _RARE_KIND, _NEW_KIND = 0.35, 0.35, np.inf
 _SIZE_TOLERANCE = 1.1
 _RARE_SHARE = 0.02
+#: A row may lack this share of the values that the emptiest training rows have.
+_MOST_LOST = 0.25
 
 Space = dict[str, np.ndarray]
 
@@ -42,7 +44,7 @@ class Novelty:
     space : dict of ndarray
         The scaling, and a few hundred coarsely rounded examples.
     used : list of int
-        The columns of a table that count.
+        The columns of a table, or the numbers of an appearance, that count; if empty, all do.
     """
 
     space: Space
@@ -63,7 +65,8 @@ class Novelty:
             floor = _table_floor(values, columns)
         else:
             records = Summaries.of_samples(extractor, dataset, rows).records
-            values, formats, floor = records["appearance"], _formats(records), np.array(_LEAST_SPREAD)
+            used, formats, floor = COARSE.tolist(), _formats(records), np.array(_LEAST_SPREAD)
+            values = records["appearance"][:, used]
         if not (fold_of := assign_folds(np.zeros(len(rows)), dataset.groups[rows], _FOLDS, seed)).any():
             return None
         scores, penalties = np.zeros((2, len(rows)))
@@ -71,13 +74,24 @@ class Novelty:
             scores[test] = _outlier_scores(_learn_space(values[train], floor), values[test])
             if formats is not None:
                 penalties[test] = np.add(*_format_penalties(_learn_formats(formats[train]), formats[test]))
-        space = _learn_space(values, floor) | ({} if formats is None else _learn_formats(formats))
+        space = _learn_space(values, floor) | (
+            _learn_gaps(values) if formats is None else _learn_formats(formats)
+        )
         return cls(space, _threshold(scores, penalties, len(set(dataset.groups[rows]))), used)
 
     def doubts(self, records: np.ndarray) -> np.ndarray:
         """Say which images are unfamiliar, given their summaries."""
         penalties = np.add(*_format_penalties(self.space, _formats(records)))
-        return _outlier_scores(self.space, records["appearance"]) + penalties > self.threshold
+        values = records["appearance"][:, self.used or slice(None)]
+        return _outlier_scores(self.space, values) + penalties > self.threshold
+
+    def usual_shape(self, shape: tuple[int, ...]) -> tuple[int, int] | None:
+        """Return the (rows, columns) that bring an image to the training images' size, if it has another."""
+        if not _format_penalties(self.space, np.array([[*sorted(shape[:2]), 0]]))[0][0]:
+            return None
+        area = shape[0] * shape[1]
+        factor = np.sqrt(np.clip(area, *self.space["areas"]) / area)
+        return max(round(shape[0] * factor), 1), max(round(shape[1] * factor), 1)
 
     def of_image(self, image: np.ndarray) -> str | None:
         """Return why an image in the standard form is unfamiliar, or ``None`` if it is not."""
@@ -97,6 +111,9 @@ class Novelty:
         coded = _coded(values[:, self.used], columns)
         outlying = _outlier_scores(self.space, coded) > self.threshold
         furthest = np.abs(_standard(self.space, coded)).argmax(axis=1)
+        # What is missing is taken as the centre, so a nearly empty row would be the most usual of all.
+        empty = coded[:, -1] > self.space.get("missing", 1)
+        outlying, furthest = outlying | empty, np.where(empty, -1, furthest)
         names = [f"'{c.name}'" for c in columns for _ in c.categories or [c]] + ["how much is missing"]
         return [
             f"Do not rely on this answer. The row is unlike the training rows, above all in {names[column]}."
@@ -134,6 +151,11 @@ def _table_floor(coded: np.ndarray, columns: Columns) -> np.ndarray:
     return floor
 
 
+def _learn_gaps(coded: np.ndarray) -> Space:
+    emptiest = np.quantile(coded[:, -1], _FAMILIAR_SHARE)
+    return {"missing": np.array(emptiest + _MOST_LOST * (1 - emptiest))}
+
+
 def _formats(records: np.ndarray) -> np.ndarray:
     """Return each image's shorter side, its longer side, and which of `KINDS` it is."""
     return np.column_stack([np.sort(records["shape"], axis=1), records["kind"]])
@@ -144,7 +166,9 @@ def _learn_formats(formats: np.ndarray) -> Space:
     # The more that sizes vary, the less it means to lie just outside them.
     tolerance = _SIZE_TOLERANCE * (most / np.maximum(least, 1)) ** 0.15
     sides = np.array([least / tolerance, most * tolerance])
-    return {"sides": sides, "kinds": np.bincount(formats[:, 2], minlength=len(KINDS)) / len(formats)}
+    areas = np.quantile(formats[:, :2].prod(axis=1, dtype=float), [0.25, 0.75])
+    kinds = np.bincount(formats[:, 2], minlength=len(KINDS)) / len(formats)
+    return {"sides": sides, "areas": areas, "kinds": kinds}
 
 
 def _format_penalties(space: Space, formats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

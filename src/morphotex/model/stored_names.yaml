@@ -1,12 +1,14 @@
 # What a bundle calls each class that it may hold: STORED NAME: [CLASS, FIELD, ...].
 # The stored names and fields are part of the format. To rename a class, change only its path; to rename an
 # attribute, write its field as STORED=ATTRIBUTE. An estimator's parameters are saved under their public names.
-class_predictor: [model.predictors.classifier.ClassPredictor, biases_, classes_, classifier_, pipeline_,
-  positive_, prevalence_, removed_, slope_, temperature_, threshold_]
+class_predictor: [model.predictors.classifier.ClassPredictor, biases_, classes_, classifier_, novelty_,
+  pipeline_, positive_, prevalence_, removed_, slope_, temperature_, threshold_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, encoder_, learned_, selected_, support_]
 novelty: [model.novelty.Novelty, space_=space, threshold_=threshold, used_=used]
+feature_novelty: [model.feature_novelty.FeatureNovelty, encoder_=encoder, subspaces_=subspaces,
+  threshold_=threshold, weights_=weights]
 learners.CFSSelector: [learners.selection.cfs.CFSSelector, merit_, relevance_, searched_, support_]
 learners.ColumnSelector: [learners.selection.columns.ColumnSelector, support_]
 learners.FeatureEncoder: [learners.encoding.FeatureEncoder, columns_, deviation_, mean_, nominal_, rooted_,

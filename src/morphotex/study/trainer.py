@@ -39,9 +39,12 @@ class Trainer:
 
     def fit(self, recipe: Recipe, rows: np.ndarray) -> Model:
         """Return the model learned from ``rows`` alone."""
-        dataset, predictor = self.dataset, self.predictor(recipe).fit(*self.part(recipe, rows))
+        dataset, part = self.dataset, self.part(recipe, rows)
+        predictor = self.predictor(recipe).fit(*part)
         if len(rows) < len(dataset):
             predictor.expect(dataset.target)
+        else:
+            predictor.learn_novelty(*part)
         given = {
             "mask": dataset.has_masks and recipe.chain("descriptor") and not recipe.chain("segment"),
             "region": dataset.samples[0].region,

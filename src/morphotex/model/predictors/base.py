@@ -14,6 +14,8 @@ from morphotex.extraction.features import Features
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.pipeline import OpenImage, describe
 from morphotex.image import LabelMap
+from morphotex.learners.balance import even_sample
+from morphotex.model.feature_novelty import MOST_ROWS, FeatureNovelty
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.prediction import Prediction, doubted
 
@@ -25,6 +27,8 @@ class Predictor:
     locates: ClassVar[bool] = False
     #: The labels that it chooses from.
     classes_: Sequence[str] = ()
+    #: Set by `learn_novelty`, if it can judge an image by its own features.
+    novelty_: FeatureNovelty | None = None
 
     def __init__(self, recipe: Recipe, catalog: Catalog) -> None:
         self.recipe = recipe
@@ -50,6 +54,9 @@ class Predictor:
     def expect(self, population: Target) -> None:
         """Take the population that a fold's model is scored on, which all the folds share."""
 
+    def learn_novelty(self, inputs: Any, target: Target, groups: np.ndarray) -> None:
+        """Learn, after the final `fit`, which inputs are unlike these."""
+
     def observe(self, image: OpenImage) -> Any:
         """Do the work that needs one new image's pixels. Raise `ImageError` if it cannot be used."""
         raise NotImplementedError
@@ -57,6 +64,10 @@ class Predictor:
     def predict(self, observed: Sequence[Any]) -> list[Prediction]:
         """Turn a batch of what `observe` gave into predictions; the model fills in their names."""
         return list(observed)
+
+    def doubts(self, observed: Sequence[Any]) -> list[str | None]:
+        """Return why ``novelty_`` finds each of a batch unfamiliar, or ``None`` where it does not."""
+        return [None] * len(observed)
 
     def locate(self, image: OpenImage) -> LabelMap:
         """Return what it finds in an image, as the mask that another model's descriptors will measure."""
@@ -94,6 +105,15 @@ class FeaturePredictor(Predictor):
     def reads_images(self) -> bool:
         return self.recipe.only(IMAGE_GROUPS).is_searchable
 
+    def learn_novelty(self, inputs: Features, target: Target, groups: np.ndarray) -> None:
+        if not inputs.descriptors:  # The model judges a table's rows by their values.
+            return
+        pipeline, rows = self.pipeline_, even_sample(target.codes(), MOST_ROWS, self.recipe.seed)
+        columns = inputs.columns(pipeline.learned_)
+        columns = columns if pipeline.support_ is None else [columns[n] for n in pipeline.support_]
+        X = pipeline.chosen(inputs[rows].matrix(pipeline.learned_))
+        self.novelty_ = FeatureNovelty.learn(X, columns, groups[rows], self.recipe.seed)
+
     def observe(self, image: OpenImage) -> tuple[list[np.ndarray], str | None]:
         return [
             describe(each, image.segmented()) for each in image.pipeline.descriptors.values()
@@ -103,6 +123,12 @@ class FeaturePredictor(Predictor):
         outputs, doubts = zip(*observed, strict=True)
         X = self.pipeline_.transform(Features.stacked(outputs, self.pipeline_.learned_))
         return list(map(doubted, self.predict_encoded(X), doubts))
+
+    def doubts(self, observed: Sequence[tuple[list[np.ndarray], str | None]]) -> list[str | None]:
+        if self.novelty_ is None:
+            return super().doubts(observed)
+        features = Features.stacked([outputs for outputs, _ in observed], self.pipeline_.learned_)
+        return self.novelty_.doubts(self.pipeline_.chosen(features.matrix(self.pipeline_.learned_)))
 
     def predict_encoded(self, X: np.ndarray) -> list[Prediction]:
         """Answer for what ``pipeline_`` gave."""
