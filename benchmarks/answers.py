@@ -60,7 +60,8 @@ def unfamiliar_rows(scratch, names):
         )
         tested = assign_folds(data.labels[rows], data.groups[rows], 4, 0) == 0
         deep = {}
-        for row in rows:
+        strangers = list(members.get(unseen, [])[:22])
+        for row in (*rows, *strangers):
             pixels = data.pixels(row)
             deep[row] = (
                 ((pixels + rng.uniform(-0.5, 0.5, pixels.shape)) * 4095 / 255).clip(0, 4095).astype(np.uint16)
@@ -74,7 +75,7 @@ def unfamiliar_rows(scratch, names):
             "Own, held out": ([deep[row] for row in test], truth),
             "8-bit export": ([data.pixels(row) for row in test], truth),
             "Enlarged twice": ([cv2.resize(deep[row], None, fx=2, fy=2) for row in test], truth),
-            "Unseen class": ([data.pixels(row) for row in members.get(unseen, [])[:22]], unseen),
+            "Unseen class": ([deep[row] for row in strangers], unseen),
             "Other sets": (
                 [sets[o].pixels(row) for o in sets if o != name for row in range(0, 160, 40)],
                 None,

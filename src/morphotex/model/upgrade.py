@@ -17,14 +17,16 @@ _FIELDS = {"front_": "pipeline_", "sensitivity": None}
 
 def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Return a model's content with the names of format 2."""
-    recipe, predictor = content["recipe"], _object(content["head"])
+    recipe, predictor, novelty = content["recipe"], _object(content["head"]), _object(content["novelty"])
+    if novelty:
+        novelty["state"].setdefault("used_", [])
     if predictor["class"] == "class_predictor":
         recipe, predictor["state"]["prevalence_"] = classifier_recipe_from_format_1(recipe), None
     return {key: content[key] for key in ("decoding", "needs", "columns")} | {
         "recipe": recipe,
         "weights": content["fingerprints"],
         "predictor": predictor,
-        "novelty": _object(content["novelty"]),
+        "novelty": novelty,
         "pinned": content["finder"] and from_format_1(content["finder"]),
     }
 
