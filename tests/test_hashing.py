@@ -79,3 +79,8 @@ def test_a_class_with_no_file_has_a_new_hash_each_time_that_it_is_defined(tmp_pa
     define = "class Stage: ...\nprint(own_code_hash(Stage), own_code_hash(Stage))\n"
     hashes = printed(tmp_path, "from morphotex.hashing import own_code_hash\n" + 2 * define)
     assert hashes[0] == hashes[1] != hashes[2] == hashes[3]
+
+
+def test_a_module_written_before_its_import_has_the_hash_of_its_text(tmp_path):
+    script = "import morphotex.hashing, pathlib; pathlib.Path('stage.py').write_text('class Stage: ...'); "
+    assert printed(tmp_path, script + HASH) == printed(tmp_path)

@@ -1,6 +1,6 @@
 """Hashes of values and of source code, so that nothing computed outlives the code that made it.
 
-A file that changed while this process ran may not be what the process imported. Its hash is then one that no
+A file that changed after this process imported it is not the code that runs. Its hash is then one that no
 other process has, so that nothing is kept under a text that did not compute it.
 """
 
@@ -15,13 +15,13 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from uuid import uuid4
 
-from morphotex.imports import imports_of, module_spec
+from morphotex.imports import earliest_import, imports_of, module_spec
 
 #: `package_hash` and `libraries_hash` stand for these.
 _NOT_THE_USERS = ("builtins", "morphotex", "sklearn")
 _STANDARD_LIBRARY = Path(os.__file__).parent
 _THIS_PROCESS = uuid4().hex
-_IMPORTED_AT, _IMPORTED_EARLIER = time.time(), frozenset(sys.modules)
+_IMPORTED_AT = time.time()
 _INSTALLED = sorted(
     {sys.version, *(each.name for folder in sys.path for each in Path(folder).glob("*.dist-info"))}
 )
@@ -66,6 +66,8 @@ def _reached(roots: set[str]) -> Iterator[tuple[str, tuple[str, bool]]]:
     An installed library is not followed further: its list of files, with their hashes, stands for it.
     """
     pending, seen, packages = list(roots), set(roots), {name.partition(".")[0] for name in roots}
+    # A stage may still hold what it took from a module that has been imported anew since.
+    defined = min(map(earliest_import, roots), default=0)
     while pending:
         name = pending.pop()
         spec, top = module_spec(name), name.partition(".")[0]
@@ -77,7 +79,7 @@ def _reached(roots: set[str]) -> Iterator[tuple[str, tuple[str, bool]]]:
             continue
         try:
             file = Path(origin)
-            source, certain = file.read_bytes(), _changed_at(file) < _earliest_import(name)
+            source, certain = file.read_bytes(), _changed_at(file) < min(defined, earliest_import(name))
         except OSError:
             yield name, ("", False)
             continue
@@ -109,15 +111,6 @@ def _records(folder: Path) -> dict[str, str]:
         for top in {line.partition(b"/")[0].partition(b",")[0] for line in content.splitlines()}:
             records[os.fsdecode(top)] += digest
     return records
-
-
-@cache
-def _earliest_import(name: str) -> float:
-    if name not in _IMPORTED_EARLIER:
-        return _IMPORTED_AT
-    import psutil
-
-    return psutil.Process().create_time()
 
 
 def _redefinitions(name: str, definition: object) -> int:

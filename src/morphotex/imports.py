@@ -1,8 +1,9 @@
-"""Which modules a source file imports, and where they are, found without running any of them."""
+"""Which modules a source file imports, where they are, and when this process imported them."""
 
 import ast
 import pkgutil
 import sys
+import time
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 #: These load code by a name or a path that the program may work out as it runs.
 _LOADERS = ("import_module", "__import__", "spec_from_file_location", "run_path", "run_module")
+_ASKED_AT: dict[str, float] = {}
 
 
 class Imports(NamedTuple):
@@ -19,6 +21,31 @@ class Imports(NamedTuple):
     names: frozenset[str]
     #: Whether the source also loads code that it does not name.
     dynamic: bool
+
+
+class _ImportWatcher:
+    """An import finder that finds nothing, and notes when each new module is asked for."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name not in sys.modules:
+            _ASKED_AT[name] = time.time()
+
+
+sys.meta_path.insert(0, _ImportWatcher())
+
+
+def earliest_import(name: str) -> float:
+    """Return a time before which this process had not read the module that it has, or will have."""
+    if name not in sys.modules:
+        return time.time()
+    return _ASKED_AT.get(name) or _process_start()
+
+
+@cache
+def _process_start() -> float:
+    import psutil
+
+    return psutil.Process().create_time()
 
 
 @cache
