@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 import morphotex
 from morphotex.errors import ConfigError, InputError
 from morphotex.workflows.workspace import Workspace
+from tests.studies import texture_folder
 
 STRONG = ("classifier=logistic",)
 WEAK = ("classifier=logistic", "select=columns", "select.names=[weak]")
@@ -75,16 +77,155 @@ def test_force_needs_a_reason_and_never_passes_a_broken_model(train):
     assert (decision.promoted, decision.champion) == (False, 1)
 
 
-def test_a_champion_from_other_data_is_trained_again_on_the_challenger_s_folds(train, workspace):
+def rewritten(file, change, source="clinic.csv"):
+    change(pd.read_csv(source)).to_csv(file, index=False)
+    return file
+
+
+def swapped(table):
+    return table.replace({"ill": "well", "well": "ill"})
+
+
+def test_on_other_data_each_saved_model_answers_for_the_other_s_samples(train, workspace):
+    train(*WEAK)
+    morphotex.promote("m")
+    train(*WEAK, on=clinic("more.csv", 1, n=300))
+    reason = morphotex.promote("m").reason
+    assert all(words in reason for words in ("not enough evidence", "on 500 samples", "lacks 200"))
+    train(*STRONG, on="more.csv")
+    assert morphotex.promote("m").champion == 3
+
+
+@pytest.mark.parametrize("file", ["changed.csv", "clinic.csv"])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (swapped, "labels of 200 of the 200"),
+        (lambda table: table[:24], "lacks 176 of the champion's 200"),
+        (
+            lambda table: table.rename(columns={"strong": "dose"}).assign(dose=table["strong"] * 2),
+            "lacks 'strong'",
+        ),
+        (lambda table: swapped(pd.concat([table, pd.read_csv(clinic("new.csv", 1, 600))])), "labels of 200"),
+    ],
+)
+def test_the_champion_s_recipe_on_spoilt_data_is_refused_with_the_cause(train, file, change, words):
     train(*STRONG)
     morphotex.promote("m")
-    more = clinic(workspace / "more.csv", 1, n=300)
-    train(*WEAK, on=more)
-    assert "worse than" in morphotex.promote("m").reason
-    train(*STRONG, "seed=5")
-    assert "not enough evidence" in morphotex.promote("m").reason
-    train(*STRONG, on=more)
-    assert morphotex.promote("m").champion == 4
+    train(*STRONG, on=rewritten(file, change))
+    decision = morphotex.promote("m")
+    assert not decision.promoted
+    assert words in decision.reason
+
+
+def test_new_samples_whose_labels_contradict_the_champion_s_are_refused(train):
+    train(*STRONG)
+    morphotex.promote("m")
+    train(*STRONG, on=rewritten("new.csv", swapped, clinic("new.csv", 1, 600)))
+    assert "worse than the champion on the champion's own samples" in morphotex.promote("m").reason
+
+
+def test_a_table_that_was_sorted_mended_and_added_to_in_place_gives_a_retraining(train):
+    def updated(table):
+        table = pd.concat([swapped(table[:2]), table[4:], pd.read_csv(clinic("new.csv", 1, 50))])
+        return table.sort_values("noise")
+
+    train(*STRONG)
+    morphotex.promote("m")
+    train(*STRONG, "seed=3", on=rewritten("clinic.csv", updated))
+    decision = morphotex.promote("m")
+    assert decision.promoted
+    assert "retraining" in decision.reason
+    assert "on 246 samples" in decision.reason
+
+
+def test_a_column_that_helps_is_shown_to_on_the_same_rows(train):
+    train(*STRONG, on=rewritten("few.csv", lambda table: table.drop(columns="strong")))
+    morphotex.promote("m")
+    train(*STRONG)
+    assert "better than the champion" in morphotex.promote("m").reason
+
+
+def test_another_seed_is_no_way_in_and_versions_not_put_forward_count_as_tries(train):
+    train("classifier=naive_bayes")
+    morphotex.promote("m")
+    for seed in (1, 2):
+        train("classifier=naive_bayes", f"seed={seed}")
+    assert "a seed changes only luck" in morphotex.promote("m").reason
+    train(*STRONG)
+    assert "try 3" in morphotex.promote("m").reason
+
+
+@pytest.fixture
+def visits(workspace):
+    """Four visits of each patient, which a model that remembers can tell only if they cross its folds."""
+    table = pd.read_csv(clinic("visits.csv", 4, n=100))[["weak", "noise", "class"]].assign(flask=range(100))
+    table = pd.concat([table] * 4).assign(noise=lambda rows: rows["noise"] + np.arange(400) / 1e5)
+    table.to_csv("visits.csv", index=False)
+    table.drop(columns="flask").to_csv("unnamed.csv", index=False)
+    grouped = partial(morphotex.train, "visits.csv", name="m", label="class", group="flask")
+    return grouped, partial(
+        morphotex.train, "unnamed.csv", "data.infer_groups=false", name="m", label="class"
+    )
+
+
+def test_a_challenger_cannot_win_by_forgetting_the_champion_s_groups(visits):
+    grouped, ungrouped = visits
+    grouped("classifier=logistic")
+    morphotex.promote("m", force=True, reason="the first")
+    assert ungrouped("classifier=forest").record.score.value > 0.9
+    assert "champion's groups" in morphotex.promote("m").reason
+
+
+def test_a_champion_whose_folds_split_groups_is_scored_again_without_the_leak(visits):
+    grouped, ungrouped = visits
+    assert ungrouped("classifier=forest").record.score.value > 0.9
+    morphotex.promote("m", force=True, reason="the first")
+    grouped("classifier=logistic")
+    reason = morphotex.promote("m").reason
+    assert "on 400 samples" in reason
+    assert "worse" not in reason
+
+
+def test_images_that_were_added_and_renamed_give_a_retraining(workspace):
+    texture_folder(workspace / "photos", count=12)
+    morphotex.train("photos", "descriptor=lbp", name="m")
+    morphotex.promote("m")
+    for file in list((workspace / "photos").rglob("*.png")):
+        file.rename(file.with_stem(f"{file.stem}_old"))
+    texture_folder(workspace / "photos", count=3, seed=1)
+    morphotex.train("photos", "descriptor=lbp", name="m")
+    assert "retraining of the champion, and is not shown worse: +0.000 on 30" in morphotex.promote("m").reason
+
+
+def test_a_score_not_to_be_relied_on_is_refused_and_marked_wherever_it_is_listed(train, cli):
+    train(*STRONG, on=rewritten("leak.csv", lambda table: table.assign(ward=table["class"].str.len())))
+    assert "Do not rely" in cli("promote", "m", "--json", status=3)["reason"]
+    assert all("Do not rely: shortcut" in cli(command).out for command in ("models", "runs", "compare"))
+
+
+OUTSIDE_FILE = """
+from pathlib import Path
+from morphotex.descriptors import LBP
+
+class Mine(LBP):
+    def describe(self, image, mask=None):
+        return super().describe(image, mask)[:: int(Path("order.txt").read_text())]
+"""
+
+
+def test_a_model_fitted_on_features_that_its_files_no_longer_give_is_never_promoted(workspace):
+    texture_folder(workspace / "photos", count=12)
+    (workspace / "conf/descriptor").mkdir(parents=True)
+    (workspace / "conf/descriptor/ordered.yaml").write_text("ordered:\n  _target_: ordered.Mine\n")
+    (workspace / "ordered.py").write_text(OUTSIDE_FILE)
+    for order in ("1", "-1"):
+        (workspace / "order.txt").write_text(order)
+        run = morphotex.train("photos", "descriptor=ordered", name="m")
+        assert run.record.verdict.startswith("Do not rely") == (order == "-1")
+    decision = morphotex.promote("m", force=True, reason="trust me")
+    assert not decision.promoted
+    assert "cache clear" in decision.reason
 
 
 def test_test_data_must_be_new_to_both_models(train, workspace):

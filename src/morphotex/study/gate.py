@@ -7,16 +7,21 @@ from typing import Annotated, Self
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.special import stdtrit
 
 from morphotex.data.findings import Finding
-from morphotex.errors import ConfigError, suggest
+from morphotex.errors import ConfigError, count, suggest
 from morphotex.study.intervals import paired_differences
 from morphotex.study.metric import Metric
+from morphotex.study.pairing import Changes, Pairing
 from morphotex.study.task import Task
 from morphotex.study.verdict import DO_NOT_RELY, doubts
 
 _TIE = 1e-6
 _FEWEST_GROUPS = 6
+#: Most challengers come alone, so the first try may spend most of the risk.
+_FIRST_TRY = 0.75
+_UNPROVEN = "There is not enough evidence that it beats the champion"
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Check:
     name: str
     passed: bool
     reason: str
+    #: The version of the test data that it was made on, if any.
+    test: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,26 +40,45 @@ class Difference:
     """One model's main metric minus another's, on the same samples."""
 
     value: float
+    samples: int
     groups: int
     #: With fewer groups than this, the draws are too alike to show any doubt.
     groups_needed: int
     draws: np.ndarray = field(repr=False)
-    higher_is_better: bool
+    #: The factor by which more is better.
+    sign: int
 
     @classmethod
     def between(cls, task: Task, first: pd.DataFrame, second: pd.DataFrame) -> Self:
         """Pair two tables of outcomes by sample."""
         second = second.set_index("sample").loc[first["sample"]].reset_index()
-        own, other, groups = task.scores(first), task.scores(second), first["group"].to_numpy()
-        draws, needed = (
+        own, other = task.scores(first.reset_index(drop=True)), task.scores(second)
+        groups, needed = first["group"].to_numpy(), max(_FEWEST_GROUPS, 2 * own.strata)
+        draws, sign = (
             paired_differences(own.weighted, other.weighted, groups),
-            max(_FEWEST_GROUPS, 2 * own.strata),
+            1 if own.higher_is_better else -1,
         )
-        return cls(own.value() - other.value(), len(set(groups)), needed, draws, own.higher_is_better)
+        return cls(own.value() - other.value(), len(first), len(set(groups)), needed, draws, sign)
 
-    def quantile(self, share: float) -> float:
-        enough = len(self.draws) and self.groups >= self.groups_needed
-        return float(np.quantile(self.draws, share)) if enough else np.nan
+    def bounds(self, risk: float) -> tuple[float, float]:
+        """Return the lower and the upper bound, each wrong with this chance; NaN with too few groups."""
+        if not len(self.draws) or self.groups < self.groups_needed:
+            return np.nan, np.nan
+        low, high = np.quantile(self.draws, [risk, 1 - risk])
+        # The draws alone are too narrow for few groups, and cannot resolve a very small risk.
+        reach = -stdtrit(self.groups - 1, risk) * self.draws.std()
+        return float(min(low, self.value - reach)), float(max(high, self.value + reach))
+
+    def least_gain(self, risk: float) -> float:
+        return min(self.sign * bound for bound in self.bounds(risk))
+
+    def most_gain(self, risk: float) -> float:
+        return max(self.sign * bound for bound in self.bounds(risk))
+
+    def spelled(self, risk: float) -> str:
+        low, high = self.bounds(risk)
+        bounds = f", with one-sided {100 * (1 - risk):.4g}% bounds {low:+.3f} and {high:+.3f}"
+        return f"{self.value:+.3f} on {count(self.samples, 'sample')}{'' if np.isnan(low) else bounds}"
 
 
 @dataclass
@@ -62,7 +88,7 @@ class Gate:
     Attributes
     ----------
     confidence : float
-        Of the one-sided bound on its gain over the champion.
+        That no challenger that is no better replaces a champion, however many are tried.
     floors : dict
         The least value of each named metric, such as ``sensitivity.malignant``.
     """
@@ -95,30 +121,47 @@ class Gate:
             checks.append(Check("floor", passed, reason))
         return checks
 
-    def better(self, gain: Difference) -> Check:
-        if gain.groups < gain.groups_needed:
-            reason = (
-                f"There is not enough evidence that it beats the champion: the samples lie in {gain.groups} "
-                f"groups, and a comparison needs {gain.groups_needed}."
-            )
-            return Check("better", False, reason)
-        low, high = gain.quantile(1 - self.confidence), gain.quantile(self.confidence)
-        evidence = (
-            f"{gain.value:+.3f}, with one-sided {self.confidence:.0%} bounds {low:+.3f} and {high:+.3f}"
-        )
-        least_gain, most_gain = (low, high) if gain.higher_is_better else (-high, -low)
-        if least_gain > _TIE:
-            return Check("better", True, f"It is better than the champion: {evidence}.")
-        if most_gain < -_TIE:
-            return Check("better", False, f"It is worse than the champion: {evidence}.")
-        return Check("better", False, f"There is not enough evidence that it beats the champion: {evidence}.")
+    def beats(self, task: Task, pairing: Pairing, changes: Changes, tries: int = 1) -> Check:
+        """Judge a challenger against the champion. It is the last of so many ``tries``."""
+        name = "retraining" if changes.is_retraining else "better"
+        passed, reason = self._compare(task, pairing, changes, tries)
+        return Check(name, passed, reason if passed else f"{reason} {changes}".strip())
 
-    def holds_up(self, score: Metric, champion: Metric) -> Check:
-        """Judge the champion's own recipe, trained on other data."""
-        passed = not score.falls_short_of(champion.value)
-        outcome = "and is not clearly worse than" if passed else "but is clearly worse than"
-        reason = (
-            f"It is the champion's recipe on other data; it scores {score}, "
-            f"{outcome} the champion's {champion.value:.3f}."
-        )
-        return Check("same_recipe", passed, reason)
+    def risk(self, tries: int) -> float:
+        """Return the share of the risk that one try may spend; over all tries they add up to the whole."""
+        share = _FIRST_TRY if tries == 1 else (1 - _FIRST_TRY) / (tries * (tries - 1))
+        return (1 - self.confidence) * share
+
+    def _compare(self, task: Task, pairing: Pairing, changes: Changes, tries: int) -> tuple[bool, str]:
+        if changes.only_seed:
+            return False, f"{_UNPROVEN}: it has the champion's recipe and data, and a seed changes only luck."
+        if not len(pairing.challenger):
+            return False, f"{_UNPROVEN}: no sample can be answered by both. Compare them with --test PATH."
+        # A gain on one model's samples must not hide a loss on the other's, as when their labels disagree.
+        parts = {"": np.ones(len(pairing.challenger), bool)}
+        for whose, rows in (("the champion's", pairing.of_champion), ("its", pairing.of_challenger)):
+            if rows.any() and not rows.all():
+                parts[f" on {whose} own samples"] = rows
+        gains = {
+            where: Difference.between(task, pairing.challenger[rows], pairing.champion)
+            for where, rows in parts.items()
+        }
+        doubt = (1 - self.confidence) / 2
+        for where, gain in gains.items():
+            if gain.most_gain(doubt) < -_TIE:
+                return False, f"It is worse than the champion{where}: {gain.spelled(doubt)}."
+        gain, risk = gains[""], self.risk(tries)
+        if changes.is_retraining:
+            return True, f"It is a retraining of the champion, and is not shown worse: {gain.spelled(doubt)}."
+        if gain.groups < gain.groups_needed:
+            return False, (
+                f"{_UNPROVEN}: the samples lie in {gain.groups} groups, "
+                f"and a comparison needs {gain.groups_needed}."
+            )
+        if not gain.least_gain(risk) > _TIE:
+            again = f" This is try {tries} against this champion on this data, and each raises the bar."
+            return False, f"{_UNPROVEN}: {gain.spelled(risk)}.{again if tries > 1 else ''}"
+        for where, own in gains.items():
+            if own.sign * own.value < -_TIE:
+                return False, f"{_UNPROVEN}: it gains {gain.value:+.3f} in all, but {own.value:+.3f}{where}."
+        return True, f"It is better than the champion: {gain.spelled(risk)}."

@@ -21,6 +21,7 @@ from morphotex.study.evaluation import Evaluation
 from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.result import Fold, Result, Trial
 from morphotex.study.search import Search, search_exhibits
+from morphotex.study.stale import stale_features
 from morphotex.study.trainer import Trainer
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -116,6 +117,7 @@ def study(
     result = replace(result, trials=final.trials, costs={"fit_seconds": final.seconds}).adding(
         _failures([*final.trials, *(trial for fold in folds for trial in fold.trials)]),
         *search_exhibits(recipe, final.trials, result.score.sign),
+        stale_features(trainer, result.model),
         implausible_masks(LazyImages.of(trainer.extractor, dataset, final.model.recipe)),
     )
     return evaluation.review(trainer, result.adding(*trainer.task.review(result)))

@@ -68,6 +68,8 @@ class Task:
 
     #: The config groups whose stages it uses.
     stage_groups: ClassVar[tuple[str, ...]]
+    #: Its parameters that change no decision, so that a model which differs only in them is a retraining.
+    neutral: ClassVar[tuple[str, ...]] = ()
     target: ClassVar[type[Target]]
     predictor: ClassVar[type[Predictor]]
     scores: ClassVar[type[Scores]]

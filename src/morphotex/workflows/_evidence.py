@@ -1,22 +1,24 @@
 """Gather what the gate needs to judge a challenger, training or testing again where it must."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-from morphotex.config.settings import FOLDS_ONLY, LOCAL
+from morphotex.config.settings import LOCAL
 from morphotex.errors import ConfigError, InputError, MorphotexError, abridge
 from morphotex.progress import Progress
-from morphotex.study.gate import Check, Difference, Gate
-from morphotex.study.task import build_task
+from morphotex.study.gate import Check, Gate
+from morphotex.study.pairing import Changes, Pairing
+from morphotex.study.task import Task, build_task
 from morphotex.tracking.registry import Version
+from morphotex.tracking.runs import OUTCOMES, Run
 from morphotex.workflows import evaluate
-from morphotex.workflows._pinning import pinned
+from morphotex.workflows._contender import Contender
+from morphotex.workflows._pairing import Contest, UnpairedError
 from morphotex.workflows._prepare import running
-from morphotex.workflows._restoring import original_folds
 from morphotex.workflows.loading import load_version
 from morphotex.workflows.reading import settings_for
-from morphotex.workflows.train import Prepared, cross_validate
 from morphotex.workflows.workspace import Location, Workspace
 
 
@@ -45,23 +47,70 @@ class Evidence:
             "promotion", (record.settings if inherited else settings).promotion
         )
         checks = [gate.reliable(record.findings), gate.above_chance(record.score)]
-        rival = None if champion is None else self.workspace.registry.version(self.challenger.name, champion)
         if self.test is None:
             checks += gate.floors_met(record.metrics)
-            if rival is None or not all(check.passed for check in checks):
+            if champion is None or not all(check.passed for check in checks):
                 return checks  # Comparing may mean training again, and could not change the outcome.
+        rival = None if champion is None else self.workspace.registry.version(self.challenger.name, champion)
+        if rival and (unlike := self._unlike(rival)):
+            return [*checks, unlike]
         try:
-            return checks + (self._on_test_data(gate, rival) if self.test else [self._on_folds(gate, rival)])
+            if self.test is not None:
+                return checks + self._on_test_data(gate, rival)
+            assert rival is not None
+            with self._contest(rival) as contest:
+                return [
+                    *checks,
+                    gate.beats(self._task, contest.pairing(), contest.changes, self._tries(rival)),
+                ]
         except MorphotexError as error:
-            if not forced or self.test:
+            if self.test or not (forced or isinstance(error, UnpairedError)):
                 raise
             return [*checks, Check("better", False, f"It could not be compared with the champion. {error}")]
+
+    @property
+    def _task(self) -> Task:
+        return build_task(self.challenger.run.record.settings.recipe, self.workspace.catalog)
+
+    @contextmanager
+    def _contest(self, rival: Version) -> Iterator[Contest]:
+        settings = self.challenger.run.record.settings.replace(compute=LOCAL)
+        with running(self.workspace, settings, self.progress) as extractor, ExitStack() as opened:
+            places = list(dict.fromkeys([None, self.moved_to]))
+            yield Contest(
+                Contender(self.workspace, extractor, self.challenger, [self.moved_to], opened),
+                Contender(self.workspace, extractor, rival, places, opened),
+            )
+
+    def _tries(self, rival: Version) -> int:
+        """Count the challenger and the versions between it and the champion, put forward or not.
+
+        The best of ten that were trained has had ten chances, though only it is promoted.
+        """
+        own, results = self.challenger, set()
+        for version in self.workspace.registry.versions(own.name):
+            is_later = rival.number < version.number < own.number
+            if is_later or (
+                own.number < min(rival.number, version.number) and version.number != rival.number
+            ):
+                with suppress(MorphotexError):  # A damaged run was no chance.
+                    if _mostly_same_data(own.run, version.run):
+                        results.add(version.run.record.checksums[OUTCOMES])
+        return len(results | {own.run.record.checksums[OUTCOMES]})
+
+    def _tries_on(self, test: str, rival: Version) -> int:
+        """Count the versions that have been compared with the champion on this test data."""
+        tried = {
+            decision.version
+            for decision in self.workspace.registry.history(rival.name).decisions
+            if decision.previous == rival.number
+            and any(check.get("test") == test for check in decision.checks)
+        }
+        return len(tried | {self.challenger.number})
 
     def _on_test_data(self, gate: Gate, rival: Version | None) -> list[Check]:
         saved = [load_version(self.workspace, version) for version in (self.challenger, rival) if version]
         models = [each.model for each in saved]
-        if unlike := self._unlike(rival):
-            return [unlike]
         settings = evaluate.settings_for_test(self.workspace, models[0], self.test, self.overrides)
         with running(self.workspace, settings, self.progress) as extractor:
             data = evaluate.held_out_data(
@@ -79,40 +128,18 @@ class Evidence:
                     f"The test data must hold the {whose} classes, and no others: {abridge(wanted, 20)}."
                 )
             own, *others = evaluate.score_models(models, extractor, data)
-        task = build_task(own.recipe, self.workspace.catalog)
-        if not others:
-            return [*gate.floors_met(own.metrics), gate.above_chance(own.score, "Its score on the test data")]
-        return [
-            *gate.floors_met(own.metrics),
-            gate.better(Difference.between(task, own.outcomes, others[0].outcomes)),
-        ]
+        floors = gate.floors_met(own.metrics)
+        if rival is None:
+            return [*floors, gate.above_chance(own.score, "Its score on the test data")]
+        changes = Changes()  # Without the training files it cannot be known as a retraining.
+        with suppress(InputError), self._contest(rival) as contest:
+            changes = contest.changes
+        pairing = Pairing.of((own.outcomes, others[0].outcomes))
+        check = gate.beats(self._task, pairing, changes, self._tries_on(data.version, rival))
+        return [*floors, replace(check, test=data.version)]
 
-    def _on_folds(self, gate: Gate, rival: Version | None) -> Check:
-        assert rival is not None
+    def _unlike(self, rival: Version) -> Check | None:
         own, other = self.challenger.run.record, rival.run.record
-        if unlike := self._unlike(rival):
-            return unlike
-        recipe = other.settings.recipe.replace(seed=own.settings.recipe.seed)
-        if own.shares_folds_with(other):
-            outcomes = rival.run.outcomes
-        elif recipe == own.settings.recipe and not own.shares_data_with(other):
-            return gate.holds_up(own.score, other.score)
-        else:
-            settings = own.settings.replace(recipe=recipe, compute=LOCAL, evaluation=FOLDS_ONLY)
-            with (
-                running(self.workspace, settings, self.progress) as extractor,
-                original_folds(self.workspace, extractor, self.challenger.run, self.moved_to) as (
-                    dataset,
-                    fold_of,
-                ),
-            ):
-                pinned(self.workspace, extractor, dataset, recipe)
-                outcomes = cross_validate(extractor, Prepared(dataset, settings, fold_of)).outcomes
-        task = build_task(own.settings.recipe, self.workspace.catalog)
-        return gate.better(Difference.between(task, self.challenger.run.outcomes, outcomes))
-
-    def _unlike(self, rival: Version | None) -> Check | None:
-        own, other = self.challenger.run.record, rival.run.record if rival else self.challenger.run.record
         if own.main_metric != other.main_metric or own.reads_table != other.reads_table:
             return Check(
                 "better", False, "It does another job than the champion, so they cannot be compared."
@@ -120,3 +147,10 @@ class Evidence:
         if lost := set(other.classes) - set(own.classes):
             return Check("better", False, f"It does not know the champion's class {abridge(sorted(lost))}.")
         return None
+
+
+def _mostly_same_data(first: Run, second: Run) -> bool:
+    if first.record.data.version == second.record.data.version:
+        return True
+    own, other = first.folds(), second.folds()
+    return "content" in own and "content" in other and own["content"].isin(other["content"]).mean() > 0.5

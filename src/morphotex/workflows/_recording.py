@@ -16,6 +16,7 @@ from morphotex.extraction.extractor import Extractor
 from morphotex.model.bundle import FINGERPRINTS, save_bundle
 from morphotex.model.self_test import save_self_test
 from morphotex.report.page import write_report
+from morphotex.study.pairing import sample_table
 from morphotex.study.record import Record, RunKind
 from morphotex.study.result import Result
 from morphotex.tracking.liveness import name_version
@@ -101,9 +102,7 @@ def _milliseconds_per_prediction(result: Result) -> float:
 
 
 def _save_tables(result: Result, artifacts: Path) -> None:
-    dataset = result.dataset
-    folds = {"sample": dataset.ids, "label": dataset.labels, "group": dataset.groups, "fold": result.fold_of}
-    write_table(pd.DataFrame(folds), artifacts / FOLDS)
+    write_table(sample_table(result.dataset, result.fold_of), artifacts / FOLDS)
     write_table(result.outcomes, artifacts / OUTCOMES)
     write_table(result.outcomes, artifacts / PREDICTIONS)
     searches = {"final": result.trials} | {str(n): fold.trials for n, fold in enumerate(result.folds)}

@@ -105,7 +105,7 @@ def _row(workspace: Workspace, run: Run, leader: Run, differing: set[str]) -> di
         gap = Difference.between(
             build_task(record.settings.recipe, workspace.catalog), run.outcomes, leader.outcomes
         )
-        difference = {"value": gap.value, "low": gap.quantile(0.025), "high": gap.quantile(0.975)}
+        difference = dict(zip(("value", "low", "high"), (gap.value, *gap.bounds(0.025)), strict=True))
     return {
         "run_id": run.run_id,
         "label": f"{record.name}/{run.version}",

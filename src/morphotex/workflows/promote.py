@@ -41,9 +41,9 @@ def promote(
     test
         Labelled data, read with ``options``, on which to compare both saved models.
     data
-        Where the challenger's training data has moved, in case the champion must be trained on it.
+        Where the challenger's training data has moved, in case the champion must answer for it.
     force
-        Override the evidence, giving a ``reason``. A model that does not load is never promoted.
+        Override the evidence, giving a ``reason``. A model that is not the one scored is never promoted.
     dry_run
         Say what would happen, and record nothing.
     """
@@ -101,7 +101,10 @@ def rollback(name: str, *, reason: str | None = None, workspace: Location | None
 
 def _broken(workspace: Workspace, version: Version) -> Check | None:
     last = stored_links(workspace, version)[-1]
-    return None if last.intact else Check("loads", False, last.message)
+    if not last.intact:
+        return Check("loads", False, last.message)
+    stale = (finding for finding in version.run.record.findings if finding.kind == "stale_features")
+    return next((Check("loads", False, finding.message) for finding in stale), None)
 
 
 def _decide(
