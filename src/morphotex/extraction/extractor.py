@@ -116,10 +116,8 @@ class Extractor:
         extractor = replace(self, executor=Threads(1), progress=Progress())
         if self.executor.shares_disk:
             return extractor
-        refs, files = (
-            (sample.image for sample in dataset.samples if with_images and sample.path),
-            dict[Any, bytes](),
-        )
+        refs = (sample.image for sample in dataset.samples if with_images and sample.path)
+        files = dict[Any, bytes]()
         return replace(extractor, cache=ScratchCache(), shipped={r.key: _with_bytes(r, files) for r in refs})
 
     def _computed(

@@ -59,10 +59,8 @@ class LazyImages:
 
     def measured(self, label: str, step: Step, *more: Step) -> np.ndarray:
         """Return the few numbers that ``step`` gives for each image. The whole data set's stay in memory."""
-        key, every = (
-            (self.dataset.images_key, self.cache_key(step)),
-            self.of(self.extractor, self.dataset, self.recipe),
-        )
+        key = (self.dataset.images_key, self.cache_key(step))
+        every = self.of(self.extractor, self.dataset, self.recipe)
         return self.extractor.memory.remember(key, lambda: np.array(every.map(label, step, *more)))[self.rows]
 
     def cache_key(self, step: Any) -> str:

@@ -54,10 +54,8 @@ class Difference:
         second = second.set_index("sample").loc[first["sample"]].reset_index()
         own, other = task.scores(first.reset_index(drop=True)), task.scores(second)
         groups, needed = first["group"].to_numpy(), max(_FEWEST_GROUPS, 2 * own.strata)
-        draws, sign = (
-            paired_differences(own.weighted, other.weighted, groups),
-            1 if own.higher_is_better else -1,
-        )
+        draws = paired_differences(own.weighted, other.weighted, groups)
+        sign = 1 if own.higher_is_better else -1
         return cls(own.value() - other.value(), len(first), len(set(groups)), needed, draws, sign)
 
     def bounds(self, risk: float) -> tuple[float, float]:

@@ -43,10 +43,8 @@ class Registry:
 
     def register(self, name: str, run_id: str, digest: str, record_digest: str, description: str) -> int:
         """Make the model that a run logged the next version of ``name``, and return its number."""
-        source, tags = (
-            f"runs:/{run_id}/{MODEL}",
-            {"morphotex.bundle": digest, "morphotex.record": record_digest},
-        )
+        source = f"runs:/{run_id}/{MODEL}"
+        tags = {"morphotex.bundle": digest, "morphotex.record": record_digest}
         with self.tracker.lock():
             if (model := self._model(name)) is None:
                 self._create(name)

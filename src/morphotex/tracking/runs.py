@@ -130,10 +130,8 @@ def log_run(tracker: Tracker, run_id: str, record: Record, trials: Sequence[Tria
     _log(tracker, run_id, record.params | {"seed": record.settings.recipe.seed}, numbers, tags)
     tracker.client.log_artifacts(run_id, str(artifacts))
     parent = tracker.client.get_run(run_id)
-    experiment, inherited = (
-        parent.info.experiment_id,
-        {"mlflow.parentRunId": run_id, OWNER_TAG: parent.data.tags[OWNER_TAG]},
-    )
+    experiment = parent.info.experiment_id
+    inherited = {"mlflow.parentRunId": run_id, OWNER_TAG: parent.data.tags[OWNER_TAG]}
     for trial in trials[:_MOST_TRIAL_RUNS]:
         tags = inherited | {"state": trial.state, "cause": trial.cause or ""}
         child = tracker.client.create_run(experiment, tags=tags, run_name=f"trial {trial.number}").info.run_id

@@ -86,11 +86,9 @@ class Contender:
         own = self.version.run.outcomes
         if not (wanted := set(own["sample"]) - set(shared)):
             return None
-        # A sample's class must be one that the other can give.
-        known, seen = (
-            set(other.record.classes),
-            other.saved.seen(self.extractor, dataset := self.viewed_by(other)),
-        )
+        dataset = self.viewed_by(other)
+        known = set(other.record.classes)  # It can give no other class.
+        seen = other.saved.seen(self.extractor, dataset)
         rows = [
             row
             for row, sample in enumerate(dataset.samples)

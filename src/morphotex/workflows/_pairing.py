@@ -10,15 +10,7 @@ import pandas as pd
 from morphotex.config.recipe import Recipe
 from morphotex.config.settings import FOLDS_ONLY, LOCAL
 from morphotex.errors import InputError, MorphotexError, abridge
-from morphotex.study.pairing import (
-    CHAMPIONS,
-    FEW,
-    Answers,
-    Changes,
-    Pairing,
-    shared_samples,
-    straddling,
-)
+from morphotex.study.pairing import CHAMPIONS, FEW, Answers, Changes, Pairing, shared_samples, straddling
 from morphotex.study.task import build_task
 from morphotex.workflows._contender import Contender
 from morphotex.workflows._pinning import pinned
@@ -74,20 +66,22 @@ class Contest:
         def deciding(recipe: Recipe) -> Recipe:
             return recipe.replace(seed=0, task=recipe.task.given(**neutral))
 
-        differences = [
-            f"{verb} {abridge(names, 10)}"
-            for verb, one, other in (("takes", own, champion), ("lacks", champion, own))
-            if (names := [name for name in one.inputs if name not in other.inputs])
-        ]
         return replace(
             Changes.of(self.shared, len(own.samples), len(champion.samples)),
-            inputs=f"It has other inputs than the champion: it {' and '.join(differences)}."
-            if differences
-            else "",
+            inputs=self._other_inputs(),
             same_decisions=deciding(first) == deciding(second),
             same_recipe=first.replace(seed=0) == second.replace(seed=0),
             same_seed=first.seed == second.seed,
         )
+
+    def _other_inputs(self) -> str:
+        own, champions = self.own.inputs, self.champion.inputs
+        differences = " and ".join(
+            f"{verb} {abridge(names, 10)}"
+            for verb, one, other in (("takes", own, champions), ("lacks", champions, own))
+            if (names := sorted(set(one) - set(other)))
+        )
+        return differences and f"It has other inputs than the champion: it {differences}."
 
     def pairing(self) -> Pairing:
         """Take an answer out of fold if the sample is in that model's data, else from the saved model."""
