@@ -9,6 +9,7 @@ import numpy as np
 from morphotex.audit.baselines import Problem, accuracy, mark_rates, predictions, squared_distances
 from morphotex.audit.silhouettes import are_subjects, backdrop, silhouette
 from morphotex.extraction.summaries import GRID, SIDE, greys
+from morphotex.filters.geometry import resized
 
 #: By how much the border's balanced accuracy must pass the centre's.
 _BORDER_LEAD = 0.2
@@ -42,6 +43,16 @@ class Thumbnails:
     @classmethod
     def of(cls, records: np.ndarray) -> Self:
         return cls(greys(records).astype(np.float32), records["colours"], records["shape"])
+
+    def cropped(self, margin: float) -> Self:
+        """Return roughly what the thumbnails of the cropped images would be."""
+
+        def cut(image: np.ndarray) -> np.ndarray:
+            side, edge = len(image), round(margin * len(image))
+            return resized(image[edge : side - edge, edge : side - edge], side, side)
+
+        greys, colours = (np.array([cut(image) for image in each]) for each in (self.greys, self.colours))
+        return replace(self, greys=greys, colours=colours)
 
     def hiding(self, places: np.ndarray) -> Self:
         """Paint some pixels of every thumbnail as its backdrop, and blank the colours of their cells."""

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
 
 import cv2
 import numpy as np
@@ -63,11 +64,14 @@ def _sampled_rows(dataset: Dataset, seed: int) -> np.ndarray:
     return rows[even_sample(y, min(_ROWS_PER_CLASS * len(large), _MOST_ROWS), seed)]
 
 
-def _signal(images: LazyImages, seen: Summaries, caution: float = 1) -> Signal | None:
+def _signal(images: LazyImages, seen: Summaries, caution: float = 1, margin: float = 0) -> Signal | None:
     rows = np.delete(images.rows, list(seen.causes))
     labels = images.dataset.labels[rows]
     problem = Problem.of(labels, images.dataset.groups[rows], images.recipe.seed)
-    return edge_signal(Thumbnails.of(seen.readable()), problem, sorted(set(labels)), caution)
+    thumbnails = Thumbnails.of(seen.readable())
+    return edge_signal(
+        thumbnails.cropped(margin) if margin else thumbnails, problem, sorted(set(labels)), caution
+    )
 
 
 def _shows_signal(images: LazyImages, caution: float = 1) -> bool:
@@ -79,13 +83,17 @@ def _edge_finding(images: LazyImages, plain: Summaries) -> Finding | None:
     # Filters and masks only take away, so they are applied only once the plain images show something.
     if (signal := _signal(images, plain)) is None:
         return None
-    if not _shows_signal(images):
+    recipe = images.recipe
+    is_altered = recipe.chain("preprocess") or recipe.chain("segment") or images.dataset.has_masks
+    if is_altered and not _shows_signal(images):
         message = (
             f"{signal.description} The recipe hides that part. Marks that go with it, such as calipers, can "
             "lie on the subject too: look at the images, and evaluate on some that have none."
         )
         return Finding("marks", f"In the files as they are: {message}")
-    crops = (replace(images, recipe=_cropping(images.recipe, margin)) for margin in _MARGINS)
+    # Trying a crop reads every image, so those that fail on the thumbnails are passed over.
+    margins = dropwhile(lambda margin: _signal(images, plain, _CROP_CAUTION, margin), _MARGINS[:-1])
+    crops = (replace(images, recipe=_cropping(recipe, margin)) for margin in (*margins, _MARGINS[-1]))
     cleared = next((each.recipe for each in crops if not _shows_signal(each, _CROP_CAUTION)), None)
     advice = (
         f"Crop them away with: {_crop_overrides(cleared)}"
