@@ -139,6 +139,13 @@ def test_a_table_that_was_sorted_mended_and_added_to_in_place_gives_a_retraining
     assert "on 246 samples" in decision.reason
 
 
+def test_probabilities_at_another_prevalence_need_not_be_shown_better(train):
+    train(*STRONG)
+    morphotex.promote("m")
+    train(*STRONG, "task.prevalence={ill:0.1}")
+    assert morphotex.promote("m").champion == 2
+
+
 def test_a_column_that_helps_is_shown_to_on_the_same_rows(train):
     train(*STRONG, on=rewritten("few.csv", lambda table: table.drop(columns="strong")))
     morphotex.promote("m")

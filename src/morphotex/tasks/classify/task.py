@@ -44,6 +44,7 @@ class Classification(Task):
     prevalence: Prevalence = None
 
     stage_groups = (*IMAGE_GROUPS, "clean", "select", "classifier")
+    neutral = ("importance", "prevalence")
     target, predictor, scores, presentation = Classes, ClassPredictor, ClassScores, ClassPresentation
 
     def arrange(self, dataset: Dataset, model: Model | None = None) -> Dataset:
