@@ -1,5 +1,6 @@
 """Does the edge of the images give the class away, where the subject is not?"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,6 +12,7 @@ from morphotex.audit.silhouettes import are_subjects, backdrop, silhouette
 from morphotex.extraction.summaries import GRID, SIDE, greys
 from morphotex.filters.geometry import resized
 
+EDGES = ("top", "left", "bottom", "right")
 #: By how much the border's balanced accuracy must pass the centre's.
 _BORDER_LEAD = 0.2
 #: A mark is seen this much more often in its class than in the rest, or in this share and no other.
@@ -44,12 +46,13 @@ class Thumbnails:
     def of(cls, records: np.ndarray) -> Self:
         return cls(greys(records).astype(np.float32), records["colours"], records["shape"])
 
-    def cropped(self, margin: float) -> Self:
-        """Return roughly what the thumbnails of the cropped images would be."""
+    def cropped(self, shares: Mapping[str, float]) -> Self:
+        """Return roughly what the thumbnails would be with these shares cut from the named `EDGES`."""
 
         def cut(image: np.ndarray) -> np.ndarray:
-            side, edge = len(image), round(margin * len(image))
-            return resized(image[edge : side - edge, edge : side - edge], side, side)
+            side = len(image)
+            top, left, bottom, right = (round(shares.get(edge, 0) * side) for edge in EDGES)
+            return resized(image[top : side - bottom, left : side - right], side, side)
 
         greys, colours = (np.array([cut(image) for image in each]) for each in (self.greys, self.colours))
         return replace(self, greys=greys, colours=colours)

@@ -10,7 +10,7 @@ import numpy as np
 
 from morphotex.audit.baselines import Problem
 from morphotex.audit.blank_masks import blank_mask_finding
-from morphotex.audit.edges import Signal, Thumbnails, edge_signal
+from morphotex.audit.edges import EDGES, Signal, Thumbnails, edge_signal
 from morphotex.audit.files import file_findings
 from morphotex.audit.memory import remembered
 from morphotex.audit.rows import column_findings
@@ -32,6 +32,9 @@ _MARGINS = (0.07, 0.13, 0.2, 0.26, 0.32)
 #: An advised crop must also hide a signal that is this many times too weak to be reported.
 _CROP_CAUTION = 1.6
 _PANEL, _GUTTER = 256, 6
+
+#: The share to cut from each named edge.
+Crop = dict[str, float]
 
 
 def shortcuts(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Iterator[Finding]:
@@ -64,13 +67,15 @@ def _sampled_rows(dataset: Dataset, seed: int) -> np.ndarray:
     return rows[even_sample(y, min(_ROWS_PER_CLASS * len(large), _MOST_ROWS), seed)]
 
 
-def _signal(images: LazyImages, seen: Summaries, caution: float = 1, margin: float = 0) -> Signal | None:
+def _signal(
+    images: LazyImages, seen: Summaries, caution: float = 1, crop: Crop | None = None
+) -> Signal | None:
     rows = np.delete(images.rows, list(seen.causes))
     labels = images.dataset.labels[rows]
     problem = Problem.of(labels, images.dataset.groups[rows], images.recipe.seed)
     thumbnails = Thumbnails.of(seen.readable())
     return edge_signal(
-        thumbnails.cropped(margin) if margin else thumbnails, problem, sorted(set(labels)), caution
+        thumbnails.cropped(crop) if crop else thumbnails, problem, sorted(set(labels)), caution
     )
 
 
@@ -91,36 +96,49 @@ def _edge_finding(images: LazyImages, plain: Summaries) -> Finding | None:
             "lie on the subject too: look at the images, and evaluate on some that have none."
         )
         return Finding("marks", f"In the files as they are: {message}")
-    # Trying a crop reads every image, so those that fail on the thumbnails are passed over.
-    margins = dropwhile(lambda margin: _signal(images, plain, _CROP_CAUTION, margin), _MARGINS[:-1])
-    crops = (replace(images, recipe=_cropping(recipe, margin)) for margin in (*margins, _MARGINS[-1]))
-    cleared = next((each.recipe for each in crops if not _shows_signal(each, _CROP_CAUTION)), None)
+    tried = ((crop, replace(images, recipe=_cropping(recipe, crop))) for crop in _likely_crops(images, plain))
+    crop = next((crop for crop, cut in tried if not _shows_signal(cut, _CROP_CAUTION)), None)
     advice = (
-        f"Crop them away with: {_crop_overrides(cleared)}"
-        if cleared
+        f"Crop them away with: {_crop_overrides(_cropping(recipe, crop))}"
+        if crop
         else "No crop removes this. Measure the subject alone with --masks, or image the classes alike."
     )
     dataset, rows = images.dataset, np.delete(images.rows, list(plain.causes))
     examples = rows[_typical(greys(plain.readable()), signal, dataset.target[rows].codes())]
-    margin = cleared.chain("preprocess")[0].params["margin"] if cleared else None
     message = f"{signal.description} Look there for text, logos, calipers or a backdrop. {advice}"
     return Finding(
-        "shortcut", message, (dataset.ids[examples[0]],), _picture(dataset, examples, signal, margin)
+        "shortcut", message, (dataset.ids[examples[0]],), _picture(dataset, examples, signal, crop)
     )
 
 
-def _cropping(recipe: Recipe, margin: float) -> Recipe:
+def _likely_crops(images: LazyImages, plain: Summaries) -> Iterator[Crop]:
+    """Yield crops, the least first. Trying one reads every image, so the thumbnails say where to begin."""
+
+    def fails(crop: Crop) -> bool:
+        return _signal(images, plain, _CROP_CAUTION, crop) is not None
+
+    even = [dict.fromkeys(EDGES, margin) for margin in _MARGINS]
+    even = [*dropwhile(fails, even[:-1]), even[-1]]
+    least = even[0]
+    for spared in ("bottom", "right", "left", "top"):
+        if (rest := {edge: share for edge, share in least.items() if edge != spared}) and not fails(rest):
+            least = rest
+    yield from even if least == even[0] else (least, *even)
+
+
+def _cropping(recipe: Recipe, crop: Crop) -> Recipe:
     """Return the recipe with this crop first, in place of any that it had."""
+    params = {"margin": crop["top"]} if len(crop) == len(EDGES) else {"margin": 0} | crop
     others = (stage for stage in recipe.chain("preprocess") if stage.name != "crop")
-    return recipe.with_chain("preprocess", [Stage(name="crop", params={"margin": margin}), *others])
+    return recipe.with_chain("preprocess", [Stage(name="crop", params=params), *others])
 
 
 def _crop_overrides(recipe: Recipe) -> str:
-    chain = recipe.chain("preprocess")
-    margin = (
-        f"{recipe.fixed().override_key('preprocess', chain, chain[0], 'margin')}={chain[0].params['margin']}"
+    chain, key = recipe.chain("preprocess"), recipe.fixed().override_key
+    shares = (
+        f"{key('preprocess', chain, chain[0], name)}={share}" for name, share in chain[0].params.items()
     )
-    return shlex.join([f"preprocess={chain_name(chain)}", margin])
+    return shlex.join([f"preprocess={chain_name(chain)}", *shares])
 
 
 def _typical(thumbnails: np.ndarray, signal: Signal, y: np.ndarray) -> list[int]:
@@ -134,14 +152,14 @@ def _typical(thumbnails: np.ndarray, signal: Signal, y: np.ndarray) -> list[int]
     return chosen
 
 
-def _picture(dataset: Dataset, examples: np.ndarray, signal: Signal, margin: float | None) -> bytes:
+def _picture(dataset: Dataset, examples: np.ndarray, signal: Signal, crop: Crop | None) -> bytes:
     """Draw the two examples, and then the first with the signal in red and the advised crop in green."""
     first, second = (to_rgb(to_bytes(resized(dataset.pixels(row), _PANEL, _PANEL))) for row in examples)
     strength = np.clip(2.5 * signal.places - 1, 0, 1).astype(np.float32)
     cover = cv2.dilate(resized(strength, _PANEL, _PANEL), np.ones((5, 5), np.uint8))[..., None] * 0.8
     marked = to_bytes(0.6 * first * (1 - cover) + cover * (255, 0, 0))
-    if margin:
-        edge = round(margin * _PANEL)
-        cv2.rectangle(marked, (edge, edge), (_PANEL - 1 - edge,) * 2, (0, 230, 0), 2)
+    if crop:
+        top, left, bottom, right = (round(crop.get(edge, 0) * _PANEL) for edge in EDGES)
+        cv2.rectangle(marked, (left, top), (_PANEL - 1 - right, _PANEL - 1 - bottom), (0, 230, 0), 2)
     gutter = np.full((_PANEL, _GUTTER, 3), 255, np.uint8)
     return cv2.imencode(".png", np.hstack([first, gutter, second, gutter, marked])[..., ::-1])[1].tobytes()
