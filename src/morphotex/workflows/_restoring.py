@@ -67,10 +67,8 @@ class RunData:
             dataset = self._rebuilt(self.kept, copy) if self.kept else self._read_again(extractor, copy)
             row_of = {name: row for row, name in enumerate(dataset.ids)}
             folds = folds[folds["sample"].isin(row_of)]
-            dataset, fold_of = (
-                dataset.subset(row_of[name] for name in folds["sample"]),
-                folds["fold"].to_numpy(),
-            )
+            dataset = dataset.subset(row_of[name] for name in folds["sample"])
+            fold_of = folds["fold"].to_numpy()
             dataset = dataset.with_samples(
                 replace(s, group=g) for s, g in zip(dataset.samples, folds["group"], strict=True)
             )

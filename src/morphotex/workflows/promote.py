@@ -101,10 +101,7 @@ def rollback(name: str, *, reason: str | None = None, workspace: Location | None
 
 def _broken(workspace: Workspace, version: Version) -> Check | None:
     last = stored_links(workspace, version)[-1]
-    if not last.intact:
-        return Check("loads", False, last.message)
-    stale = (finding for finding in version.run.record.findings if finding.kind == "stale_features")
-    return next((Check("loads", False, finding.message) for finding in stale), None)
+    return None if last.intact else Check("loads", False, last.message)
 
 
 def _decide(

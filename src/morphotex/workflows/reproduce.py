@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from morphotex.config.settings import LOCAL
 from morphotex.errors import InputError
 from morphotex.progress import Progress
+from morphotex.study.stale import same_outcomes
 from morphotex.tracking.runs import Run
 from morphotex.workflows._pinning import pinned
 from morphotex.workflows._prepare import running
@@ -15,9 +14,6 @@ from morphotex.workflows._restoring import original_folds
 from morphotex.workflows.listing import run_named
 from morphotex.workflows.train import Prepared, logged_study
 from morphotex.workflows.workspace import Location, Workspace
-
-# Another processor's BLAS sums in another order.
-_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -68,12 +64,4 @@ def reproduce(
         again = logged_study(
             place, extractor, prepared, name=record.name, kind="reproduce", of=original.version
         )
-    return Reproduction(original, again, _same(original.outcomes, again.outcomes))
-
-
-def _same(then: pd.DataFrame, now: pd.DataFrame) -> bool:
-    try:
-        pd.testing.assert_frame_equal(then, now[then.columns], rtol=_TOLERANCE, atol=_TOLERANCE)
-    except (AssertionError, KeyError):
-        return False
-    return True
+    return Reproduction(original, again, same_outcomes(original.outcomes, again.outcomes))

@@ -67,6 +67,9 @@ def _stored_links(workspace: Workspace, version: Version) -> dict[str, Callable[
         return f"The record and the predictions of run {version.run.run_id[:8]} are unchanged."
 
     def recipe() -> str:
+        for finding in version.run.record.findings:
+            if finding.kind == "stale_features":
+                raise VerificationError(finding.message)
         _repeat_in_fresh_process(workspace, version)
         return f"{version.run.record.settings.recipe} loads in a fresh process and repeats its predictions."
 
