@@ -55,16 +55,17 @@ def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.
     if not dataset.table and "thumbnails" in stored:
         records = Summaries.of_files(extractor, dataset).records
         copied = copies(Fingerprints.of(records, np.arange(len(dataset))), Fingerprints.among(stored))
-        seen |= dict.fromkeys(copied[~same[copied[:, 0]], 0].tolist(), "It is a copy of a training image.")
+        altered = np.setdiff1d(copied[:, 0], np.flatnonzero(same)).tolist()
+        seen |= dict.fromkeys(altered, "It is a copy of a training image.")
         if dataset.options.infer_groups:
             rest = np.setdiff1d(np.arange(len(dataset)), list(seen))
-            views = rest[_views(records[rest], stored)].tolist()
+            views = rest[_views(records[rest], stored, len(altered))].tolist()
             seen |= dict.fromkeys(views, "It is another view of a training image.")
     related = np.flatnonzero(np.isin(dataset.groups, dataset.groups[list(seen)])).tolist()
     return {row: seen.get(row, "Another sample of its group is in the training data.") for row in related}
 
 
-def _views(records: np.ndarray, stored: Mapping[str, np.ndarray]) -> list[int]:
+def _views(records: np.ndarray, stored: Mapping[str, np.ndarray], altered: int) -> list[int]:
     """Return the rows that show a training image turned, cropped or photographed again."""
     prints = Fingerprints.among(stored)
     if not len(prints) or not len(records):
@@ -73,7 +74,7 @@ def _views(records: np.ndarray, stored: Mapping[str, np.ndarray]) -> list[int]:
     proportions = np.median(records["shape"] / records["shape"].min(axis=1, keepdims=True), axis=0)
     shapes = stored.get("shapes", prints.sides[:, None] * proportions)
     thumbnails = [*map(prints.restored, range(len(prints))), *records["thumbnail"]]
-    views = Pictures(thumbnails, np.vstack([shapes, records["shape"]])).views_of_first(len(prints))
+    views = Pictures(thumbnails, np.vstack([shapes, records["shape"]])).views_of_first(len(prints), altered)
     return [number - len(prints) for number in views]
 
 

@@ -75,13 +75,16 @@ class Pictures:
         strong = {pair: evidence is _Evidence.STRONG for pair, evidence in found.items()}
         return {pair: sure for pair, sure in strong.items() if sure or not chained}
 
-    def views_of_first(self, known: int) -> list[int]:
-        """Return those of the other images that are surely related to one of the first ``known``."""
-        found: set[int] = set()
-        for pair, evidence in self._related(suspects(self._keypoints, known), lambda _, new: new in found):
-            if evidence is _Evidence.STRONG:
-                found.add(pair[1])
-        return sorted(found)
+    def views_of_first(self, known: int, copies: int) -> list[int]:
+        """Return those of the other images that are related to one of the first ``known``.
+
+        ``copies`` is the number of further images that were found to be altered copies of those.
+        """
+        found: dict[int, _Evidence] = {}
+        for (_, view), evidence in self._related(suspects(self._keypoints, known), lambda _, n: n in found):
+            found[view] = evidence
+        many = are_many(len(found) + copies, len(self._shapes) - known + copies)
+        return sorted(view for view, evidence in found.items() if many or evidence is _Evidence.STRONG)
 
     def _related(
         self, pairs: np.ndarray, settled: Callable[[int, int], bool], *, in_place: bool = False
@@ -141,6 +144,11 @@ class Pictures:
         assert self._read
         large = _fitted(self._read(number), self._shapes[number], 2 * SIDE)
         return cv2.normalize(large, large, 0, 255, cv2.NORM_MINMAX)
+
+
+def are_many(links: int, images: int) -> bool:
+    """Tell whether chance cannot explain so many links, so that the weak among them count."""
+    return links >= max(5, images / 5)
 
 
 def _fitted(grey: np.ndarray, shape: np.ndarray, side: int) -> np.ndarray:

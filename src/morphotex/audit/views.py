@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from morphotex.audit.related import Pictures
+from morphotex.audit.related import Pictures, are_many
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.groups import join_groups
@@ -15,8 +15,6 @@ from morphotex.extraction.extractor import Extractor
 from morphotex.hashing import package_hash, value_hash
 from morphotex.pixels import to_grey
 
-#: Weak links count when one in so many images has a link that the known groups do not explain.
-_MANY = 5
 #: So many classes of one specimen each are no accident: telling the specimens apart is the task.
 _SPECIMENS = 4
 
@@ -34,9 +32,8 @@ def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -
         kept[key] = pictures.links(records["appearance"][rows])
         extractor.cache.put([("related", key, kept[key])])
     ids, groups = [dataset.samples[row].id for row in rows], dataset.groups[rows]
-    many = sum(groups[first] != groups[second] for first, second in kept[key]) >= max(
-        _MANY, len(rows) / _MANY
-    )
+    # Links within the known groups say nothing of leaks between them.
+    many = are_many(sum(groups[first] != groups[second] for first, second in kept[key]), len(rows))
     return [(ids[first], ids[second]) for (first, second), strong in kept[key].items() if strong or many]
 
 
