@@ -58,5 +58,6 @@ promotion:
 task:
   _target_: morphotex.tasks.classify.task.Classification
   sensitivity: null
+  prevalence: null
   prefer_masks: false
   importance: blocks

@@ -35,9 +35,12 @@ class Roughness(Descriptor):
 
 @pytest.fixture
 def overlapping(tmp_path):
-    """Classes whose grains overlap, so that scores differ from 1 and from each other."""
+    """Classes whose grains overlap, so that scores differ from 1 and from each other.
+
+    They are shuffled, as a steady drift through the numbers is what the slices of one scan show.
+    """
     for k, name in enumerate(("coarse", "fine")):
-        for n, blur in enumerate(np.linspace(1.2, 2.2, 30) - 0.4 * k):
+        for n, blur in enumerate(np.random.default_rng(k).permutation(np.linspace(1.2, 2.2, 30)) - 0.4 * k):
             save_image(tmp_path / "overlapping" / name / f"{n:02}.png", texture(blur, (k, n)))
     return tmp_path / "overlapping"
 

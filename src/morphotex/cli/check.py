@@ -23,7 +23,7 @@ def check(
 ) -> Output:
     """Read and audit a data set, and keep nothing.
 
-    Reports unreadable files, copies, conflicting labels, shortcuts and forgotten groups. Findings do not
+    Reports unreadable files, related samples, conflicting labels and shortcuts. Findings do not
     change the exit status.
 
     \b

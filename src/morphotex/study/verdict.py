@@ -11,6 +11,7 @@ _WIDE = 0.2
 _DOUBTS: dict[Kind, str] = {
     "stale_features": "the model was fitted on features that its files no longer give",
     "shortcut": "the audit found a shortcut that gives the class away",
+    # Runs of format 1 have this. Such samples are now grouped before training.
     "forgotten_group": "the same patient or source seems to lie on both sides of the split",
     "few_groups": "the samples come from too few patients or sources",
 }

@@ -13,11 +13,14 @@ import numpy as np
 from morphotex.data.dataset import Dataset
 from morphotex.data.kept_samples import SAMPLES, KeptSamples
 from morphotex.data.load import locate
+from morphotex.data.tables.training import with_columns
 from morphotex.data.versions.snapshot import file_digest, snapshot
 from morphotex.errors import InputError, VerificationError, abridge
 from morphotex.extraction.extractor import Extractor
+from morphotex.model.bundle import load_bundle
 from morphotex.study.loop import split_hash
 from morphotex.study.task import build_task
+from morphotex.tracking.registry import BUNDLE
 from morphotex.tracking.runs import Run, checksum
 from morphotex.workflows._prepare import audited
 from morphotex.workflows.reading import read
@@ -111,7 +114,13 @@ class RunData:
             path = copy if record.data.version.endswith(".dir") else copy / next(iter(self.then))
         settings = record.settings.replace(data=record.settings.data.replace(params={}))
         dataset = read(self.workspace, settings, None, self._options_at(path))
-        return audited(extractor, replace(dataset, options=record.data_options), settings.recipe)[1]
+        dataset = audited(extractor, replace(dataset, options=record.data_options), settings.recipe)[1]
+        if dataset.table and record.kind in ("train", "tune"):
+            # Today's audit may take a column for an identifier that the run's model learned from.
+            columns = load_bundle(self.run.file(BUNDLE), self.workspace.catalog).columns
+            if list(columns) != list(dataset.table.columns):
+                return with_columns(dataset, columns)
+        return dataset
 
     def _options_at(self, path: Path) -> dict[str, Any]:
         """Point the options at ``path``. A relative table is sought in the data, then in the workspace."""

@@ -45,7 +45,7 @@ def check(
     progress: Progress | None = None,
     **options: Any,
 ) -> Checked:
-    """Find unreadable files, copies, conflicting labels, shortcuts and forgotten groups.
+    """Find unreadable files, related samples, conflicting labels and shortcuts.
 
     Shortcuts are judged on what the recipe of ``overrides`` would see. ``options`` are the data options of
     the command line. What would stop training is a finding of the kind ``cannot_train``.

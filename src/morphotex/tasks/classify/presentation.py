@@ -15,8 +15,9 @@ from morphotex.tasks.classify.scores import ClassScores
 class ClassPresentation(Presentation):
     def output(self) -> str:
         predictor = cast(ClassPredictor, self.result.model.predictor)
+        population = _population(predictor, self.result.recipe.task.params.get("prevalence"))
         return (
-            f"A probability for each class, {_population(predictor)}. {_rule(predictor)}. "
+            f"A probability for each class, {population}. {_rule(predictor)}. "
             "No samples were added or removed to balance the classes."
         )
 
@@ -36,11 +37,11 @@ class ClassPresentation(Presentation):
         return class_plots(ClassScores(self.result.outcomes, self.result.recipe.task.params.get("positive")))
 
 
-def _population(predictor: ClassPredictor) -> str:
+def _population(predictor: ClassPredictor, chosen: object) -> str:
     if predictor.prevalence_ is None:
         return "not adjusted to any prevalence"
     shares = _by_class(predictor, predictor.prevalence_)
-    if predictor.recipe.task.params.get("prevalence") is None:
+    if chosen is None:
         return f"calibrated at the training data's prevalence ({shares})"
     return f"stated at a chosen prevalence ({shares}); cross-validation scores them at that of the data"
 
