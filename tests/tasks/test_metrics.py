@@ -112,3 +112,11 @@ def test_losses_are_those_at_the_data_s_prevalence_against_answering_the_class_s
     found = ClassScores(outcomes(labels, ["common"] * 100, np.tile([0.95, 0.05], (100, 1)))).metrics()
     assert (found["brier"].value, found["brier"].chance) == pytest.approx((0.0475, 0.0475))
     assert found["log_loss"].value == pytest.approx(found["log_loss"].chance)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_the_main_metric_alone_is_the_first_of_all(classes):
+    random = np.random.default_rng(classes)
+    truth, predicted = np.array(list("abcde"))[random.integers(0, classes, (2, 60))]
+    scores = ClassScores(outcomes(truth, predicted).assign(group=np.arange(60) // 3))
+    assert vars(scores.main()) == pytest.approx(vars(scores.metrics()["balanced_accuracy"]))

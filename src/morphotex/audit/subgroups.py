@@ -38,7 +38,7 @@ def subgroup_scores(task: Task, result: Result) -> Iterator[Finding | Exhibit]:
                     result.score, value=nan, low=nan, high=nan, chance=nan, n=sizes[value]
                 )
                 continue
-            score = scores[subgroup] = own.metrics()[result.main_metric]
+            score = scores[subgroup] = own.main()
             if score.falls_short_of(result.score.worst):
                 message = f"Where {subgroup}, {result.main_metric} is only {score}, on {score.n} samples."
                 yield Finding("weak_subgroup", message)

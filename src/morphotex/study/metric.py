@@ -68,6 +68,10 @@ class Scores:
         """Return every metric, the main one first. The outcomes must have a ``group`` column."""
         raise NotImplementedError
 
+    def main(self) -> Metric:
+        """Return the first of `metrics`, which may be much quicker than all."""
+        return next(iter(self.metrics().values()))
+
     def value(self) -> float:
-        """Return the main metric alone."""
+        """Return the main metric's value alone."""
         return float(self.weighted(np.ones((1, len(self.outcomes))))[0])

@@ -19,7 +19,7 @@ def variant_scores(task: Task, result: Result, folds: Sequence[pd.DataFrame], ga
     outcomes = result.outcomes
     if folds:
         outcomes = named_outcomes(result.dataset, result.fold_of, pd.concat(folds).sort_index())
-    score = task.scores(outcomes).metrics()[result.main_metric]
+    score = task.scores(outcomes).main()
     gaps = score.sign * paired_differences(
         task.scores(result.outcomes).weighted, task.scores(outcomes).weighted, outcomes["group"]
     )

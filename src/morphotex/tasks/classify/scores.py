@@ -12,6 +12,7 @@ from morphotex.study.metric import Metric, Scores
 
 #: The rates of one class against the rest.
 CLASS_RATES = ("sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative", "prevalence")
+_MAIN = "balanced_accuracy"
 _SMALLEST_PROBABILITY = 1e-15
 _ERRORS = ("log_loss", "brier", "lr_negative")
 #: The part of its weight that a pseudo-group has for AUC's lower end, chosen by simulation. A wrong answer
@@ -77,6 +78,8 @@ class ClassScores(Scores):
         self.shares = np.bincount(self.truth, minlength=len(columns)) / len(outcomes)
         self.present = np.flatnonzero(self.shares)
         self.strata = len(self.present)
+        # Classes are not all unlucky at once: their errors add as a square root in a score over all of them.
+        self._joint = min(1, np.sqrt(2 / max(self.strata, 1)))
 
     def metrics(self) -> dict[str, Metric]:
         found = estimates(self.bounds, self.truth, self.outcomes["group"].to_numpy(), self._chance(), _ERRORS)
@@ -84,6 +87,15 @@ class ClassScores(Scores):
         if self.positive is not None:
             found |= {rate: found[f"{rate}.{self.positive}"] for rate in ("sensitivity", "specificity")}
         return dict(sorted(found.items(), key=lambda item: "." in item[0]))
+
+    def main(self) -> Metric:
+        def bounds(weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
+            confusion = self.confusion(weights)[:, self.present]
+            hits, sizes = confusion[:, np.arange(self.strata), self.present], confusion.sum(axis=2)
+            ends = hits / (sizes + self._joint * pseudo), (hits + pseudo) / (sizes + pseudo)
+            return {_MAIN: (ends[0].mean(axis=1), ends[1].mean(axis=1))}
+
+        return estimates(bounds, self.truth, self.outcomes["group"].to_numpy(), self._chance())[_MAIN]
 
     def confusion(self, weights: np.ndarray) -> np.ndarray:
         """Return the (draws, true class, predicted class) table."""
@@ -104,11 +116,9 @@ class ClassScores(Scores):
         extra[:, self.present, 0] = pseudo
         right = np.eye(count)
         wrong = (1 - right) / (count - 1)
-        # Classes are not all unlucky at once: their errors add as a square root in a score over all of them.
-        joint = min(1, np.sqrt(2 / self.strata))
         worst, jointly_worst, best = (
             confusion_metrics(confusion + extra * cells, self.classes, self.present)
-            for cells in (wrong, joint * wrong, right)
+            for cells in (wrong, self._joint * wrong, right)
         )
         worst |= {name: values for name, values in jointly_worst.items() if "." not in name}
         given = self.probabilities[np.arange(len(self.truth)), self.truth]
@@ -117,7 +127,7 @@ class ClassScores(Scores):
         # With two classes the customary Brier score counts one of the two equal errors.
         halved = 2 if count == 2 else 1
         return {name: (worst[name], best[name]) for name in worst} | {
-            "auc": self._auc_bounds(weights, confusion.sum(axis=2), extra[..., 0], joint * _LOST_PAIRS),
+            "auc": self._auc_bounds(weights, confusion.sum(axis=2), extra[..., 0], self._joint * _LOST_PAIRS),
             "log_loss": mean_bounds(losses, weights, pseudo, most=max(losses.max(), np.log(count))),
             "brier": mean_bounds(brier / halved, weights, pseudo, most=2 / halved),
         }
