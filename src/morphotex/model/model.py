@@ -153,9 +153,11 @@ class Model:
         """
         if self.novelty is None:
             return observed, None
+        if not self.predictor.novelty_:
+            return observed, self.novelty.of_image(image.pixels)
         # Resizing bytes rounds them again, which deep training images never were.
         pixels = image.pixels.astype(np.float32, copy=False) if self.decoding.scaling else image.pixels
-        if self.predictor.novelty_ and (shape := self.novelty.usual_shape(pixels.shape)):
+        if shape := self.novelty.usual_shape(pixels.shape):
             with suppress(ImageError):  # Then it is judged as it came.
                 mask = None if image.mask is None else resized_mask(image.mask.array, *shape)
                 usual = self.unscaled.open(ImageRef(resized(pixels, *shape), mask, (0, 0, *shape)))

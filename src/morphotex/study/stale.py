@@ -9,6 +9,7 @@ from morphotex.data.findings import Finding
 from morphotex.executors.local import Threads
 from morphotex.extraction.extractor import Extractor
 from morphotex.model.model import Model
+from morphotex.model.predictors.base import FeaturePredictor
 from morphotex.study.trainer import Trainer
 
 _SAMPLES = 3
@@ -18,6 +19,8 @@ _TOLERANCE = 1e-3
 
 def stale_features(trainer: Trainer, model: Model) -> Finding | None:
     """Compute a few training samples again with no cache, which a stage's hidden inputs can outdate."""
+    if not isinstance(model.predictor, FeaturePredictor):
+        return None
     rows = np.unique(np.linspace(0, len(trainer.dataset) - 1, _SAMPLES).astype(int))
     few = trainer.dataset.subset(rows)
     afresh = replace(
