@@ -189,8 +189,8 @@ def test_an_own_descriptor_is_computed_once_an_image(workspace, cli, photos, mon
     (cold, first), (warm, second) = train(), train()
     save_image(photos / "fine" / "image000.png", texture(0.7, 123))
     changed, third = train()
-    # Every run also tries its saved model on a few images, from their pixels.
-    assert (cold - warm, changed - warm, warm) == (44, 1, 4)
+    # Every run also tries its model on a few images: four from their pixels, and three with no cache.
+    assert (cold - warm, changed - warm, warm) == (44, 1, 7)
     assert first == second != third
 
 
