@@ -101,6 +101,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing the scientific stack makes a million lasting objects, which the collector would keep visiting.
     gc.set_threshold(200_000, 20, 100)
+    # Python keeps frames in 16 KB chunks, and maps and frees one for each call across a chunk's end. Imports
+    # can do that 20,000 times. A frame just over 256 KB gets a chunk of twice that, which holds all the rest.
+    run.__code__ = run.__code__.replace(co_stacksize=2**15)
     try:
         status = run(sys.argv[1:])
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
