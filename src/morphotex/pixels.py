@@ -28,6 +28,8 @@ class Region(IntEnum):
     CYTOPLASM = 1
     NUCLEUS = 2
     DEBRIS = 3
+    #: Neither object nor ground: no stage learns from it, and no score counts it.
+    IGNORE = 4
 
 
 def foreground(mask: np.ndarray) -> np.ndarray:
