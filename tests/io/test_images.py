@@ -14,7 +14,7 @@ import morphotex.image
 from morphotex.errors import ImageError
 from morphotex.image import choose_scaling
 from morphotex.io.image_ref import Decoding, ImageRef
-from morphotex.io.images import decode_image, decode_pixels, image_size, scaling_of
+from morphotex.io.images import decode_image, decode_pixels, decode_stored, image_size, scaling_of
 from tests.data.files import encoded, noise, write
 
 GREY, COLOUR = noise(), noise((24, 32, 3))
@@ -51,6 +51,21 @@ def test_grey_stays_grey(kind, pixels):
 def test_a_palette_is_looked_up(kind):
     image = Image.fromarray(COLOUR).quantize(16)
     assert_array_equal(decode(encoded(image, kind)), np.array(image.convert("RGB")))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "BMP", "TIFF", "GIF"])
+def test_the_stored_values_of_a_palette_image_are_its_indices(kind):
+    indices, colours = noise(top=16), noise((16, 3), seed=1)
+    image = Image.fromarray(indices, "P")
+    image.putpalette(colours.tobytes())
+    stored = decode_stored(encoded(image, kind, optimize=False))
+    assert_array_equal(stored.values, indices)
+    assert_array_equal(stored.palette[:16], colours)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "BMP", "TIFF", "PPM"])
+def test_one_bit_is_stored_as_zero_and_one(kind):
+    assert_array_equal(decode_stored(encoded(GREY > 127, kind)).values, (GREY > 127) * 1)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "TIFF"])

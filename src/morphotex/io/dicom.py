@@ -5,11 +5,13 @@ from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from morphotex.errors import ImageError, InputError
 from morphotex.io.limits import require_one_plane
+from morphotex.io.raster import Raster
 
 #: How many of a file's first bytes `is_dicom` needs.
 PREAMBLE = 132
@@ -29,8 +31,8 @@ def _pydicom(failure: type[InputError]) -> ModuleType:
     return pydicom
 
 
-def read_pixels(data: bytes) -> tuple[np.ndarray, tuple[float, ...] | None]:
-    """Return the pixels in the modality's units, with bright as the high end, and their spacing in mm."""
+def read(data: bytes) -> Raster:
+    """Return the file's one frame."""
     pydicom = _pydicom(ImageError)
     # pydicom's own messages can quote a field's value, so none is repeated.
     try:
@@ -44,16 +46,8 @@ def read_pixels(data: bytes) -> tuple[np.ndarray, tuple[float, ...] | None]:
     with suppress(TypeError, ValueError):
         spacing = tuple(map(float, header.get("PixelSpacing")))
     try:
-        pixels = header.pixel_array
-        if header.PhotometricInterpretation == "PALETTE COLOR":
-            return pydicom.pixels.apply_color_lut(pixels, header), spacing
-        if header.PhotometricInterpretation == "MONOCHROME1":
-            # Mirrored within the stored range, the values land where MONOCHROME2 would have put them.
-            pixels = (2**header.BitsStored - 1) - pixels if pixels.dtype.kind == "u" else -1 - pixels
-        unchanged = (header.get("RescaleSlope") or 1, header.get("RescaleIntercept") or 0) == (1, 0)
-        if unchanged and "ModalityLUTSequence" not in header:
-            return pixels, spacing
-        return pydicom.pixels.apply_modality_lut(pixels, header).astype(np.float32), spacing
+        pixels = _in_units(header, header.pixel_array)
+        return Raster(header.pixel_array, to_units=lambda _: pixels, spacing=spacing)
     except Exception:
         advice = "Install pylibjpeg[all], or export it" if syntax.is_compressed else "Export it again,"
         raise ImageError(
@@ -61,8 +55,22 @@ def read_pixels(data: bytes) -> tuple[np.ndarray, tuple[float, ...] | None]:
         ) from None
 
 
-def pseudonyms(path: Path) -> tuple[str, str]:
-    """Return one-way stand-ins for a file's patient and study, or "" for what it does not state."""
+def _in_units(header: Any, pixels: np.ndarray) -> np.ndarray:
+    from pydicom.pixels import apply_color_lut, apply_modality_lut
+
+    if header.PhotometricInterpretation == "PALETTE COLOR":
+        return apply_color_lut(pixels, header)
+    if header.PhotometricInterpretation == "MONOCHROME1":
+        # Mirrored within the stored range, the values land where MONOCHROME2 would have put them.
+        pixels = (2**header.BitsStored - 1) - pixels if pixels.dtype.kind == "u" else -1 - pixels
+    unchanged = (header.get("RescaleSlope") or 1, header.get("RescaleIntercept") or 0) == (1, 0)
+    if unchanged and "ModalityLUTSequence" not in header:
+        return pixels
+    return apply_modality_lut(pixels, header).astype(np.float32)
+
+
+def identifiers(path: Path) -> tuple[str, str]:
+    """Return a file's patient id and study UID, or "" for what it does not state. Neither may be stored."""
     pydicom = _pydicom(InputError)
     try:
         header = pydicom.dcmread(
@@ -71,6 +79,12 @@ def pseudonyms(path: Path) -> tuple[str, str]:
         patient, study = str(header.get("PatientID") or ""), str(header.get("StudyInstanceUID") or "")
     except Exception:  # Decoding reports a damaged file.
         return "", ""
+    return patient.strip(), study.strip()
+
+
+def pseudonyms(path: Path) -> tuple[str, str]:
+    """Return one-way stand-ins for a file's patient and study, or "" for what it does not state."""
+    patient, study = identifiers(path)
     return _pseudonym("patient", patient), _pseudonym("study", study)
 
 

@@ -23,6 +23,7 @@ from morphotex.executors.local import thread_map
 from morphotex.image import Image, choose_scaling
 from morphotex.io import dicom, tiff
 from morphotex.io.limits import require_one_plane
+from morphotex.io.raster import TRANSPOSED, Raster
 from morphotex.pixels import Scaling
 
 FORMATS = "PNG, JPEG, TIFF, BMP, GIF, PGM, PPM, WebP or DICOM"
@@ -38,7 +39,6 @@ _HEADERS: dict[bytes | tuple[bytes, ...], type] = {
 }
 _ORIENTATION_TAG = 0x0112
 _PNG_DEPTH = 24
-_TURNED = (5, 6, 7, 8)
 
 
 def read_file(path: Path) -> bytes:
@@ -51,19 +51,34 @@ def read_file(path: Path) -> bytes:
 
 def decode_image(data: bytes) -> Image:
     """Return a file's upright grey or RGB image."""
-    return Image.of(*dicom.read_pixels(data)) if dicom.is_dicom(data) else Image.of(decode_pixels(data))
+    raster = decode_stored(data)
+    return Image.of(raster.pixels(), raster.spacing)
 
 
 def decode_pixels(data: bytes) -> np.ndarray:
     """Return a file's upright pixels in their own type, with any alpha last."""
+    return decode_stored(data).pixels()
+
+
+def decode_stored(data: bytes) -> Raster:
+    """Return a file's upright values as they are stored, before any palette, inversion or rescale."""
     if not data:
         raise ImageError("The file is empty. Copy or export it again.")
-    if dicom.is_dicom(data):
-        return dicom.read_pixels(data)[0]
-    pixels, orientation = (tiff.read_pixels if data.startswith(tiff.SIGNATURES) else _read_common)(data)
-    if pixels.shape[2:] not in ((), (2,), (3,), (4,)) or pixels.ndim < 2 or not pixels.size:
+    read = (
+        dicom.read
+        if dicom.is_dicom(data)
+        else tiff.read
+        if data.startswith(tiff.SIGNATURES)
+        else _read_common
+    )
+    raster = read(data)
+    if (
+        raster.values.shape[2:] not in ((), (2,), (3,), (4,))
+        or raster.values.ndim < 2
+        or not raster.values.size
+    ):
         raise ImageError(_DAMAGED)
-    return _upright(pixels, orientation)
+    return raster
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -73,7 +88,7 @@ def image_size(path: Path) -> tuple[int, int]:
         rows, columns = decode_pixels(data).shape[:2]
         return rows, columns
     header = _read_header(data)
-    return header.size if _orientation(header) in _TURNED else header.size[::-1]
+    return header.size if _orientation(header) in TRANSPOSED else header.size[::-1]
 
 
 class Storage(NamedTuple):
@@ -113,9 +128,10 @@ def _read_header(data: bytes) -> ImageFile:
     raise ImageError(f"The file is not a {FORMATS} image. Export it as one of these.")
 
 
-def _read_common(data: bytes) -> tuple[np.ndarray, int]:
-    """Return the pixels and the EXIF orientation that is still to be applied."""
+def _read_common(data: bytes) -> Raster:
     header = _read_header(data)
+    if header.mode in ("1", "P"):
+        return _read_indexed(header).upright(_orientation(header))
     # OpenCV turns an image upright unless it is asked to keep the alpha channel.
     alpha = header.has_transparency_data
     flags = cv2.IMREAD_UNCHANGED if alpha else cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
@@ -127,15 +143,21 @@ def _read_common(data: bytes) -> tuple[np.ndarray, int]:
         raise ImageError(_DAMAGED)
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
-    return pixels, _orientation(header) if alpha else 1
+    return Raster(pixels).upright(_orientation(header) if alpha else 1)
 
 
-def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation in _TURNED:
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+def _read_indexed(file: ImageFile) -> Raster:
+    """OpenCV gives only the colours of these, and not the indices."""
+    try:
+        file.load()
+    except (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error):
+        raise ImageError(_DAMAGED) from None
+    if file.mode == "1":
+        return Raster(np.asarray(file).astype(np.uint8), white=1)
+    mode = "RGBA" if file.has_transparency_data else "RGB"
+    file.apply_transparency()
+    colours = np.array(file.getpalette(mode), np.uint8).reshape(-1, len(mode))
+    return Raster(np.array(file), np.pad(colours, ((0, 256 - len(colours)), (0, 0))))
 
 
 def scaling_of(paths: Iterable[Path], workers: int | None = None) -> Scaling | None:

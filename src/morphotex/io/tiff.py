@@ -7,13 +7,14 @@ import numpy as np
 
 from morphotex.errors import ImageError
 from morphotex.io.limits import require_one_plane
+from morphotex.io.raster import Raster
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_WHITE_IS_ZERO, _GREY, _RGB = 0, 1, 2
+_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE = 0, 1, 2, 3
 
 
-def read_pixels(data: bytes) -> tuple[np.ndarray, int]:
-    """Return the grey or RGB pixels, with any alpha last, and the orientation that is still to be applied."""
+def read(data: bytes) -> Raster:
+    """Return the file's one picture, upright."""
     import tifffile
 
     try:
@@ -34,13 +35,13 @@ def read_pixels(data: bytes) -> tuple[np.ndarray, int]:
         ) from None
 
 
-def _decode(page: Any, data: bytes) -> tuple[np.ndarray, int]:
+def _decode(page: Any, data: bytes) -> Raster:
     orientation = page.tags.valueof("Orientation", 1)
-    if page.photometric not in (_WHITE_IS_ZERO, _GREY, _RGB):
+    if page.photometric not in (_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE):
         from imagecodecs import tiff_decode
 
-        # This converts palettes, CMYK, YCbCr and Lab. It mirrors as the orientation says, but never turns.
-        return tiff_decode(data, asrgb=True), {5: 5, 6: 7, 7: 5, 8: 7}.get(orientation, 1)
+        # This converts CMYK, YCbCr and Lab. It mirrors as the orientation says, but never turns.
+        return Raster(tiff_decode(data, asrgb=True)).upright({5: 5, 6: 7, 7: 5, 8: 7}.get(orientation, 1))
     colours = 3 if page.photometric == _RGB else 1
     alpha = len(page.extrasamples) == 1 and page.extrasamples[0] != 0
     if colours == 1 and page.samplesperpixel not in (1 + alpha, 3):
@@ -48,8 +49,13 @@ def _decode(page: Any, data: bytes) -> tuple[np.ndarray, int]:
     pixels = (
         np.moveaxis(page.asarray(maxworkers=1), 0, -1) if page.axes == "SYX" else page.asarray(maxworkers=1)
     )
-    if page.bitspersample < 8:
-        pixels = pixels.astype(np.uint8) * np.uint8(255 // (2**page.bitspersample - 1))
-    if page.photometric == _WHITE_IS_ZERO:
-        pixels = -pixels if pixels.dtype.kind == "f" else ~pixels
-    return pixels[..., : colours + 1 if alpha else 3] if pixels.ndim == 3 else pixels, orientation
+    pixels = pixels[..., : colours + 1 if alpha else 3] if pixels.ndim == 3 else pixels
+    palette = None
+    if page.photometric == _PALETTE:
+        palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+    return Raster(
+        pixels.astype(np.uint8) if pixels.dtype == bool else pixels,
+        palette,
+        white=2**page.bitspersample - 1 if page.bitspersample < 8 else None,
+        white_is_zero=page.photometric == _WHITE_IS_ZERO,
+    ).upright(orientation)
