@@ -15,6 +15,7 @@ from morphotex.errors import ConfigError, WorkspaceError, without_secrets
 from morphotex.executors.base import Answer, Item, in_order
 from morphotex.executors.local import limit_worker_threads, one_thread_each, worker_count
 from morphotex.hashing import package_hash
+from morphotex.installation import needs_extra
 from morphotex.parameters import Count, Positive
 
 _MUST_MATCH = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "opencv-python-headless", "optuna")
@@ -44,9 +45,7 @@ class DaskCluster:
         try:
             import distributed
         except ImportError:
-            raise ConfigError(
-                'compute=dask needs the dask extra. Install it with: pip install ".[dask]"'
-            ) from None
+            raise ConfigError(needs_extra("compute=dask", "dask")) from None
         with ExitStack() as stack:
             stack.enter_context(one_thread_each())
             try:

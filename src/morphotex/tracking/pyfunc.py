@@ -1,7 +1,7 @@
 """A saved model as an MLflow pyfunc. Stored models name this module, so it must stay where it is."""
 
 import base64
-from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
 from morphotex.config.catalog import Catalog
+from morphotex.installation import requirements
 from morphotex.model.bundle import load_bundle
 from morphotex.model.model import Model
 
@@ -29,8 +30,17 @@ def save_pyfunc(model: Model, bundle: Path, folder: Path) -> None:
         loader_module=__name__,
         data_path=str(bundle),
         mlflow_model=mlflow.models.Model(signature=signature),
-        pip_requirements=[f"morphotex=={version('morphotex')}"],
+        pip_requirements=requirements(_extras(model)),
     )
+
+
+def _extras(model: Model) -> list[str]:
+    """Return the extras with which the model does elsewhere what it does here."""
+    needed = {
+        "deep": any(stage.fingerprint() for stage in model.pipeline.descriptors.values()),
+        "dicom": not model.columns and find_spec("pydicom"),
+    }
+    return list(filter(needed.get, needed))
 
 
 class _Pyfunc:
