@@ -1,16 +1,16 @@
 """An image in its own units, a map of labels over one, and the adapter to what per-image stages take."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morphotex.pixels import Region, Scaling, checked_pixels, on_white, to_byte_scale
+from morphotex.pixels import Region, Scaling, checked_pixels, on_white, solid_alpha, to_byte_scale
+from morphotex.scaling import ValueRange, own_scaling, value_range
 
-#: The brightest value of unit floats and of 8-, 10-, 12-, 14- and 16-bit sensors.
-_FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
+#: No instrument measures this much. Programs mark "no data" with the far ends of the float types.
+_NO_DATA = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class Image:
         Millimetres between pixels along each spatial axis, if known.
     scaling : (float, float) or None
         The values that `standard` maps to 0 and 255; by default the smallest sensor range that fits.
+    missing : ndarray or None
+        True at the pixels that hold no measurement, such as padding. ``array`` has its lowest value there.
     """
 
     array: np.ndarray
@@ -32,38 +34,46 @@ class Image:
     spacing: tuple[float, ...] | None = None
     channels: tuple[str, ...] = ()
     scaling: Scaling | None = None
+    missing: np.ndarray | None = None
 
     @classmethod
     def of(
-        cls, array: ArrayLike, spacing: tuple[float, ...] | None = None, scaling: Scaling | None = None
+        cls,
+        array: ArrayLike,
+        spacing: tuple[float, ...] | None = None,
+        scaling: Scaling | None = None,
+        missing: np.ndarray | None = None,
     ) -> Self:
-        """Wrap grey or RGB pixels, compositing any alpha on white."""
-        pixels = np.require(_opaque(checked_pixels(array)), requirements=["C", "W"])
+        """Wrap grey or RGB pixels, with any alpha last."""
+        pixels, missing = _filled(np.asarray(array), missing)
+        pixels = np.require(opaque(checked_pixels(pixels)), requirements=["C", "W"])
         channels = ("red", "green", "blue") if pixels.ndim == 3 else ()
-        return cls(pixels, "YXC"[: pixels.ndim], spacing, channels, scaling)
+        return cls(pixels, "YXC"[: pixels.ndim], spacing, channels, scaling, missing)
+
+    def cut(self, window: tuple[slice, slice]) -> Self:
+        """Return a copy of some rows and columns, which keeps the whole image's scaling."""
+        return replace(
+            self,
+            array=self.array[window].copy(),
+            scaling=self.scaling or own_scaling(self.array),
+            missing=None if self.missing is None else self.missing[window].copy(),
+        )
 
     def standard(self) -> np.ndarray:
-        """Return the 0..255 array of `morphotex.pixels`, clipping what lies outside ``scaling``."""
+        """Return the 0..255 array of `morphotex.pixels`. What lies outside ``scaling`` is clipped."""
         if self.array.dtype == np.uint8:
             return self.array
-        image = to_byte_scale(self.array, self.scaling or self.own_scaling())
+        image = to_byte_scale(self.array, self.scaling or own_scaling(self.array))
+        if self.missing is not None:
+            image[self.missing] = 0
         return np.clip(image, 0, 255, out=image)
 
-    def own_scaling(self) -> Scaling:
-        """Return the scaling for an image that belongs to no data set of deep images."""
-        low, high = float(self.array.min()), float(self.array.max())
-        # Filtering makes floats overshoot the byte scale a little.
-        overshoots = low > -1 and 1 < high < 256
-        return (0, 255) if overshoots else _full_scale(low, high) or (low, high if high > low else low + 1)
-
-    def value_range(self) -> Scaling | None:
-        """Return the range of a deep image, less a few dead or hot pixels; None for an 8-bit one."""
-        if (raw := self.array).dtype == np.uint8:
+    def value_range(self) -> ValueRange | None:
+        """Return the range of a deep image's measurements; None for an 8-bit one."""
+        if self.array.dtype == np.uint8:
             return None
-        spare = min(raw.size // 4000, 16)
-        ordered = np.partition(raw, (spare, raw.size - 1 - spare), axis=None)
-        low, high = ordered[spare], ordered[-1 - spare]
-        return (float(low), float(high)) if low < high else (float(raw.min()), float(raw.max()))
+        measured = self.array if self.missing is None else self.array[~self.missing]
+        return value_range(measured) if measured.size else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,31 +96,24 @@ class LabelMap:
         return "nucleus" in self.names
 
 
-def choose_scaling(ranges: Iterable[Scaling | None]) -> Scaling | None:
-    """Return the one scaling for a data set, from each `Image.value_range`; None if all are 8-bit.
-
-    Data that fills half of a sensor's range gets that range, so that it reads like its 8-bit export.
-    Narrower data is stretched, to keep its contrast in the stages that round to bytes.
-    """
-    deep = [bounds for bounds in ranges if bounds is not None]
-    if not deep:
-        return None
-    low, high = float(min(low for low, _ in deep)), float(max(high for _, high in deep))
-    full = _full_scale(low, high)
-    if low == high:
-        return full or (low, low + 1)
-    return full if full and 2 * (high - low) >= full[1] else (low, high)
+def _filled(pixels: np.ndarray, missing: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the pixels with black where there is no measurement, and where that is."""
+    if pixels.dtype in (np.float32, np.float64) and pixels.ndim in (2, 3):
+        marked = np.atleast_3d((np.abs(pixels) >= _NO_DATA) & np.isfinite(pixels)).any(axis=2)
+        missing = marked if missing is None else missing | marked
+    if missing is None or not missing.any():
+        return pixels, None
+    filled = pixels.copy()
+    filled[missing] = 0 if pixels.dtype == np.uint8 or missing.all() else pixels[~missing].min()
+    return filled, missing
 
 
-def _full_scale(low: float, high: float) -> Scaling | None:
-    return next(((0.0, float(top)) for top in _FULL_SCALES if low >= 0 and high <= top), None)
-
-
-def _opaque(pixels: np.ndarray) -> np.ndarray:
+def opaque(pixels: np.ndarray) -> np.ndarray:
+    """Composite any alpha on white."""
     if pixels.ndim == 2 or pixels.shape[2] == 3:
         return pixels
     colour, alpha = pixels[..., :-1], pixels[..., -1:]
-    solid = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+    solid = solid_alpha(alpha)
     if alpha.min() < solid:
         if pixels.dtype == np.uint8:
             return on_white(pixels)

@@ -65,7 +65,26 @@ def checked_pixels(array: ArrayLike) -> np.ndarray:
         )
     if image.dtype.kind == "f" and not np.isfinite(image).all():
         raise ImageError("The image holds NaN or infinite values. Replace them with numbers.")
+    if image.shape[2:] in ((2,), (4,)) and image.itemsize > 1:
+        require_alpha(image[..., -1])
     return image.astype(np.uint8) * np.uint8(255) if image.dtype == np.bool_ else image
+
+
+def require_alpha(channel: np.ndarray) -> None:
+    """Refuse a last channel that holds a measurement, such as a dye. Alpha is uniform, or mostly opaque."""
+    shown = np.count_nonzero(channel)
+    opaque = np.count_nonzero(channel == solid_alpha(channel))
+    if 2 * opaque <= shown and not (shown and channel.min() == channel.max()):
+        raise ImageError(
+            "The image's last channel holds measurements and not transparency, and only grey or RGB is read. "
+            "Export one channel, or three as RGB."
+        )
+
+
+def solid_alpha(alpha: np.ndarray) -> float:
+    """Return the alpha of an opaque pixel. Deep types also carry 8- and 12-bit data."""
+    scales, top = (1,) * (alpha.dtype.kind == "f") + (255, 4095, 65535), alpha.max()
+    return next((scale for scale in scales if top <= scale), top)
 
 
 def _scaling(image: np.ndarray) -> Scaling:
@@ -89,10 +108,14 @@ def to_byte_scale(pixels: np.ndarray, scaling: Scaling) -> np.ndarray:
 
 def on_white(image: np.ndarray) -> np.ndarray:
     """Composite an image whose last channel is alpha, on the 0..255 scale, on white."""
-    opacity = image[..., -1:].astype(np.float32) / 255
-    flat = image[..., :-1] * opacity + 255 * (1 - opacity)
-    flat = flat[..., 0] if flat.shape[2] == 1 else flat
-    return to_bytes(flat) if image.dtype == np.uint8 else flat.astype(np.float32)
+    flat = np.empty_like(image[..., :-1], np.uint8 if image.dtype == np.uint8 else np.float32, order="C")
+    # Strips keep the floats small.
+    for top in range(0, len(image), step := max(2**18 // image.shape[1], 1)):
+        strip = image[top : top + step]
+        opacity = strip[..., -1:].astype(np.float32) / 255
+        mixed = strip[..., :-1] * opacity + 255 * (1 - opacity)
+        flat[top : top + step] = to_bytes(mixed) if image.dtype == np.uint8 else mixed
+    return flat[..., 0] if flat.shape[2] == 1 else flat
 
 
 def as_mask(array: ArrayLike, image: np.ndarray) -> np.ndarray:

@@ -12,9 +12,9 @@ from PIL import Image, ImageOps
 
 import morphotex.image
 from morphotex.errors import ImageError
-from morphotex.image import choose_scaling
 from morphotex.io.image_ref import Decoding, ImageRef
 from morphotex.io.images import decode_image, decode_pixels, decode_stored, image_size, scaling_of
+from morphotex.scaling import ValueRange, choose_scaling
 from tests.data.files import encoded, noise, write
 
 GREY, COLOUR = noise(), noise((24, 32, 3))
@@ -136,7 +136,7 @@ def test_a_deep_copy_reads_like_its_8_bit_original(deep):
     ],
 )
 def test_one_scaling_serves_a_data_set(ranges, scaling):
-    assert choose_scaling(ranges) == scaling
+    assert choose_scaling(bounds and ValueRange(*bounds) for bounds in ranges) == scaling
 
 
 def test_files_are_scaled_by_the_deep_ones_among_them(tmp_path):

@@ -4,14 +4,17 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from numpy.testing import assert_array_equal
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from morphotex.errors import ImageError
-from morphotex.io.images import decode_image, decode_pixels
+from morphotex.io.images import decode_image, decode_pixels, decode_stored, read_header
 from tests.data.files import encoded, noise
 
 DEEP = noise(top=4096, dtype=np.uint16)
+RAMP = np.arange(256, dtype=np.uint16) * 257
 
 
 def saved(pixels, **options):
@@ -52,12 +55,43 @@ def test_white_is_zero_is_inverted(pixels, white):
     assert_array_equal(decode_pixels(saved(pixels, photometric="miniswhite")), white - pixels)
 
 
-def test_a_thumbnail_is_not_a_page():
-    buffer = BytesIO()
-    with tifffile.TiffWriter(buffer) as file:
-        file.write(DEEP)
-        file.write(DEEP[::4, ::4], subfiletype=1)
-    assert_array_equal(decode_pixels(buffer.getvalue()), DEEP)
+@pytest.mark.parametrize("bits", [2, 4, 6, 10, 12, 14])
+def test_white_is_zero_is_inverted_within_the_stored_bits(bits):
+    white = 2**bits - 1
+    values = noise(top=white + 1, dtype=np.uint8 if bits < 8 else np.uint16)
+    stored = decode_stored(saved(values, photometric="miniswhite", bitspersample=bits))
+    assert_array_equal(stored.values, values)
+    assert_allclose(stored.pixels(), (white - values) * (255 / white if bits < 8 else 1), atol=0.99)
+
+
+def test_white_is_zero_leaves_alpha_alone():
+    pixels = np.dstack([noise(), np.full((24, 32), 255, np.uint8)])
+    data = saved(pixels, photometric="miniswhite", extrasamples=["unassalpha"])
+    assert_array_equal(decode_image(data).array, 255 - noise())
+
+
+def test_a_boolean_array_is_stored_as_it_was_written():
+    assert_array_equal(decode_stored(saved(noise() > 99)).values, noise() > 99)
+
+
+@pytest.mark.parametrize("place", ["after", "before", "above"])
+@pytest.mark.parametrize(
+    ("pixels", "photometric"),
+    [(DEEP, "minisblack"), (np.full((24, 32, 4), (55, 165, 225, 0), np.uint8), "separated")],
+)
+def test_a_thumbnail_is_neither_a_page_nor_the_picture(place, pixels, photometric):
+    picture = {"data": pixels, "photometric": photometric, "metadata": None}
+    thumbnail = {
+        "data": noise((6, 8, 3)),
+        "subfiletype": 1,
+        "subifds": int(place == "above"),
+        "metadata": None,
+    }
+    with tifffile.TiffWriter(buffer := BytesIO()) as file:
+        for page in (picture, thumbnail) if place == "after" else (thumbnail, picture):
+            file.write(**page)
+    assert_array_equal(decode_pixels(buffer.getvalue()), DEEP if pixels is DEEP else 255 - pixels[..., :3])
+    assert read_header(buffer.getvalue())[:2] == (24, 32)
 
 
 @pytest.mark.parametrize("options", [{}, {"imagej": True, "truncate": True}, {"truncate": True}])
@@ -94,3 +128,169 @@ def test_other_colour_models_and_jpeg_give_the_same_colour(mode, compression):
 def test_one_bit_is_black_and_white(compression):
     bits = noise() > 127
     assert_array_equal(decode_pixels(encoded(bits, "TIFF", compression=compression)), bits * 255)
+
+
+@given(
+    dtype=st.sampled_from(["u1", "u2", "i2", "u4", "i8", "f4", "f8"]),
+    shape=st.tuples(st.integers(5, 40), st.integers(5, 40)),
+    layout=st.sampled_from([None, "contig", "separate"]),
+    compression=st.sampled_from([None, "lzw", "zlib", "packbits", "zstd"]),
+    orientation=st.integers(1, 8),
+    options=st.fixed_dictionaries(
+        {"byteorder": st.sampled_from("<>"), "bigtiff": st.booleans()},
+        optional={"tile": st.just((16, 16)), "rowsperstrip": st.just(3)},
+    ),
+)
+def test_whatever_tifffile_writes_comes_back_upright(dtype, shape, layout, compression, orientation, options):
+    pixels = noise((*shape, 3) if layout else shape, orientation, 256 if dtype == "u1" else 30000, dtype)
+    data = saved(
+        pixels.transpose(2, 0, 1) if layout == "separate" else pixels,
+        photometric="rgb" if layout else "minisblack",
+        planarconfig=layout,
+        compression=compression,
+        extratags=[(274, "H", 1, orientation)],
+        **options,
+    )
+    mirrored = orientation in (2, 4, 5, 7)
+    turns = {1: 0, 2: 0, 3: 2, 4: 2, 5: 1, 6: 3, 7: 3, 8: 1}[orientation]
+    assert_array_equal(
+        decode_pixels(data), np.rot90(pixels[:, ::-1] if mirrored else pixels, turns), strict=True
+    )
+    rows, columns, nbytes, stated = read_header(data)
+    assert (rows, columns, stated) == (*shape, orientation)
+    assert nbytes >= pixels.nbytes
+
+
+@pytest.mark.parametrize("step", [1, 256, 257], ids=["8 bits", "high byte", "16 bits"])
+def test_a_colour_map_is_read_at_either_depth(step):
+    colours = noise((256, 3), seed=1)
+    data = saved(noise(), photometric="palette", colormap=colours.T.astype(np.uint16) * step)
+    assert_array_equal(decode_pixels(data), colours[noise()])
+
+
+def test_a_palette_may_come_with_alpha():
+    image = Image.fromarray(noise((24, 32, 3))).quantize(16).convert("PA")
+    image.putalpha(Image.fromarray(noise(seed=1)))
+    assert_array_equal(decode_pixels(encoded(image, "TIFF")), np.array(image.convert("RGBA")))
+
+
+@pytest.mark.parametrize("pixels", [noise(), DEEP])
+@pytest.mark.parametrize(
+    "table", [(0 * RAMP, RAMP, 0 * RAMP), (RAMP, RAMP // 2, RAMP[::-1])], ids=["green", "two hues"]
+)
+def test_an_imagej_lookup_table_does_not_tint_intensities(pixels, table):
+    assert_array_equal(
+        decode_pixels(saved(pixels, imagej=True, colormap=np.array(table))), pixels, strict=True
+    )
+
+
+def test_imagej_s_indexed_colour_keeps_its_colours():
+    colours = np.zeros((256, 3), np.uint8)
+    colours[:16] = noise((16, 3))
+    data = saved(noise(top=16), imagej=True, colormap=colours.T.astype(np.uint16) * 257)
+    assert_array_equal(decode_pixels(data), colours[noise(top=16)])
+
+
+def test_imagej_s_signed_values_are_shifted_back():
+    data = saved(DEEP + 31768, imagej=True, metadata={"cf": 0, "c0": -32768.0, "c1": 1.0})
+    assert_array_equal(decode_pixels(data), DEEP - 1000.0)
+
+
+@pytest.mark.parametrize(
+    ("options", "spacing"),
+    [
+        ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "um"}}, (0.0005, 0.00025)),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5}}, (0.0005, 0.00025)),
+        ({"ome": True}, None),
+        ({"imagej": True, "metadata": {"unit": "pixel"}}, None),
+        ({"resolution": (72, 72), "resolutionunit": "inch"}, None),
+    ],
+)
+def test_only_a_calibrated_file_has_a_spacing(options, spacing):
+    assert decode_image(saved(DEEP, **options)).spacing == spacing
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        saved(noise((24, 32, 4), top=4096, dtype=np.uint16)),
+        saved(noise((24, 32, 4), top=65536, dtype=np.uint16)),
+        saved(noise((24, 32, 4))),
+        saved(noise((24, 32, 4)).astype(np.float32) / 255, photometric="rgb"),
+        saved(np.dstack([DEEP, DEEP, DEEP, 0 * DEEP])),
+        saved(noise((24, 32, 4)), photometric="rgb", extrasamples=["unspecified"]),
+        saved(noise((24, 32, 4)), photometric="minisblack", planarconfig="contig"),
+        saved(noise((24, 32, 2)), photometric="minisblack", planarconfig="contig"),
+        saved(noise((24, 32, 6)), photometric="rgb", planarconfig="contig"),
+        saved(noise((4, 24, 32), top=4096, dtype=np.uint16), photometric="rgb", planarconfig="separate"),
+    ],
+    ids=lambda _: "",
+)
+def test_a_measured_channel_is_neither_dropped_nor_taken_for_alpha(data):
+    with pytest.raises(ImageError, match=r"channel.* Export one channel, or three as RGB"):
+        decode_image(data)
+
+
+@pytest.mark.parametrize("kind", ["unassalpha", "unspecified"])
+def test_an_opaque_fourth_channel_changes_nothing(kind):
+    colour = noise((24, 32, 3), top=4096, dtype=np.uint16)
+    data = saved(np.dstack([colour, np.full_like(DEEP, 65535)]), photometric="rgb", extrasamples=[kind])
+    assert_array_equal(decode_image(data).array, colour)
+
+
+def test_a_deep_cut_out_lies_on_its_brightest_value():
+    pixels = np.array([[[10, 20, 900, 65535], [0, 0, 0, 0]]], np.uint16)
+    assert decode_image(saved(pixels)).array.tolist() == [[[10, 20, 900], [900, 900, 900]]]
+
+
+def test_premultiplied_alpha_is_not_applied_twice():
+    data = saved(np.full((8, 8, 4), (100, 50, 0, 128), np.uint8), extrasamples=["assocalpha"])
+    assert_allclose(decode_image(data).array[0, 0], np.array([100, 50, 0]) + 127, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "declared"),
+    [
+        ("f4", -9999, "-9999"),
+        ("f4", np.nan, "nan"),
+        ("f4", -1.1, "-1.1"),
+        ("u2", 65535, "65535"),
+        ("f4", -3.4e38, None),
+        ("f8", 1.79e308, None),
+        ("f4", 9.96921e36, None),
+    ],
+)
+def test_no_data_is_black_and_no_part_of_the_range(dtype, fill, declared):
+    pixels = np.tile(np.array([100, 1000, 500], dtype), (8, 4))
+    pixels[2:5, 3:9] = fill
+    image = decode_image(saved(pixels, extratags=[(42113, "s", 0, declared)] if declared else []))
+    assert image.value_range()[:2] == (100, 1000)
+    assert_array_equal(image.standard() == 0, np.pad(np.ones((3, 6), bool), ((2, 3), (3, 3))))
+
+
+def test_a_transparency_mask_is_no_page_and_says_what_is_missing():
+    with tifffile.TiffWriter(buffer := BytesIO()) as file:
+        file.write(DEEP, metadata=None)
+        file.write(DEEP < 4000, photometric="mask", subfiletype=4, metadata=None)
+    assert_array_equal(decode_image(buffer.getvalue()).missing, DEEP >= 4000)
+
+
+def test_a_raw_sensor_mosaic_is_not_taken_for_grey():
+    with pytest.raises(ImageError, match="CFA"):
+        decode_pixels(saved(DEEP, photometric="cfa"))
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "YCbCr"])
+def test_a_damaged_jpeg_inside_is_refused(mode):
+    data = bytearray(encoded(Image.fromarray(noise((64, 64, 3))).convert(mode), "TIFF", compression="jpeg"))
+    data[400:402] = b"\xff\xd9"
+    with pytest.raises(ImageError, match="JPEG data is damaged"):
+        decode_pixels(bytes(data))
+
+
+@pytest.mark.parametrize("compression", [None, "lzw", "zlib", "packbits"])
+@pytest.mark.parametrize(("photometric", "channels"), [("rgb", 3), ("separated", 4)])
+def test_a_file_cut_among_its_pixels_is_refused(compression, photometric, channels):
+    data = saved(noise((64, 64, channels)), photometric=photometric, compression=compression, rowsperstrip=8)
+    with pytest.raises(ImageError, match="cut short"):
+        decode_pixels(data[: len(data) // 2])

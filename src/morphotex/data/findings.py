@@ -13,8 +13,8 @@ NoteKind = Literal[
 ReadingKind = Literal[
     "bad_box", "date_column", "empty_folder", "id_column", "label_mismatch", "limit_value", "missing_group",
     "missing_image", "missing_mask", "missing_value", "mixed_column", "no_region", "omitted_class",
-    "small_class", "thumbnails", "unannotated", "unlabelled", "unlisted", "unlocated", "unmatched_row",
-    "unreadable", "unseen_category", "unusable", "unused_mask", "unused_table",
+    "small_class", "spacing", "thumbnails", "unannotated", "unlabelled", "unlisted", "unlocated",
+    "unmatched_row", "unreadable", "unseen_category", "unusable", "unused_mask", "unused_table",
 ]
 #: These come from the audit and from training.
 StudyKind = Literal[

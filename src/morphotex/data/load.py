@@ -15,6 +15,7 @@ from morphotex.data.pairing import attach_masks, set_masks_aside
 from morphotex.data.regions.attach import attach_regions
 from morphotex.data.sample import Sample
 from morphotex.data.samples import notice, sample_path
+from morphotex.data.spacing import spacing_finding
 from morphotex.data.tables.training import read_table
 from morphotex.data.targets import Classes, Target
 from morphotex.data.templates import MaskTemplate
@@ -58,7 +59,8 @@ def read_dataset(
                 " of the names."
             )
             dataset = dataset.noting(Finding("thumbnails", message, thumbnails))
-        dataset = _with_printable_names(_describe_images(dataset, options, workers, labelled))
+        dataset = _describe_images(dataset, options, workers, labelled)
+        dataset = _with_printable_names(dataset.noting(spacing_finding(dataset, workers)))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files, target)
         dataset = classes.require_classes(classes.name_classes(dataset, options), options)

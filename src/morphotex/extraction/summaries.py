@@ -17,9 +17,9 @@ from morphotex.extraction.extractor import Extractor, Step, UnusableImagesError,
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.pipeline import OpenImage
 from morphotex.filters.geometry import resized
-from morphotex.image import choose_scaling
 from morphotex.io.images import scaling_of
-from morphotex.pixels import Scaling, to_bytes, to_grey, to_rgb
+from morphotex.pixels import to_bytes, to_grey, to_rgb
+from morphotex.scaling import ValueRange, choose_scaling, out_of_scale
 
 SIDE = 64
 GRID = 8
@@ -28,7 +28,7 @@ _RECORD = np.dtype(
     [
         ("shape", "<i4", 2),
         ("kind", "u1"),
-        ("range", "<f8", 2),
+        ("range", "<f8", 3),
         ("sums", "<f8", 2),
         ("levels", "<f4", 2),
         ("thumbnail", "u1", (SIDE, SIDE)),
@@ -39,14 +39,14 @@ _RECORD = np.dtype(
 _NO_STAGES = Recipe(task=Stage(name="none"), stages={})
 
 
-def summarise(image: np.ndarray, deep: Scaling | None = None) -> np.ndarray:
+def summarise(image: np.ndarray, deep: ValueRange | None = None) -> np.ndarray:
     """Return the record of an image in the standard form, as an array of one."""
     small = appearance.shrunk(image)
     grey, numbers = resized(to_grey(small), SIDE, SIDE), appearance.appearance(image, small)
     fields = (
         image.shape[:2],
         appearance.kind(small, numbers),
-        deep or (np.nan, np.nan),
+        deep or (np.nan, np.nan, False),
         (cv2.norm(image, cv2.NORM_L1), cv2.norm(image, cv2.NORM_L2SQR)),
         (grey.min(), grey.max()),
         cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX).round(),
@@ -64,7 +64,7 @@ class Summaries:
     ----------
     records : ndarray
         ``thumbnail`` is grey and stretched to 0..255 from its ``levels``; ``colours`` is a coarse RGB grid;
-        ``sums`` are of the pixels and their squares; ``range`` is NaN for an 8-bit image.
+        ``sums`` are of the pixels and their squares; ``range`` is a `ValueRange`, or NaN if 8-bit.
     causes : dict
         Why the images at some positions could not be read. Their records are zeros.
     """
@@ -109,11 +109,17 @@ def greys(records: np.ndarray) -> np.ndarray:
 def readable_images(extractor: Extractor, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
     """Leave out the files that cannot be decoded, and choose one scaling for any that are deep.
 
+    Files that would ruin that scaling are left out too, unless a model has given the data one already.
     Returns that data set, and the records of its files.
     """
     summaries = Summaries.of_files(extractor, dataset)
-    dataset, ranges = leave_out_failed(dataset, summaries.causes), summaries.readable()["range"].tolist()
-    if scaling := choose_scaling((low, high) for low, high in ranges if not np.isnan(low)):
+    dataset, records = leave_out_failed(dataset, summaries.causes), summaries.readable()
+    ranges = [None if np.isnan(bounds[0]) else ValueRange(*bounds) for bounds in records["range"].tolist()]
+    causes = out_of_scale(ranges)
+    if not dataset.decoding.scaling:
+        dataset = leave_out_failed(dataset, causes)
+    usual = (bounds for row, bounds in enumerate(ranges) if row not in causes)
+    if scaling := choose_scaling(usual) or choose_scaling(ranges):
         summaries = Summaries.of_files(extractor, dataset := dataset.with_scaling(scaling))
         dataset = leave_out_failed(dataset, summaries.causes)
     return dataset, summaries.readable()

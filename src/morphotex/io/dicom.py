@@ -1,25 +1,40 @@
 """DICOM pixels, and a stand-in for the patient's id. No other field of a file is passed on."""
 
 import hashlib
-from contextlib import suppress
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from morphotex.errors import ImageError, InputError
+from morphotex.installation import needs_extra
+from morphotex.io.dicom_units import interpreted, spacing
+from morphotex.io.dicom_values import stored_values
 from morphotex.io.limits import require_one_plane
-from morphotex.io.raster import Raster
+from morphotex.io.raster import Header, Raster
 
 #: How many of a file's first bytes `is_dicom` needs.
 PREAMBLE = 132
-_NO_READER = "Reading DICOM needs the dicom extra: pip install 'morphotex[dicom]'."
+#: With no preamble, a file starts at an early field of group 2 or 8: a tag, then a type or a short length.
+_FIRST_FIELD = re.compile(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|.\0\0\0)|\0\x08\0[\0-\x20][A-Z]{2}", re.DOTALL)
+#: How much a deflated file may hold beside its pixels.
+_MAX_FIELD_BYTES = 2**24
+_COLOUR_MODELS = (
+    *("MONOCHROME1", "MONOCHROME2", "PALETTE COLOR", "RGB"),
+    *("YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT"),
+)
 
 
 def is_dicom(start: bytes) -> bool:
     """Tell a DICOM file by its first bytes; scanners often give it no suffix."""
+    return _has_preamble(start) or bool(_FIRST_FIELD.match(start))
+
+
+def _has_preamble(start: bytes) -> bool:
     return start[PREAMBLE - 4 : PREAMBLE] == b"DICM"
 
 
@@ -27,46 +42,84 @@ def _pydicom(failure: type[InputError]) -> ModuleType:
     try:
         import pydicom
     except ImportError:
-        raise failure(_NO_READER) from None
+        raise failure(needs_extra("Reading DICOM", "dicom")) from None
     return pydicom
+
+
+@contextmanager
+def _failing_with(message: str) -> Iterator[None]:
+    """pydicom's own messages can quote a field's value, so none is repeated."""
+    try:
+        yield
+    except ImageError:
+        raise
+    except Exception:
+        raise ImageError(message) from None
+
+
+def read_header(data: bytes) -> Header:
+    return _open(data, with_pixels=False)[1]
 
 
 def read(data: bytes) -> Raster:
     """Return the file's one frame."""
+    file = _open(data, with_pixels=True)[0]
+    if file.get("PhotometricInterpretation") not in _COLOUR_MODELS:
+        raise ImageError("The DICOM file's colour model is retired or not stated. Export it as grey or RGB.")
+    syntax = file.file_meta.TransferSyntaxUID
+    with _failing_with(
+        f"The DICOM pixels ({syntax.name}) are damaged or have no decoder. Export it again, uncompressed."
+    ):
+        return interpreted(stored_values(file), file)
+
+
+def _open(data: bytes, *, with_pixels: bool) -> tuple[Any, Header]:
     pydicom = _pydicom(ImageError)
-    # pydicom's own messages can quote a field's value, so none is repeated.
-    try:
-        header = pydicom.dcmread(BytesIO(data))
-        size = int(header.Columns), int(header.Rows), int(header.get("NumberOfFrames") or 1)
-        syntax = header.file_meta.TransferSyntaxUID
-    except Exception:
-        raise ImageError("The DICOM file is damaged or holds no image. Export it again.") from None
-    require_one_plane(*size)
-    spacing = None
-    with suppress(TypeError, ValueError):
-        spacing = tuple(map(float, header.get("PixelSpacing")))
-    try:
-        pixels = _in_units(header, header.pixel_array)
-        return Raster(header.pixel_array, to_units=lambda _: pixels, spacing=spacing)
-    except Exception:
-        advice = "Install pylibjpeg[all], or export it" if syntax.is_compressed else "Export it again,"
-        raise ImageError(
-            f"The DICOM pixels ({syntax.name}) are damaged or have no decoder. {advice} uncompressed."
-        ) from None
+    with _failing_with("The DICOM file is damaged or holds no image. Export it again."):
+        if deflated := _deflated_fields(data):
+            # pydicom would inflate it without a limit. What comes out is a file with no preamble.
+            data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(deflated, _MAX_FIELD_BYTES)
+            if with_pixels and len(data) == _MAX_FIELD_BYTES:
+                limit = _MAX_FIELD_BYTES + _header(_parsed(pydicom, data, with_pixels=False)).nbytes
+                data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(deflated, limit)
+        file = _parsed(pydicom, data, with_pixels=with_pixels)
+        return file, _header(file)
 
 
-def _in_units(header: Any, pixels: np.ndarray) -> np.ndarray:
-    from pydicom.pixels import apply_color_lut, apply_modality_lut
+def _deflated_fields(data: bytes) -> bytes | None:
+    from pydicom.filereader import read_dataset
+    from pydicom.uid import DeflatedExplicitVRLittleEndian as deflated
 
-    if header.PhotometricInterpretation == "PALETTE COLOR":
-        return apply_color_lut(pixels, header)
-    if header.PhotometricInterpretation == "MONOCHROME1":
-        # Mirrored within the stored range, the values land where MONOCHROME2 would have put them.
-        pixels = (2**header.BitsStored - 1) - pixels if pixels.dtype.kind == "u" else -1 - pixels
-    unchanged = (header.get("RescaleSlope") or 1, header.get("RescaleIntercept") or 0) == (1, 0)
-    if unchanged and "ModalityLUTSequence" not in header:
-        return pixels
-    return apply_modality_lut(pixels, header).astype(np.float32)
+    if deflated.encode() not in data[:_MAX_FIELD_BYTES]:
+        return None
+    stream = BytesIO(data)
+    stream.seek(PREAMBLE * _has_preamble(data))
+    meta = read_dataset(stream, False, True, stop_when=lambda tag, *_: tag.group != 2)
+    return stream.read() if meta.get("TransferSyntaxUID") == deflated else None
+
+
+def _parsed(pydicom: ModuleType, data: bytes, *, with_pixels: bool) -> Any:
+    file = pydicom.dcmread(BytesIO(data), force=True, stop_before_pixels=not with_pixels)
+    if not file.file_meta.get("TransferSyntaxUID"):
+        is_implicit, is_little_endian = file.original_encoding
+        explicit = pydicom.uid.ExplicitVRLittleEndian if is_little_endian else pydicom.uid.ExplicitVRBigEndian
+        file.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian if is_implicit else explicit
+    return file
+
+
+def _header(file: Any) -> Header:
+    rows, columns = int(file.Rows), int(file.Columns)
+    require_one_plane(columns, rows, int(file.get("NumberOfFrames") or 1))
+    # Grey is rescaled to floats, and a palette gives three channels of 16 bits.
+    depth = min(-(-file.BitsAllocated // 8), 8)
+    is_grey = str(file.get("PhotometricInterpretation")).startswith("MONOCHROME")
+    return Header(rows, columns, rows * columns * (max(depth, 4) if is_grey else 3 * max(depth, 2)))
+
+
+def pixel_spacing(path: Path) -> tuple[float, ...] | None:
+    with suppress(Exception):  # Decoding reports a damaged file, or a missing reader.
+        return spacing(_pydicom(InputError).dcmread(path, stop_before_pixels=True, force=True))
+    return None
 
 
 def identifiers(path: Path) -> tuple[str, str]:
@@ -74,7 +127,7 @@ def identifiers(path: Path) -> tuple[str, str]:
     pydicom = _pydicom(InputError)
     try:
         header = pydicom.dcmread(
-            path, specific_tags=["PatientID", "StudyInstanceUID"], stop_before_pixels=True
+            path, specific_tags=["PatientID", "StudyInstanceUID"], stop_before_pixels=True, force=True
         )
         patient, study = str(header.get("PatientID") or ""), str(header.get("StudyInstanceUID") or "")
     except Exception:  # Decoding reports a damaged file.

@@ -60,8 +60,7 @@ class ImageRef:
         if image.array[window].size == 0:
             rows, columns = image.array.shape[:2]
             raise ImageError(f"The region lies outside the {columns} x {rows} image.")
-        crop = replace(image, array=image.array[window].copy(), scaling=image.scaling or image.own_scaling())
-        return crop, mask and replace(mask, array=mask.array[window].copy())
+        return image.cut(window), mask and replace(mask, array=mask.array[window].copy())
 
     def pixels(self, decoding: Decoding) -> np.ndarray:
         """Return the image alone, in the standard form."""

@@ -15,5 +15,5 @@ def require_one_plane(columns: int, rows: int, pages: int) -> None:
     if pages > 1:
         raise ImageError(
             f"The file holds {pages} pages or frames, and a sample is one image. "
-            "Export a projection, or each page as a file in a folder named for its patient."
+            "Export one channel or a projection, or each page as a file in a folder named for its patient."
         )

@@ -2,12 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 #: The EXIF and TIFF orientations that swap rows and columns.
 TRANSPOSED = (5, 6, 7, 8)
+
+
+class Header(NamedTuple):
+    """What is known of an image before it is decoded. ``rows`` and ``columns`` are as stored."""
+
+    rows: int
+    columns: int
+    #: The size of the decoded samples, with any palette looked up.
+    nbytes: int
+    #: As EXIF and TIFF number it; 1 is upright.
+    orientation: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +33,8 @@ class Raster:
         An 8-bit RGB or RGBA row for every index in ``values``.
     white : int or None
         The largest value that the file can store, where that is less than its type's.
-    to_units : callable or None
-        Maps ``values`` to what was measured, such as Hounsfield units.
+    to_pixels : callable or None
+        The format's own map from ``values`` to `pixels`, such as a rescale to Hounsfield units.
     missing : ndarray or None
         True at the pixels that are declared to hold no measurement.
     spacing : tuple of float or None
@@ -34,7 +45,7 @@ class Raster:
     palette: np.ndarray | None = None
     white: int | None = None
     white_is_zero: bool = False
-    to_units: Callable[[np.ndarray], np.ndarray] | None = None
+    to_pixels: Callable[[np.ndarray], np.ndarray] | None = None
     missing: np.ndarray | None = None
     spacing: tuple[float, ...] | None = None
 
@@ -42,21 +53,36 @@ class Raster:
         """Apply an EXIF or TIFF orientation."""
         if orientation == 1:
             return self
-        missing = None if self.missing is None else _upright(self.missing, orientation)
-        return replace(self, values=_upright(self.values, orientation), missing=missing)
+        return replace(
+            self,
+            values=_upright(self.values, orientation),
+            missing=None if self.missing is None else _upright(self.missing, orientation),
+            spacing=self.spacing[::-1] if self.spacing and orientation in TRANSPOSED else self.spacing,
+        )
 
     def pixels(self) -> np.ndarray:
         """Return grey or RGB values with bright as the high end, and any alpha last."""
-        if self.to_units:
-            return self.to_units(self.values)
+        if self.to_pixels:
+            return self.to_pixels(self.values)
         if self.palette is not None:
-            return self.palette[self.values]
-        pixels = self.values
+            return self.palette.take(self.values, axis=0)
+        pixels = _inverted(self.values, self.white) if self.white_is_zero else self.values
         if self.white and self.white < 255:
-            pixels = np.rint(pixels * (255 / self.white)).astype(np.uint8)
-        if self.white_is_zero:
-            pixels = -pixels if pixels.dtype.kind == "f" else ~pixels
+            return (np.arange(self.white + 1) * 255 // self.white).astype(np.uint8).take(pixels, mode="clip")
         return pixels
+
+
+def covering(palette: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Lengthen a palette that ends before the largest index with black, as viewers do."""
+    black = np.array([0, 0, 0, 255], np.uint8)[: palette.shape[1]]
+    return np.vstack([palette, np.tile(black, (max(int(indices.max()) + 1 - len(palette), 0), 1))])
+
+
+def _inverted(values: np.ndarray, white: int | None) -> np.ndarray:
+    inverted = white - values if white else -values if values.dtype.kind == "f" else ~values
+    if values.shape[2:] in ((2,), (4,)):
+        inverted[..., -1] = values[..., -1]
+    return inverted
 
 
 def _upright(array: np.ndarray, orientation: int) -> np.ndarray:

@@ -1,32 +1,71 @@
 """TIFF, where instruments put stacks, pyramids, planes, floats and inverted greys."""
 
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from morphotex.errors import ImageError
+from morphotex.io import jpeg, tiff_metadata
 from morphotex.io.limits import require_one_plane
-from morphotex.io.raster import Raster
+from morphotex.io.raster import Header, Raster, covering
+from morphotex.pixels import require_alpha, solid_alpha
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE = 0, 1, 2, 3
+_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
+_COLOURS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3}
+_PREMULTIPLIED, _ALPHA = 1, 2
+#: JPEG and JPEG 2000, under their several numbers.
+_JPEG = (7, 33003, 33004, 33005, 33007, 34712, 34892)
+
+
+def read_header(data: bytes) -> Header:
+    with _opened(BytesIO(data)) as page:
+        channels = 4 if page.photometric not in (_WHITE_IS_ZERO, _GREY, _RGB) else page.samplesperpixel
+        pixels = max(page.imagelength * page.imagewidth, page.tilelength * page.tilewidth)
+        return Header(
+            page.imagelength, page.imagewidth, pixels * channels * page.dtype.itemsize, _orientation(page)
+        )
 
 
 def read(data: bytes) -> Raster:
     """Return the file's one picture, upright."""
+    with _opened(BytesIO(data)) as page:
+        _require_sound_segments(page, data)
+        values = _converted(page, data) if page.photometric in (_CMYK, _YCBCR, _LAB) else _samples(page)
+        palette, bits = _palette(page, values), int(np.max(page.bitspersample))
+        if palette is not None and values.ndim == 3:
+            values, palette = np.dstack([palette[values[..., 0]], values[..., 1]]), None
+        is_narrow = values.dtype.kind == "u" and bits % 8 and isinstance(page.bitspersample, int)
+        return Raster(
+            values,
+            palette,
+            white=2**bits - 1 if is_narrow else None,
+            white_is_zero=page.photometric == _WHITE_IS_ZERO,
+            to_pixels=tiff_metadata.measured(page, values, palette),
+            missing=_missing(page, values),
+            spacing=tiff_metadata.spacing(page),
+        ).upright(_orientation(page))
+
+
+def pixel_spacing(path: Path) -> tuple[float, ...] | None:
+    with suppress(ImageError), _opened(path) as page:
+        return tiff_metadata.spacing(page)
+    return None
+
+
+@contextmanager
+def _opened(source: BytesIO | Path) -> Iterator[Any]:
+    """Give the page that holds the picture."""
     import tifffile
 
     try:
-        with tifffile.TiffFile(BytesIO(data)) as file:
-            page = file.pages.first
-            # Thumbnails and the levels of a pyramid are further pages of the same picture.
-            pages = 1 + sum(not other.aspage().is_reduced for other in file.pages[1:])
-            # Some programs put a whole stack behind one page. An OME series also counts other files' planes.
-            planes = 1 if file.is_ome else file.series[0].size // page.size
-            pages = max(pages, planes, page.imagedepth)
-            require_one_plane(page.imagewidth, page.imagelength, pages)
-            return _decode(page, data)
+        with tifffile.TiffFile(source) as file:
+            yield _checked(_main_page(file))
     except ImageError:
         raise
     except Exception as error:  # A damaged file can fail anywhere in the decoder.
@@ -35,27 +74,112 @@ def read(data: bytes) -> Raster:
         ) from None
 
 
-def _decode(page: Any, data: bytes) -> Raster:
-    orientation = page.tags.valueof("Orientation", 1)
-    if page.photometric not in (_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE):
-        from imagecodecs import tiff_decode
+def _main_page(file: Any) -> Any:
+    first = file.pages.first
+    pages = [page.aspage() for page in file.pages]
+    if first.is_reduced:  # A thumbnail may come first, with the picture behind or below it.
+        pages += first.pages or ()
+    pictures = [page for page in pages if not page.is_mask] or pages
+    full = [page for page in pictures if not page.is_reduced]
+    page = max(full or pictures, key=lambda page: page.imagelength * page.imagewidth)
+    # Some programs put a whole stack behind one page. An OME series also counts other files' planes.
+    planes = 1 if file.is_ome or page is not first else file.series[0].size // page.size
+    count = max(len(full), planes, page.imagedepth)
+    require_one_plane(max(page.imagewidth, page.tilewidth), max(page.imagelength, page.tilelength), count)
+    return page
 
-        # This converts CMYK, YCbCr and Lab. It mirrors as the orientation says, but never turns.
-        return Raster(tiff_decode(data, asrgb=True)).upright({5: 5, 6: 7, 7: 5, 8: 7}.get(orientation, 1))
-    colours = 3 if page.photometric == _RGB else 1
-    alpha = len(page.extrasamples) == 1 and page.extrasamples[0] != 0
-    if colours == 1 and page.samplesperpixel not in (1 + alpha, 3):
-        raise ImageError(f"The file holds {page.samplesperpixel} channels. Export one channel, or RGB.")
-    pixels = (
-        np.moveaxis(page.asarray(maxworkers=1), 0, -1) if page.axes == "SYX" else page.asarray(maxworkers=1)
-    )
-    pixels = pixels[..., : colours + 1 if alpha else 3] if pixels.ndim == 3 else pixels
-    palette = None
-    if page.photometric == _PALETTE:
-        palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
-    return Raster(
-        pixels.astype(np.uint8) if pixels.dtype == bool else pixels,
-        palette,
-        white=2**page.bitspersample - 1 if page.bitspersample < 8 else None,
-        white_is_zero=page.photometric == _WHITE_IS_ZERO,
-    ).upright(orientation)
+
+def _checked(page: Any) -> Any:
+    if page.photometric not in _COLOURS:
+        name = getattr(page.photometric, "name", page.photometric)
+        raise ImageError(
+            f"The TIFF's samples are {name}, not grey or colour values. Export it as grey or RGB."
+        )
+    if page.samplesperpixel > (4 if page.photometric != _CMYK else 5):
+        raise _too_many_channels(page.samplesperpixel)
+    return page
+
+
+def _too_many_channels(count: int) -> ImageError:
+    return ImageError(f"The file holds {count} channels. Export one channel, or three as RGB.")
+
+
+def _orientation(page: Any) -> int:
+    return int(orientation) if (orientation := page.tags.valueof("Orientation")) in range(1, 9) else 1
+
+
+def _require_sound_segments(page: Any, data: bytes) -> None:
+    if page.compression not in _JPEG or page.jpegheader:
+        return
+    size = (page.tilelength, page.tilewidth) if page.is_tiled else (page.imagelength, page.imagewidth)
+    for start, length in zip(page.dataoffsets, page.databytecounts, strict=True):
+        if stream := data[start : start + length]:
+            jpeg.require_sound(page.jpegtables[:-2] + stream[2:] if page.jpegtables else stream, *size)
+
+
+def _converted(page: Any, data: bytes) -> np.ndarray:
+    """Return CMYK, YCbCr or Lab as RGB."""
+    from imagecodecs import tiff_decode
+
+    # libtiff would fill in what is missing.
+    if max(np.add(page.dataoffsets, page.databytecounts)) > len(data):
+        raise EOFError("its pixels end early")
+    # It is pointed at the page through the file's header.
+    layout = page.parent.tiff
+    pointer = struct.pack(layout.offsetformat, page.offset)
+    rgba = tiff_decode(data[: len(pointer)] + pointer + data[2 * len(pointer) :], asrgb=True)
+    # It mirrors as the orientation says but never transposes, so that is undone.
+    return Raster(rgba[..., :3]).upright((_orientation(page) - 1) % 4 + 1).values
+
+
+def _samples(page: Any) -> np.ndarray:
+    """Return the grey, RGB or index channels, and any alpha."""
+    values = page.asarray(maxworkers=1)
+    values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else values
+    values = values.astype(np.uint8) if values.dtype == bool else values
+    if values.ndim == 2:
+        return values
+    count, kind = values.shape[2], page.extrasamples[-1] if page.extrasamples else 0
+    if count == 3 and not kind:
+        return values
+    colour, extra = values[..., :-1], values[..., -1]
+    if count - 1 != _COLOURS[page.photometric]:
+        raise _too_many_channels(count)
+    if kind == _PREMULTIPLIED:
+        return _straight(values)
+    if kind == _ALPHA:
+        # tifffile declares any fourth channel to be alpha, unless it is told otherwise.
+        if values.itemsize > 1 or page.software == "tifffile.py":
+            require_alpha(extra)
+        return values
+    if extra.min() < extra.max():
+        raise _too_many_channels(count)
+    return colour[..., 0] if count == 2 else colour
+
+
+def _straight(premultiplied: np.ndarray) -> np.ndarray:
+    solid = solid_alpha(premultiplied[..., -1])
+    colour, opacity = premultiplied[..., :-1], premultiplied[..., -1:] / np.float32(solid)
+    divided = colour / np.where(opacity > 0, opacity, 1)
+    colour[:] = divided if colour.dtype.kind == "f" else np.rint(divided).clip(0, solid)
+    return premultiplied
+
+
+def _palette(page: Any, values: np.ndarray) -> np.ndarray | None:
+    if page.photometric != _PALETTE:
+        return None
+    # The entries should span 16 bits, and some programs write 8.
+    colours = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+    return covering(colours.astype(np.uint8), values)
+
+
+def _missing(page: Any, values: np.ndarray) -> np.ndarray | None:
+    """Return what a transparency mask or GDAL's no-data value excludes."""
+    for other in (each.aspage() for each in page.parent.pages):
+        if other.is_mask and other.offset != page.offset and other.shape == values.shape[:2]:
+            return other.asarray(maxworkers=1) == 0
+    if not (text := page.tags.valueof("GDAL_NODATA", "").strip()):
+        return None
+    with np.errstate(over="ignore"):
+        missing = np.isnan(values) if np.isnan(nodata := float(text.replace(",", "."))) else values == nodata
+    return missing if missing.ndim == 2 else missing.all(axis=2)

@@ -1,0 +1,119 @@
+"""What a DICOM frame's stored values mean (PS3.3 C.7.5.1, C.7.6.3, C.7.6.16 and C.11)."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from morphotex.io.raster import Raster
+from morphotex.scaling import BELOW_AIR
+
+_CENTIMETRES = 3
+
+
+def interpreted(values: np.ndarray, file: Any) -> Raster:
+    """Pair stored values with their meaning. The viewing window is no part of it."""
+    raster = Raster(values, spacing=spacing(file))
+    if file.PhotometricInterpretation == "PALETTE COLOR":
+        return _with_palette(raster, file)
+    if values.ndim == 3:
+        return raster
+    # INVERSE normally restates MONOCHROME1, so the two make one inversion.
+    inverse = file.PhotometricInterpretation == "MONOCHROME1" or file.get("PresentationLUTShape") == "INVERSE"
+    pixels = _in_units(values, file, inverse)
+    raster = replace(raster, white_is_zero=inverse, missing=_padding(values, pixels, file))
+    if pixels.dtype == np.uint8 and file.BitsStored < 8:
+        return replace(raster, white=2**file.BitsStored - 1)
+    return replace(raster, to_pixels=lambda _: pixels)
+
+
+def _functional_group(file: Any, name: str) -> Any:
+    """Return where an enhanced object keeps some fields for its frame; other objects keep them at the top."""
+    for sequence in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
+        if (groups := file.get(sequence)) and (items := groups[0].get(name)):
+            return items[0]
+    return file
+
+
+def _in_units(values: np.ndarray, file: Any, inverse: bool) -> np.ndarray:
+    """Apply the Modality LUT or the rescale. An inversion mirrors the result within its possible range."""
+    fields = _functional_group(file, "PixelValueTransformationSequence")
+    if tables := fields.get("ModalityLUTSequence"):
+        descriptor = tables[0].LUTDescriptor
+        pixels = _look_up(values, descriptor, tables[0].LUTData, file).astype(np.float32)
+        return (2 ** descriptor[2] - 1) - pixels if inverse else pixels
+    if inverse:
+        kind = values.dtype.kind
+        values = (2**file.BitsStored - 1) - values if kind == "u" else ~values if kind == "i" else -values
+    slope = float(fields.get("RescaleSlope") or file.get("DoseGridScaling") or 1)
+    intercept = float(fields.get("RescaleIntercept") or 0)
+    if (slope, intercept) == (1, 0):
+        return values
+    return (values.astype(np.float64) * slope + intercept).astype(np.float32)
+
+
+def _look_up(values: np.ndarray, descriptor: Any, entries: Any, file: Any) -> np.ndarray:
+    count, first, _ = descriptor
+    count = count % 2**16 or 2**16
+    if isinstance(entries, bytes):
+        order = "<" if file.file_meta.TransferSyntaxUID.is_little_endian else ">"
+        words = np.frombuffer(entries, f"{order}u2").astype("<u2")
+        entries = words if len(words) >= count else words.view(np.uint8)
+    table = np.atleast_1d(entries)[:count]
+    return table.take(values.astype(np.int32) - _as_sample(first, values), mode="clip")
+
+
+def _as_sample(number: float, values: np.ndarray) -> float:
+    """Writers often give a signed sample's value as the unsigned number with the same bits."""
+    return number - 2**16 if values.dtype == np.int16 and number >= 2**15 else number
+
+
+def _with_palette(raster: Raster, file: Any) -> Raster:
+    from pydicom.pixels import apply_color_lut
+
+    def colours(values: np.ndarray) -> np.ndarray:
+        if "RedPaletteColorLookupTableData" not in file:
+            return apply_color_lut(values, file)[..., :3]
+        tables = (file[f"{colour}PaletteColorLookupTableData"].value for colour in ("Red", "Green", "Blue"))
+        descriptor = file.RedPaletteColorLookupTableDescriptor
+        return np.stack([_look_up(values, descriptor, table, file) for table in tables], axis=-1)
+
+    every = colours(np.arange(2**file.BitsStored).astype(raster.values.dtype))
+    palette = (every >> 8 if every.max() > 255 else every).astype(np.uint8)
+    return replace(raster, palette=palette if raster.values.dtype.kind == "u" else None, to_pixels=colours)
+
+
+def _padding(values: np.ndarray, pixels: np.ndarray, file: Any) -> np.ndarray | None:
+    prefix = {"float32": "Float", "float64": "DoubleFloat"}.get(values.dtype.name, "")
+    stated = (file.get(f"{prefix}PixelPadding{name}") for name in ("Value", "RangeLimit"))
+    if not (ends := [_as_sample(end, values) for end in stated if isinstance(end, int | float)]):
+        return None
+    if np.isnan(ends).any():
+        return np.isnan(values)
+    low, high = min(ends), max(ends)
+    padding = (values >= low) & (values <= high)
+    # Some scanners state a value in the midst of the data, such as 0 for signed CT, which is water.
+    if min((values < low).mean(), (values > high).mean()) > 0.01:
+        padding[:] = False
+    # Lossy compression and resampling smear the value, and some scanners state it rescaled.
+    return padding | (pixels <= BELOW_AIR) if file.get("Modality") == "CT" else padding
+
+
+def spacing(file: Any) -> tuple[float, ...] | None:
+    """Return the millimetres between rows and between columns: in the patient, or else at the detector."""
+    with suppress(TypeError, ValueError):
+        regions = {
+            (10 * abs(region.get("PhysicalDeltaY")), 10 * abs(region.get("PhysicalDeltaX")))
+            for region in file.get("SequenceOfUltrasoundRegions") or ()
+            if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
+        }
+        rows, columns = map(
+            float,
+            _functional_group(file, "PixelMeasuresSequence").get("PixelSpacing")
+            or file.get("ImagerPixelSpacing")
+            or file.get("NominalScannedPixelSpacing")
+            or (regions.pop() if len(regions) == 1 else ()),
+        )
+        return (rows, columns) if min(rows, columns) > 0 else None
+    return None
