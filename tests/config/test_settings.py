@@ -116,3 +116,40 @@ def test_an_experiment_is_read_as_people_save_it(tmp_path, name, content):
     (tmp_path / "experiments" / name).write_bytes(content)
     stage = one("experiment=mine", catalog=Catalog(tmp_path)).recipe.stage("descriptor")
     assert (stage.name, stage.params["radius"]) == ("lbp", 2)
+
+
+@pytest.mark.parametrize(
+    ("override", "value"),
+    [
+        ("data.classes={bénin:b,злокачественный:maligne é}", {"bénin": "b", "злокачественный": "maligne é"}),
+        ("data.classes={1.10:01,1.1:1e3,true:NaN}", {"1.10": "01", "1.1": "1e3", "true": "NaN"}),
+        (
+            "data.classes={\"Crohn's (CD)\":'a, b', '1,000':_U000041}",
+            {"Crohn's (CD)": "a, b", "1,000": "_U000041"},
+        ),
+        ("data.omit=[良性,2.50,False,'a,b']", ["良性", "2.50", "False", "a,b"]),
+        ("data.label=Größe_µm", "Größe_µm"),
+        ("data.label=null", None),
+        ("data.smallest_class=12", 12),
+    ],
+)
+def test_names_in_an_override_are_text_in_any_script(override, value):
+    assert one(override).data.params[override[5:].partition("=")[0]] == value
+
+
+@pytest.mark.parametrize("name", ["größe", "данные 2", "2024", "it's"])
+def test_a_config_file_may_have_any_name_and_its_class_names_are_text(tmp_path, name):
+    (tmp_path / "conf/data").mkdir(parents=True)
+    (tmp_path / "experiments").mkdir()
+    text = "classes:\n  yes: 1.10\n  010: no\nomit: [off, 2.50]\npositive: true\ninfer_groups: no\n"
+    (tmp_path / f"conf/data/{name}.yaml").write_text(text, "utf-8")
+    (tmp_path / "experiments/étude.yaml").write_text(f"defaults:\n  - override /data: {name!r}\n", "utf-8")
+    expected = {
+        "classes": {"yes": "1.10", "010": "no"},
+        "omit": ["off", "2.50"],
+        "positive": "true",
+        "infer_groups": False,
+    }
+    for override in (f'data="{name}"' if "'" in name else f"data={name}", "experiment=étude"):
+        data = one(override, catalog=Catalog(tmp_path)).data
+        assert (data.name, data.params) == (name, expected)

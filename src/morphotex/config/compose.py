@@ -9,11 +9,13 @@ from typing import Any, cast
 
 import hydra
 import yaml
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from morphotex.config.catalog import Catalog, config_text
+from morphotex.config.catalog import BUILT_IN, Catalog, config_text
+from morphotex.config.overrides import NAMING
 from morphotex.config.recipe import CHAINED_GROUPS
 from morphotex.errors import ConfigError
 
@@ -49,7 +51,8 @@ class Composer:
             raise ConfigError(
                 f"Options of '{group}' cannot be joined. To try each: {group}={','.join(names)}."
             )
-        return f"[{','.join(names)}]" if len(names) > 1 else next(iter(names), "none")
+        quoted = [QuotedString(name, Quote.single).with_quotes() for name in names or ["none"]]
+        return f"[{','.join(quoted)}]" if len(names) > 1 else quoted[0]
 
     def _compose(self, overrides: list[str]) -> dict[str, Any]:
         try:
@@ -74,6 +77,37 @@ class Composer:
                 copy.parent.mkdir(exist_ok=True)
                 # Without this header an experiment could change nothing, so it need not be typed.
                 header = "# @package _global_\n" if path.startswith("experiment/") else ""
-                copy.write_text(header + config_text(file), encoding="utf-8", newline="")
+                text = config_text(file)
+                if not file.is_relative_to(BUILT_IN / "conf"):
+                    text = _with_names_as_text(text, in_data=path.startswith("data/"))
+                copy.write_text(header + text, encoding="utf-8", newline="")
             with hydra.initialize_config_dir(overlay, version_base="1.3"):
                 yield
+
+
+def _with_names_as_text(text: str, *, in_data: bool) -> str:
+    """Keep the names of classes and columns as they are typed: YAML would make False of no, and 8 of 010."""
+    try:
+        document = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError:
+        return text  # It is reported if it is used.
+    sections = [document] if in_data else _entries(document, "data")
+    names = (node for section in sections for entry in _entries(section, *NAMING) for node in _scalars(entry))
+    starts = {node.start_mark.index for node in names if node.tag.endswith((":bool", ":int", ":float"))}
+    for start in sorted(starts, reverse=True):
+        text = text if text[start] == "!" else f"{text[:start]}!!str {text[start:]}"
+    return text
+
+
+def _entries(node: yaml.Node | None, *keys: str) -> list[yaml.Node]:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else []
+    return [value for key, value in pairs if key.value in keys]
+
+
+def _scalars(node: yaml.Node) -> list[yaml.Node]:
+    """Return a value, or the items of a list, or the keys and values of a mapping."""
+    if isinstance(node, yaml.MappingNode):
+        items = [item for pair in node.value for item in pair]
+    else:
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+    return [item for item in items if isinstance(item, yaml.ScalarNode)]
