@@ -1,10 +1,13 @@
 import shutil
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from dvc.repo import Repo
 
+from morphotex import load_dataset
 from morphotex.data.versions.project import create_project, fetch_files, track
-from morphotex.data.versions.snapshot import snapshot
+from morphotex.data.versions.snapshot import dvc_root, snapshot
 from morphotex.errors import InputError
 from tests.data.files import contents, write
 
@@ -55,3 +58,21 @@ def test_a_record_cannot_write_outside_the_folder(tmp_path, data):
     with pytest.raises(InputError, match="outside"):
         fetch_files({"../x.png": snapshot(data).files["a/1.png"]}, tmp_path / "back", near=[data])
     assert not (tmp_path / "x.png").exists()
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_table_that_links_into_the_cache_keeps_its_name(workspace, cli, suffix):
+    create_project(workspace)
+    with Repo(str(workspace)) as repo, repo.config.edit() as config:
+        config["cache"].update(type="symlink", dir=str(workspace.parent / "cache"))
+    frame = pd.DataFrame({"urea": [1.5, 2, 7, 9], "image": list("abcd"), "class": list("wwii")})
+    (frame.to_csv if suffix == ".csv" else frame.to_excel)(f"clinic{suffix}", index=False)
+    table = Path(f"data/clinic{suffix}")
+    for source in (table.name, table):
+        assert cli("data", "add", source, "--json")["name"] == table.name
+    assert table.is_symlink()
+    dataset = load_dataset(table)
+    assert (dataset.name, dataset.options.path, dataset.classes) == ("clinic", table, {"i": 2, "w": 2})
+    labelled = load_dataset(write(workspace / "photos", "a.png b.png c.png d.png"), labels=table)
+    assert (labelled.options.labels, labelled.classes) == (table, dataset.classes)
+    assert dvc_root(table) == workspace

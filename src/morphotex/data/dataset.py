@@ -17,6 +17,7 @@ from morphotex.data.sample import Sample
 from morphotex.data.targets import Classes, Target
 from morphotex.data.versions.snapshot import file_digest, folder_version
 from morphotex.hashing import value_hash
+from morphotex.io.folders import resolved
 from morphotex.io.image_ref import Decoding
 from morphotex.pixels import Scaling
 
@@ -102,7 +103,7 @@ class Dataset:
 
     def file_name(self, path: Path) -> str | None:
         """Return the name under which ``files`` has the file at ``path``, if it has."""
-        for spelling in (Path.absolute, _direct):
+        for spelling in (Path.absolute, resolved):
             whole = spelling(path)
             name = whole.relative_to(self.root).as_posix() if whole.is_relative_to(self.root) else None
             if name in self.files and name not in self.outside:
@@ -115,7 +116,7 @@ class Dataset:
 
     def having_read(self, option: str, paths: Iterable[Path]) -> Self:
         """Make the files that an option such as ``labels`` led to part of the version, wherever they lie."""
-        if not (new := {_direct(path) for path in paths if self.file_name(path) is None}):
+        if not (new := {resolved(path) for path in paths if self.file_name(path) is None}):
             return self
         folder = os.path.commonpath([path.parent for path in new])
         named = {f"../{option}/{path.relative_to(folder).as_posix()}": path for path in sorted(new)}
@@ -137,8 +138,3 @@ class Dataset:
     def noting(self, *findings: Finding | None) -> Self:
         """Add findings."""
         return replace(self, findings=(*self.findings, *filter(None, findings)))
-
-
-def _direct(path: Path) -> Path:
-    """Return a file's path with no detour. A link keeps its own name, which in DVC's cache is a hash."""
-    return path.parent.resolve() / path.name

@@ -22,7 +22,14 @@ from morphotex.data.templates import MaskTemplate
 from morphotex.data.versions.snapshot import snapshot
 from morphotex.errors import ConfigError, InputError, abridge, count
 from morphotex.io.archives import is_archive
-from morphotex.io.folders import images_among, is_clutter, locate_beside, named_thumbnails, split_name
+from morphotex.io.folders import (
+    images_among,
+    is_clutter,
+    locate_beside,
+    named_thumbnails,
+    resolved,
+    split_name,
+)
 from morphotex.io.images import FORMATS
 
 
@@ -85,7 +92,7 @@ def locate(options: DataOptions, samples_dir: Path) -> Path:
     if path.is_file() and images_among(path.parent, [path.name]):
         raise InputError(f"'{path}' is one image. Give the folder that holds all of them.")
     inner = path / (options.subfolder or "")
-    return (inner if inner.is_dir() else path).resolve()
+    return resolved(inner if inner.is_dir() else path)
 
 
 def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None, labelled: bool) -> Dataset:

@@ -68,6 +68,11 @@ def locate_beside(path: Path, root: Path, what: str) -> Path:
     raise InputError(f"{what} '{path}' is neither in the current folder nor in '{root}'.")
 
 
+def resolved(path: Path) -> Path:
+    """Return a path with no detour. A link to a file keeps its own name, which in DVC's cache is a hash."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
 def split_name(relative: str) -> tuple[str, str, str]:
     """Return a POSIX path's folder, stem and suffix, many times faster than pathlib does."""
     folder, _, name = relative.rpartition("/")

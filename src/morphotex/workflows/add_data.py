@@ -10,7 +10,7 @@ from morphotex.data.versions import project as dvc
 from morphotex.data.versions.origin import DataOrigin, is_system_file
 from morphotex.data.versions.snapshot import dvc_root, snapshot
 from morphotex.errors import InputError, WorkspaceError, abridge
-from morphotex.io.folders import walk
+from morphotex.io.folders import resolved, walk
 from morphotex.workflows.workspace import Location, Workspace
 
 _PORTABLE_NAME = re.compile(r'[^\x00-\x1f/\\:*?"<>|.][^\x00-\x1f/\\:*?"<>|]{0,99}(?<![. ])(?<!\.dvc)')
@@ -36,7 +36,7 @@ def add_data(
         raise InputError(f"'{place.root}' has no DVC project to keep data in. Run `morphotex init .` first.")
     origin = DataOrigin(str(source), revision, subfolder)
     target = place.root / "data" / _name(origin, name)
-    local = None if origin.is_git else (origin.path / (subfolder or "")).resolve()
+    local = None if origin.is_git else resolved(origin.path / (subfolder or ""))
     try:
         place.state.mkdir(exist_ok=True)
         with FileLock(place.state / "data.lock"):

@@ -10,7 +10,7 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.load import read_dataset
 from morphotex.data.options import DataOptions
 from morphotex.errors import ConfigError
-from morphotex.io.folders import locate_beside
+from morphotex.io.folders import locate_beside, resolved
 from morphotex.parameters import checked
 from morphotex.study.task import build_task
 from morphotex.workflows.workspace import Location, Workspace
@@ -82,7 +82,7 @@ def _portable(workspace: Workspace, options: DataOptions, root: Path) -> DataOpt
     portable = {}
     for name, value in options:
         if isinstance(value, Path) and value.expanduser().exists():
-            path = value.expanduser().resolve()
+            path = resolved(value.expanduser())
             bases = [workspace.root] if name == "path" else [root, workspace.root]
             portable[name] = next((path.relative_to(b) for b in bases if path.is_relative_to(b)), path)
     return options.model_copy(update=portable)

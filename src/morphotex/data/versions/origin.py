@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from morphotex.data.versions.snapshot import is_never_data
 from morphotex.errors import InputError
 from morphotex.io import archives
-from morphotex.io.folders import walk
+from morphotex.io.folders import resolved, walk
 
 _GIT_ADDRESS = re.compile(r"(?:https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
@@ -54,7 +54,7 @@ class DataOrigin:
     @property
     def name(self) -> str:
         """What the data is called unless the user says otherwise."""
-        whole = self.address if _GIT_ADDRESS.fullmatch(self.address) else str(self.path.resolve())
+        whole = self.address if _GIT_ADDRESS.fullmatch(self.address) else str(resolved(self.path))
         name = re.split(r"[/\\:]", (self.subfolder or whole).rstrip("/\\"))[-1]
         suffix = next((end for end in (*archives.SUFFIXES, ".git") if name.casefold().endswith(end)), "")
         return name[: len(name) - len(suffix)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from morphotex.errors import InputError
 from morphotex.executors.local import batches, thread_map
-from morphotex.io.folders import walk
+from morphotex.io.folders import resolved, walk
 
 #: DVC never looks at the first three. The rest are a workspace's own, and change with every run.
 _NEVER_DATA = frozenset({".git", ".hg", ".dvc", ".morphotex", "mlruns", "mlflow.db"})
@@ -57,8 +57,8 @@ def snapshot(path: Path, workers: int | None = None) -> Snapshot:
 
 def dvc_root(path: Path) -> Path | None:
     """Return the DVC project that holds ``path``, if any does."""
-    resolved = path.resolve()
-    return next((folder for folder in (resolved, *resolved.parents) if (folder / ".dvc").is_dir()), None)
+    whole = resolved(path)
+    return next((folder for folder in (whole, *whole.parents) if (folder / ".dvc").is_dir()), None)
 
 
 def is_never_data(relative: str, _is_folder: bool = False) -> bool:
