@@ -24,6 +24,7 @@ def labelled(root, table, files=FILES, **options):
         "No.,image,age,class\n1,2,11,dog\n2,1,10,cat\n10,11,2,cat\n11,10,1,dog\n",
         "patient_id,sample,class\n2,1,cat\n1,2,dog\n11,10,dog\n10,11,cat\n",
         "filename, cat, dog\n001.bmp, 1, 0\n002.bmp, 0, 1\n010.bmp, 0, 1\n011.bmp, 1, 0\n",
+        "Image Name,cat,dog\n1,X,\n2,,X\n10,,x\n11,X,\n",
         "image,label\n1,cat\n1,cat\n2,dog\n10,dog\n11,Cat\n",
     ],
 )

@@ -4,13 +4,16 @@ import csv
 import datetime
 import io
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from morphotex.errors import InputError
 from morphotex.io.tables import formats, grid
@@ -88,9 +91,14 @@ def test_encodings_and_line_ends(read, encoding, ending):
 @pytest.mark.parametrize(
     ("words", "encoding"),
     [
-        (["Diagnóstico", "año", "niño"], "cp1252"),
+        (["Diagnóstico", "lesión pequeña", "niño sano"], "cp1252"),
         (["Résultat", "bénin", "malin"], "cp1252"),
         (["Temp °C", "low", "high"], "cp1252"),
+        (["Rozpoznanie", "łagodny", "złośliwy"], "cp1250"),
+        (["Диагноз", "здоров", "болен"], "cp1251"),
+        (["Διάγνωση", "καλοήθης", "κακοήθης"], "cp1253"),
+        (["诊断结果", "健康", "慢性肾病"], "gbk"),
+        (["診断", "良性", "悪性"], "shift_jis"),
         (["Диагноз", "здоров", "болен"], "utf-8"),
         (["诊断结果", "健康", "慢性肾病"], "utf-16"),
         (["Class", "ok ✅", "13 ℃, 94 µm, № 5"], "utf-8"),
@@ -101,9 +109,32 @@ def test_other_languages(read, words, encoding):
     assert read(text_of(rows), encoding=encoding).cells[words[0]][:2] == tuple(words[1:])
 
 
+@pytest.mark.parametrize("rows", [5, 600])
+@pytest.mark.parametrize("heading", ["Diameter (µm)", "size_µm", "Urea (µmol/L)", "Temp (°C)"])
+def test_a_lone_unit_sign_in_western_text_is_kept(read, heading, rows):
+    numbers = np.random.default_rng(rows).random((rows, 2)).round(3).tolist()
+    assert heading in read(text_of([[heading, "b"], *numbers]), encoding="cp1252").cells
+
+
 def test_a_guessed_encoding_is_noted(read):
-    assert "CSV UTF-8" in read("age,Диагноз\n1,a\n2,b\n", encoding="cp1251").notes[0]
+    sheet = read("age,Диагноз\n1,a\n2,b\n", encoding="cp1251")
+    assert "'t.csv' was read as Windows-1251" in sheet.notes[0]
+    with pytest.raises(InputError, match=r"no column 'Größe'.*read as Windows-1251"):
+        sheet.find("Größe")
     assert read("age,Диагноз\n1,a\n2,b\n").notes == []
+
+
+def test_a_stated_encoding_is_obeyed_or_refused(tmp_path):
+    (path := tmp_path / "t.csv").write_bytes(text_of(ROWS).encode("cp850"))
+    sheet = read_sheet(path, "CP850")
+    assert (sheet.cells, sheet.notes) == (CELLS, [])
+    with pytest.raises(InputError, match="is not text in utf-8"):
+        read_sheet(path, "utf-8")
+    for wrong in ("klingon", "zip"):
+        with pytest.raises(InputError, match=f"'{wrong}' is not an encoding"):
+            read_sheet(path, wrong)
+    path.write_bytes(text_of(ROWS, quoting=csv.QUOTE_ALL).encode("utf-8-sig"))
+    assert read_sheet(path, "utf-8").cells == CELLS
 
 
 def test_rows_keep_their_lines_and_their_text(tmp_path):
@@ -175,6 +206,38 @@ def test_typed_numbers_survive_exactly_beside_decimal_commas(numbers):
     assert read_sheet(pd.DataFrame({"a": numbers, "b": "1,5"})).numbers("a")[0].tolist() == numbers
 
 
+def test_typed_numbers_neither_settle_nor_follow_the_decimal_mark_of_text(tmp_path):
+    rows = [["a", "b"], [1.234, 0.5], ["1,234", "2,5"], [1234, 7]]
+    assert read_sheet(workbook(tmp_path / "t.xlsx", s=rows)).numbers("a")[0].tolist() == [1.234, 1.234, 1234]
+    rows[2][1] = 2.5
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_sheet(workbook(tmp_path / "t.xlsx", s=rows)).numbers("a")
+
+
+def test_typed_values_keep_their_own_spelling():
+    frame = pd.DataFrame(
+        {
+            "id": [1.234, 20.0],
+            "single": np.array([1.02, np.nan], "float32"),
+            "grade": pd.Categorical(np.array([1.02, 1.01], "float32")),
+            "exact": [Decimal("1.234"), None],
+            "stay": pd.to_timedelta(["1 min", "2 days"]),
+            "raw": [b"abc", "1,5"],
+        }
+    )
+    sheet = read_sheet(frame)
+    assert list(zip(*sheet.cells.values(), strict=True)) == [
+        ("1.234", "1.02", "1.02", "1.234", "60", "abc"),
+        ("20", "", "1.01", "", "172800", "1,5"),
+    ]
+    assert sheet.numbers("exact")[0][0] == 1.234
+
+
+def test_parquet_from_another_program_keeps_every_digit_beside_a_gap(tmp_path):
+    parquet.write_table(pyarrow.table({"id": [2**60 + 1, None], "n": [1, 2]}), tmp_path / "t.parquet")
+    assert read_sheet(tmp_path / "t.parquet").cells["id"] == (str(2**60 + 1), "")
+
+
 def test_a_workbook_gives_dates_and_fills_merged_cells(tmp_path):
     book = openpyxl.Workbook()
     for row in (
@@ -225,6 +288,48 @@ def test_arff_with_quotes_text_attributes_and_stray_commas(read):
     assert sheet.categories == {"class": ["not ill", "ill"]}
 
 
+def test_arff_with_comments_escapes_weights_and_sparse_rows(read):
+    sheet = read(
+        r"""@relation r
+        @attribute 'patient\'s age' numeric {0.5} % it's in years
+        @attribute note string
+        @attribute class {none,'Crohn\'s disease',"5% {of} it"} % {a,b}
+        @data % rows
+        1.234,'1,5','Crohn\'s disease' % seen twice, it's said
+        2 'a\tb\\' "5% {of} it", {2}
+        {1 é, 2 'Crohn\'s disease'}, {0.5}
+        {0 ?,1 '\u00e9\045'}
+        {}
+        9,x,none,{0}""",
+        "t.arff",
+    )
+    assert sheet.cells == {
+        "patient's age": ("1.234", "2", "0", "?", "0"),
+        "note": ("1,5", "a b\\", "é", "é%", ""),
+        "class": ("Crohn's disease", "5% {of} it", "Crohn's disease", "none", "none"),
+    }
+    assert sheet.numbers("patient's age")[0][0] == 1.234
+    assert sheet.categories == {"class": ["none", "Crohn's disease", "5% {of} it"]}
+    assert "weight of 0: line 11" in sheet.notes[0]
+    assert "each row counts once" in sheet.notes[1]
+
+
+@given(st.data(), st.lists(st.text("ab'\"\\%,{}é", min_size=1), min_size=1, max_size=4, unique=True))
+def test_arff_rows_survive_quoting_in_plain_and_sparse_form(tmp_path_factory, data, words):
+    def quoted(word):
+        return "'" + "".join("\\" * (letter in "'\"\\%") + letter for letter in word) + "'"
+
+    rows = data.draw(st.lists(st.tuples(st.floats(-9, 9), st.sampled_from(words)), min_size=1, max_size=5))
+    lines = ["@attribute n real", f"@attribute w {{{','.join(map(quoted, words))}}}", "@data"]
+    for number, word in rows:
+        stated = [f"0 {number}"] * bool(number) + [f"1 {quoted(word)}"] * (word != words[0])
+        row = data.draw(st.sampled_from([f"{number},{quoted(word)}", f"{{{','.join(stated)}}}"]))
+        lines.append(row + data.draw(st.sampled_from(["", ",{3}", " % it's, so"])))
+    (path := tmp_path_factory.mktemp("arff") / "t.arff").write_text("\n".join(lines), "utf-8")
+    sheet = read_sheet(path)
+    assert list(zip(sheet.numbers("n")[0], sheet.cells["w"], strict=True)) == rows
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -238,7 +343,11 @@ def test_arff_with_quotes_text_attributes_and_stray_commas(read):
         ("t.parquet", "age,class\n1,a\n", "cannot be read as Parquet"),
         ("t.arff", "age,class\n1,a\n", "no @data line"),
         ("t.arff", "@attribute a real\n@attribute b real\n@data\n1\n", "line 4, has 1 values for 2"),
-        ("t.arff", "@attribute a real\n@data\n{0 1}\n", "sparse"),
+        ("t.arff", "@attribute a real\n@data\n{1 1}\n", "line 3, is not a sparse row"),
+        ("t.arff", "@attribute a string\n@data\n'open\n", "line 3, has a quotation mark"),
+        ("t.arff", "@attribute a real\n@data\n1,{heavy}\n", "line 3, has the weight 'heavy'"),
+        ("t.arff", "@attribute bag relational\n@data\n", "bag relational', which is not a column"),
+        ("t.arff", "@attribute a {5%,9%}\n@data\n", "quoted if they hold a %"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(read, name, text, message):

@@ -27,7 +27,8 @@ _DATA_OPTIONS = {
     "group": (str, "COLUMN", "The table's column with the patient or source."),
     "group_pattern": (str, "REGEX", "Its first capture in an image's relative path is the group."),
     "masks": (str, "TEMPLATE", "Each image's mask, such as '{stem}_mask.png'."),
-    "regions": (Path, "FILE", "Boxes, as Pascal VOC, COCO, YOLO or a table."),
+    "regions": (Path, "FILE", "Boxes, as Pascal VOC, COCO, YOLO, LabelMe or a table."),
+    "encoding": (str, "NAME", "Of tables and annotations, such as cp1251; by default it is detected."),
     "positive": (str, "CLASS", "The class that matters most."),
 }
 READING = tuple(name for name in _DATA_OPTIONS if name != "positive")

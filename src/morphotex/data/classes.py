@@ -1,6 +1,7 @@
 """Settle the classes of a data set: one spelling each, and no sample without one."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from morphotex.data.dataset import Dataset
@@ -9,7 +10,7 @@ from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
 from morphotex.errors import InputError, abridge
 from morphotex.io.folders import is_clutter
-from morphotex.io.tables.cells import merge_spellings, value_key
+from morphotex.io.tables.cells import match_names, merge_spellings
 from morphotex.io.tables.formats import TABLE_SUFFIXES
 
 
@@ -23,25 +24,27 @@ def name_classes(dataset: Dataset, options: DataOptions) -> Dataset:
         if len(ways) > 1:
             message = f"{' and '.join(ways)} are read as one class, '{kept}'."
             dataset = dataset.noting(Finding("class_spelling", message))
-    names = {written: renamed(kept, options) for written, kept in spelling.items()}
+    new = new_names(set(spelling.values()), options)
+    names = {written: new[kept] for written, kept in spelling.items()}
     if any(written != name for written, name in names.items()):
         dataset = replace(dataset, samples=tuple(replace(s, label=names[s.label]) for s in dataset.samples))
-    for label in [label for label in dataset.classes if is_omitted(label, options)]:
+    for label in omitted(dataset.classes, options):
         dataset = _without_class(dataset, label, "omitted_class", "as data.omit asks")
     if not dataset.samples:
         raise InputError(f"No sample of '{dataset.root}' is left. {dataset.findings[-1].message}")
     return dataset
 
 
-def renamed(label: str, options: DataOptions) -> str:
-    """Return a class's name under ``data.classes``."""
-    renames = {value_key(old): new for old, new in (options.classes or {}).items()}
-    return renames.get(value_key(label), label)
+def new_names(labels: Collection[str], options: DataOptions) -> dict[str, str]:
+    """Return each class's name under ``data.classes``."""
+    renames = options.classes or {}
+    meant = match_names(labels, renames)
+    return {label: renames[meant[label]] if label in meant else label for label in labels}
 
 
-def is_omitted(label: str, options: DataOptions) -> bool:
-    """Say whether ``data.omit`` names a class."""
-    return value_key(label) in map(value_key, options.omit)
+def omitted(labels: Iterable[str], options: DataOptions) -> list[str]:
+    """Return the classes that ``data.omit`` names."""
+    return sorted(match_names(labels, set(options.omit)))
 
 
 def _without_class(dataset: Dataset, label: str, kind: Kind, why: str) -> Dataset:

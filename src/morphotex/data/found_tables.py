@@ -30,12 +30,13 @@ def use_found_tables(dataset: Dataset, options: DataOptions) -> Dataset:
     """Take groups and further columns from such tables. Their labels are not used, and no image is lost."""
     for name in tables_in(dataset)[:_MOST_TABLES]:
         try:
-            sheet = read_sheet(dataset.root / name)
+            sheet = read_sheet(dataset.root / name, options.encoding)
             if sheet.cells.keys() >= _ANSWERS:
                 continue
             key, rows = join_rows(dataset, sheet, options)
         except InputError:
             continue
+        dataset = dataset.noting(Finding("table_layout", sheet.guess) if sheet.guess else None)
         dataset = _use(dataset, name, sheet, key, rows, options)
     if options.group and not any(options.group in sample.extras for sample in dataset.samples):
         raise ConfigError(

@@ -45,11 +45,12 @@ def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str
                     rows[image].append(row)
             return found[0], dict(rows)
     first_row = abridge((f"{name} = '{cells[0]}'" for name, cells in sheet.cells.items()), 12)
-    raise InputError(
+    message = (
         f"No column of '{sheet.name}' names the images in '{dataset.root}', such as "
         f"{abridge(dataset.ids, 2)}. Its first row has: {first_row}. Give each image's file name, "
         "or its path if names repeat; data.key=COLUMN chooses the column."
     )
+    raise InputError(sheet.with_guess(message))
 
 
 def _candidates(sheet: Sheet, options: DataOptions) -> list[str]:

@@ -13,13 +13,13 @@ from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
 from morphotex.data.tables import roles
 from morphotex.errors import InputError, abridge, count
-from morphotex.io.tables.cells import value_key
+from morphotex.io.tables.cells import tick
 from morphotex.io.tables.sheet import Sheet, read_sheet
 
 
 def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labelled: bool) -> Dataset:
     """Give each image what its row says. Images with no row, and rows with no image, become findings."""
-    sheet = read_sheet(table)
+    sheet = read_sheet(table, options.encoding)
     dataset = dataset.noting(*(Finding("table_layout", note) for note in sheet.notes))
     key, rows = join_rows(dataset, sheet, options)
     dataset = _note_leftovers(dataset, sheet, key, rows)
@@ -90,11 +90,8 @@ def _labels(sheet: Sheet, among: list[str], stated: str | None, guess: bool) -> 
 
 
 def _one_hot_labels(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[str]]:
-    """Read a table with a column per class, and a 1 in exactly one of them."""
-    flags = [
-        [value_key(cell) for cell in row] for row in zip(*(sheet.cells[c] for c in columns), strict=True)
-    ]
-    expected = ["0"] * (len(columns) - 1) + ["1"]
-    if len(columns) < 2 or any(sorted(row) != expected for row in flags):
+    """Read a table with a column per class, and a 1 or a tick in exactly one of them."""
+    flags = list(zip(*(map(tick, sheet.cells[name]) for name in columns), strict=True))
+    if len(columns) < 2 or any(row.count(1) != 1 or None in row for row in flags):
         return [""] * len(sheet), []
-    return [columns[row.index("1")] for row in flags], columns
+    return [columns[row.index(1)] for row in flags], columns

@@ -13,7 +13,7 @@ from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
 from morphotex.errors import InputError, abridge
 from morphotex.io.folders import split_name
-from morphotex.io.tables.cells import merge_spellings, tidy, value_key
+from morphotex.io.tables.cells import match_names, merge_spellings, tidy, value_key
 
 _CONTAINER = re.compile(r"images?|imgs?|(?:jpeg|png)images|dicom", re.IGNORECASE)
 _PERSON = re.compile(
@@ -193,12 +193,12 @@ def _patients(trails: Trails) -> dict[str, str]:
 
 
 def _note_disagreement(dataset: Dataset, folder_labels: dict[str, str]) -> Dataset:
-    key = {name: value_key(name) for name in {*dataset.classes, *folder_labels.values()}}
-    classes = {key[name] for name in dataset.classes}
+    classes = merge_spellings(sample.label for sample in dataset.samples if sample.label)
+    meant = match_names(folder_labels.values(), set(classes.values()))
     files = tuple(
         sample.id
         for sample in dataset.samples
-        if sample.label and key[folder_labels[sample.id]] in classes - {key.get(sample.label)}
+        if sample.label and meant.get(folder_labels[sample.id]) not in (None, classes[sample.label])
     )
     message = f"The label table, which is followed, contradicts the class folder of: {abridge(files)}."
     return dataset.noting(Finding("label_mismatch", message, files)) if files else dataset

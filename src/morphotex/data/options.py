@@ -24,6 +24,8 @@ class DataOptions(BaseModel):
     group_pattern: str | None = None
     masks: str | None = None
     regions: Path | None = None
+    #: The encoding of tables and annotations that are text; by default it is detected.
+    encoding: str | None = None
     positive: str | None = None
     #: The column of the label table that names the images; by default, the one that does so best.
     key: str | None = None

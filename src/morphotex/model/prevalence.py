@@ -9,7 +9,7 @@ from pydantic_core import PydanticCustomError
 
 from morphotex.data.targets import Target
 from morphotex.errors import ConfigError, suggest
-from morphotex.io.tables.cells import value_key
+from morphotex.io.tables.cells import match_names
 
 #: Leaves probabilities as the classifier gives them.
 UNADJUSTED = "unadjusted"
@@ -52,13 +52,14 @@ def class_shares(target: Target, prevalence: Prevalence = None, positive: str | 
                 f"or name it: task.prevalence={{{classes[sizes.argmin()]}:{prevalence}}}."
             )
         prevalence = {positive: prevalence}
-    shares, places = np.zeros(len(classes)), {value_key(name): k for k, name in enumerate(classes)}
-    for name, share in prevalence.items() if isinstance(prevalence, dict) else ():
-        if value_key(name) not in places:
+    stated = prevalence if isinstance(prevalence, dict) else {}
+    shares, meant = np.zeros(len(classes)), match_names(stated, classes)
+    for name, share in stated.items():
+        if name not in meant:
             raise ConfigError(
                 f"task.prevalence names '{name}', which is not a class. {suggest(name, classes)}"
             )
-        shares[classes.index(name) if name in classes else places[value_key(name)]] = share
+        shares[classes.index(meant[name])] = share
     rest, unnamed = 1 - shares.sum(), shares == 0
     if rest < 1e-9 if unnamed.any() else abs(rest) > _ROUNDING:
         raise ConfigError(

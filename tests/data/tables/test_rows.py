@@ -41,3 +41,13 @@ def test_an_absent_column_is_named():
 def test_a_column_that_selection_dropped_is_not_needed():
     rows = read_rows(pd.DataFrame({"sg": [1.02]}), COLUMNS, selected=["sg"])
     np.testing.assert_array_equal(rows.values, [[np.nan, 1]])
+
+
+def test_a_guessed_code_page_is_named_where_the_model_s_own_words_do_not_prove_it(tmp_path):
+    text = "\n".join(["name,Blood urea,sg", "Иванов,5,1.01", "Lee,6,1.02", "Kim,7,высокий"])
+    (tmp_path / "new.csv").write_bytes(text.encode("cp1251"))
+    rows = read_rows(tmp_path / "new.csv", COLUMNS)
+    assert rows.ids == ["Иванов", "Lee", "Kim"]
+    assert [row for row in range(3) if "read as Windows-1251" in rows.notes.get(row, "")] == [0, 2]
+    (tmp_path / "new.csv").write_bytes(text.encode("cp866"))
+    assert read_rows(tmp_path / "new.csv", COLUMNS, encoding="cp866").ids[0] == "Иванов"

@@ -211,3 +211,28 @@ def test_a_number_is_no_sex_and_yes_is_no_measurement(read):
     assert np.isnan(test.table.values[:, 1]).all()
     columns = read({"dose": [1, 2] * 20}).table.columns
     assert len(with_columns(read({"dose": ["yes", "2"] * 20}), columns)) == 20
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".xlsx"])
+def test_digits_stored_as_text_are_codes_unless_they_are_plainly_measurements(tmp_path, suffix):
+    frame = pd.DataFrame(
+        {
+            "urea": UREA,
+            "stage": np.tile([1, 2, 10, 2], ROWS // 4),
+            "ward": np.tile(["1", "2", "10", "2"], ROWS // 4),
+            "code": np.tile(["01", "1", "02", "1"], ROWS // 4),
+            "pulse": (60 + SHUFFLED // 2).astype(str),
+            "Class": np.repeat(["ill", "well"], ROWS // 2),
+        }
+    )
+    path = tmp_path / f"t{suffix}"
+    (frame.to_parquet if suffix == ".parquet" else frame.to_excel)(path, index=False)
+    table = read_table(DataOptions(path=path), "", {}).table
+    assert [column.categories for column in table.columns] == [
+        (),
+        (),
+        ("1", "10", "2"),
+        ("01", "1", "02"),
+        (),
+    ]
+    assert table.values[:4, 3].tolist() == [0, 1, 2, 1]

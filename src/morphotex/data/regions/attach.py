@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from morphotex.data.classes import is_omitted, renamed
+from morphotex.data.classes import new_names, omitted
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding, Kind
 from morphotex.data.groups import group_by_column
@@ -79,8 +79,9 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
 def _class_names(entries: Iterable[Entry], options: DataOptions) -> dict[str, str]:
     """Map each written class to one spelling, with ``data.classes`` applied and without ``data.omit``."""
     spelling = merge_spellings(name for entry in entries for name, _ in entry.objects)
-    names = {written: renamed(kept, options) for written, kept in spelling.items()}
-    return {written: name for written, name in names.items() if not is_omitted(name, options)}
+    new = new_names(set(spelling.values()), options)
+    unwanted = omitted(new.values(), options)
+    return {written: new[kept] for written, kept in spelling.items() if new[kept] not in unwanted}
 
 
 def _joined(annotations: Annotations, dataset: Dataset, path: Path) -> tuple[dict[str, Entry], list[str]]:

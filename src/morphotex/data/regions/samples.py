@@ -18,7 +18,7 @@ from morphotex.executors.local import thread_map
 from morphotex.io.annotations import UNNAMED, cornered
 from morphotex.io.images import image_size, read_file
 from morphotex.io.masks import Legend, decode_mask
-from morphotex.io.tables.cells import value_key
+from morphotex.io.tables.cells import match_names
 from morphotex.pixels import Box, foreground
 
 #: A region is this much larger than its box, so that the object's outline lies inside it.
@@ -75,7 +75,7 @@ def as_detection_samples(dataset: Dataset, positive: str | None, workers: int | 
     if not any(sample.boxes for sample in dataset.samples):
         dataset = _boxed_masks(dataset, workers)
     classes = sorted({name for sample in dataset.samples for name, _ in _named(sample)})
-    wanted = [name for name in classes if positive is None or value_key(name) == value_key(positive)]
+    wanted = classes if positive is None else list(match_names([positive], classes).values())
     if not wanted:
         raise InputError(
             f"No box has the class '{positive}', which --positive names. {suggest(positive, classes)}"

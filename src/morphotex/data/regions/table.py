@@ -90,7 +90,7 @@ def _coordinates(sheet: Sheet, columns: list[str]) -> np.ndarray:
 
 def read_region_table(path: Path, options: DataOptions) -> Annotations:
     """Read a table with a column of image names, the columns of a box and, if it has one, a class."""
-    sheet = read_sheet(path)
+    sheet = read_sheet(path, options.encoding)
     columns, to_box = _layout(sheet)
     image_column = _column(sheet, *_IMAGE)
     if image_column is None:

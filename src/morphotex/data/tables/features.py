@@ -9,13 +9,20 @@ from morphotex.columns import Column
 from morphotex.data.findings import Finding
 from morphotex.data.tables.roles import MOST_CATEGORIES
 from morphotex.errors import InputError, abridge
-from morphotex.io.tables.cells import category_key, is_missing, merge_spellings, truth
+from morphotex.io.tables.cells import (
+    category_key,
+    is_missing,
+    is_missing_number,
+    merge_spellings,
+    tick,
+    truth,
+    value_key,
+)
 from morphotex.io.tables.numbers import LIMIT_SIGNS
 from morphotex.io.tables.sheet import Sheet
 
 #: The other category of a column that is either ticked or left empty.
 BLANK = "(blank)"
-_TICKS = {"x", "y", "yes", "true", "✓", "✔", "+"}
 _FEWEST_MEASUREMENTS = 8
 _MOST_ONE_HOT = 1000
 
@@ -37,11 +44,15 @@ def without_infinities(values: np.ndarray) -> np.ndarray:
 
 def category_codes(sheet: Sheet, name: str, column: Column) -> tuple[np.ndarray, list[int]]:
     """Return each cell's index among the column's categories or NaN, and the rows whose value is new."""
+    exact = {value_key(category): code for code, category in enumerate(column.categories)}
     codes = {category_key(category): code for code, category in enumerate(column.categories)}
     codes[""] = codes.get(BLANK, -1)
     cells = sheet.cells[name]
     truths = _truth_codes(column)
-    known = {cell: codes.get(category_key(cell), truths.get(truth(cell), -1)) for cell in set(cells)}
+    known = {
+        cell: exact.get(value_key(cell), codes.get(category_key(cell), truths.get(truth(cell), -1)))
+        for cell in set(cells)
+    }
     values = np.array([known[cell] for cell in cells], dtype=float)
     unknown = np.flatnonzero(values < 0)
     values[unknown] = np.nan
@@ -71,6 +82,12 @@ def read_feature(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | 
     """Read a column as numbers or as categories, adding to ``findings``. Free text gives None."""
     if name in sheet.categories:
         return _nominal(sheet, name, findings)
+    if _holds_codes(sheet, name):
+        note = (
+            f"Column '{name}' stores digits as text, so they are categories. Store measurements as numbers."
+        )
+        findings.append(Finding("mixed_column", note))
+        return _nominal(sheet, name, findings)
     values, worded = sheet.numbers(name)
     if not len(worded):
         return _numeric(sheet, name, values, findings)
@@ -86,6 +103,15 @@ def read_feature(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | 
     return _nominal(sheet, name, findings)
 
 
+def _holds_codes(sheet: Sheet, name: str) -> bool:
+    """Digits that are stored as text are codes, unless their many values show them to be measurements."""
+    if name not in sheet.text_columns:
+        return False
+    cells = {cell for cell in set(sheet.cells[name]) if not is_missing_number(cell)}
+    is_padded = any(len(cell) > 1 and cell.startswith("0") for cell in cells)
+    return all(map(str.isdecimal, cells)) and (is_padded or 0 < len(cells) < _FEWEST_MEASUREMENTS)
+
+
 def _numeric(sheet: Sheet, name: str, values: np.ndarray, findings: list[Finding]) -> Feature:
     finite = without_infinities(values)
     if len(infinite := np.flatnonzero(np.isnan(finite) & ~np.isnan(values))):
@@ -98,16 +124,17 @@ def _numeric(sheet: Sheet, name: str, values: np.ndarray, findings: list[Finding
 
 def _nominal(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | None:
     cells = [cell for cell in sheet.cells[name] if not is_missing(cell)]
-    spellings = merge_spellings(cells, category_key)
-    seen = sorted(set(spellings.values()), key=category_key)
+    key = value_key if name in sheet.categories or name in sheet.text_columns else category_key
+    spellings = merge_spellings(cells, key)
+    seen = sorted(set(spellings.values()), key=lambda cell: (category_key(cell), cell))
     if len(seen) > min(_MOST_ONE_HOT, max(MOST_CATEGORIES, len(cells) / 2)) or len(seen) == len(sheet) > 5:
         return None
     declared = sheet.categories.get(name, [])
-    if not declared and len(seen) == 1 and category_key(seen[0]) in _TICKS and "" in sheet.cells[name]:
+    if not declared and len(seen) == 1 and tick(seen[0]) and "" in sheet.cells[name]:
         declared = [BLANK]
     categories: dict[str, str] = {}
     for category in declared + seen:
-        categories.setdefault(category_key(category), category)
+        categories.setdefault(key(category), str(category))
     findings += spelling_findings(name, spellings)
     column = Column(name, kind="nominal", categories=tuple(categories.values()))
     return Feature(column, category_codes(sheet, name, column)[0])

@@ -8,12 +8,12 @@ import numpy as np
 from morphotex.data.parts import part_name
 from morphotex.errors import ConfigError, InputError, abridge
 from morphotex.io.tables.cells import (
-    category_key,
     is_missing,
     is_missing_number,
     merge_spellings,
     name_key,
     name_words,
+    value_key,
 )
 from morphotex.io.tables.numbers import is_number
 from morphotex.io.tables.sheet import Sheet
@@ -69,10 +69,11 @@ def label_column(sheet: Sheet, stated: str | None) -> str:
         return sheet.find(stated)
     named = [name for name in sheet.cells if _LABEL.fullmatch(name_key(name))]
     if len(named) != 1:
-        raise InputError(
+        message = (
             f"Say which column of '{sheet.name}' holds the class, with --label COLUMN. "
             f"Its columns are: {abridge(sheet.cells, 40)}."
         )
+        raise InputError(sheet.with_guess(message))
     return named[0]
 
 
@@ -83,11 +84,6 @@ def class_names(sheet: Sheet, column: str) -> list[str]:
     blank = is_missing_number if numeric and any(map(is_number, cells)) else is_missing
     spellings = merge_spellings(cells)
     names = {cell: "" if blank(cell) else _plain(name) for cell, name in spellings.items()}
-    # Made plain, 1.1 and 1.10 would be one class.
-    if len({names[name] for name in spellings.values()} - {""}) < sum(
-        not blank(n) for n in set(spellings.values())
-    ):
-        names = {cell: "" if blank(cell) else name for cell, name in spellings.items()}
     if not any(names.values()):
         raise InputError(
             f"Column '{column}' of '{sheet.name}' is empty. Fill it in, or name another with --label."
@@ -97,7 +93,7 @@ def class_names(sheet: Sheet, column: str) -> list[str]:
 
 def _plain(label: str) -> str:
     """Spell 2.0 as 2, so that a class keeps its name when a program saves the table again."""
-    return category_key(label) if is_number(label) and not label.isdigit() else label
+    return str(key if is_number(label) and (key := value_key(label)).lstrip("-").isdecimal() else label)
 
 
 def split_column(sheet: Sheet, among: Iterable[str]) -> str | None:

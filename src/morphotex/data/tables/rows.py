@@ -28,14 +28,17 @@ class Rows(NamedTuple):
 
 
 def read_rows(
-    source: "str | PathLike[str] | pd.DataFrame", columns: Columns, selected: Collection[str] = ()
+    source: "str | PathLike[str] | pd.DataFrame",
+    columns: Columns,
+    selected: Collection[str] = (),
+    encoding: str | None = None,
 ) -> Rows:
     """Read a table file or a data frame as the input of a model that has these ``columns``.
 
     If the model ``selected`` some of them, only those are needed; the others are left missing.
     """
     wanted = [index for index, column in enumerate(columns) if not selected or column.name in selected]
-    rows = match_rows(read_sheet(source), [columns[index] for index in wanted])
+    rows = match_rows(read_sheet(source, encoding), [columns[index] for index in wanted])
     values = np.full((len(rows.ids), len(columns)), np.nan)
     values[:, wanted] = rows.values
     return rows._replace(values=values)
@@ -64,7 +67,11 @@ def match_rows(sheet: Sheet, columns: Columns) -> Rows:
     for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
         errors.setdefault(row, f"'{sheet.name}', line {sheet.lines[row]}, has no value for the model to use.")
     used = set(names)
-    return Rows(row_names(sheet, (name for name in sheet.cells if name not in used)), values, errors, notes)
+    ids = row_names(sheet, (name for name in sheet.cells if name not in used))
+    # Columns and categories that were found prove a guessed code page; these rows' text does not.
+    for row in (row for row, name in enumerate(ids) if sheet.guess and (row in notes or not name.isascii())):
+        notes[row] = sheet.with_guess(notes.get(row, ""))
+    return Rows(ids, values, errors, notes)
 
 
 def _match_names(sheet: Sheet, columns: Columns) -> list[str]:
@@ -78,8 +85,9 @@ def _match_names(sheet: Sheet, columns: Columns) -> list[str]:
         if len(found) != 1:
             absent.append(f"'{column.name}'")
     if absent:
-        raise InputError(
+        message = (
             f"'{sheet.name}' lacks the model's column {abridge(absent, 10)}. Add or rename it; its cells may "
             f"be empty. The table has: {abridge(sheet.cells, 30)}."
         )
+        raise InputError(sheet.with_guess(message))
     return names

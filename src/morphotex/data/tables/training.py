@@ -34,7 +34,7 @@ def read_table(
                 f"--{option.replace('_', '-')} is for a folder of images, but '{options.path.name}' is a "
                 "table. Use --label COLUMN and --group COLUMN."
             )
-    sheet = read_sheet(options.path)
+    sheet = read_sheet(options.path, options.encoding)
     findings = [Finding("table_layout", note) for note in sheet.notes]
     label = roles.label_column(sheet, options.label)
     others = [name for name in sheet.cells if name != label]
@@ -73,7 +73,7 @@ def without_column(dataset: Dataset, index: int) -> Dataset:
 
 def with_columns(dataset: Dataset, columns: Columns) -> Dataset:
     """Read a labelled table again with a saved model's features. Rows that cannot be read are left out."""
-    sheet = read_sheet(dataset.root)
+    sheet = read_sheet(dataset.root, dataset.options.encoding)
     label = roles.label_column(sheet, dataset.options.label)
     ids = roles.row_names(sheet, (name for name in sheet.cells if name != label))
     row_of = {name: row for row, name in enumerate(ids)}

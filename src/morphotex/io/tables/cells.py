@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable
-from datetime import datetime
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
+from datetime import datetime, timedelta
 from decimal import Decimal
+
+import numpy as np
 
 _MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "\\n", "#n/a", "#div/0!", "#value!"}
 _MISSING |= {"#ref!", "#name?", "#num!", "#null!"}
@@ -14,11 +16,14 @@ _NO_NUMBER = {"-", "--", "–", "—", ".", "none", "missing", "unknown", "nd", 
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\ufeff]")
 _DECIMAL = re.compile(r"[+-]?\d+([.,]\d+(e[+-]\d\d)?)?")
 #: What programs make of a whole number or a float. A point and three zeros may stand for thousands.
-_REWRITTEN = re.compile(r"[+-]?(\d+([.,](0|00|0{4,}|\d+e[+-]\d\d))?|0[.,]000)")
+_REWRITTEN = re.compile(r"[+-]?((0|[1-9]\d*)([.,](0|00|0{4,}|\d+e[+-]\d\d))?|0[.,]000)")
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), 1) | dict.fromkeys(("false", "no", "n", "f", "0"), 0)
 
-#: A number whose point could also be a separator of thousands.
-POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+
+class Number(str):
+    """A cell that its source holds as a number. `float` gives it back exactly, so it is never guessed at."""
+
+    __slots__ = ()
 
 
 def tidy(text: str) -> str:
@@ -29,11 +34,13 @@ def tidy(text: str) -> str:
 
 
 def as_text(value: object) -> str:
-    """Spell a typed value, from a workbook or a data frame, as a text file would hold it."""
-    if isinstance(value, float):
-        text = repr(float(value)).removesuffix(".0")
-        # The extra zero keeps a true 1.234 from ever being taken for 1234.
-        return "" if text == "nan" else text + "0" if POINT_OR_THOUSANDS.fullmatch(text) else text
+    """Return the cell for a typed value, from a workbook or a data frame."""
+    if isinstance(value, float | int | Decimal | np.floating | np.integer) and not isinstance(value, bool):
+        return Number(str(value).removesuffix(".0")) if value == value else ""
+    if isinstance(value, timedelta):
+        return as_text(value.total_seconds())
+    if isinstance(value, bytes):
+        return tidy(value.decode(errors="backslashreplace"))
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return "" if value is None else tidy(str(value))
@@ -52,7 +59,7 @@ def is_missing_number(cell: str) -> bool:
 def value_key(cell: str) -> str:
     """Return what the spellings of one name share: ``Not CKD.`` and ``notckd``, ``1.0`` and ``1``.
 
-    Names are text, so ``1.1`` is not ``1.10``, and ``1`` is not ``1,000``.
+    Names are text, so ``1.1`` is not ``1.10``, and ``1`` is neither ``01`` nor ``1,000``.
     """
     key = "".join(unicodedata.normalize("NFKC", cell).casefold().split())
     if _DECIMAL.fullmatch(key):
@@ -76,6 +83,11 @@ def truth(cell: str) -> int | None:
     return _TRUTHS.get(category_key(cell))
 
 
+def tick(cell: str) -> int | None:
+    """Do the same for a box that is ticked or left empty."""
+    return 1 if category_key(cell) in ("x", "✓", "✔", "+") else truth(cell) if cell else 0
+
+
 def merge_spellings(cells: Iterable[str], key: Callable[[str], str] = value_key) -> dict[str, str]:
     """Map each spelling to the commonest of those that differ from it only in case, spaces or a full stop."""
     counts = Counter(cells)
@@ -83,6 +95,26 @@ def merge_spellings(cells: Iterable[str], key: Callable[[str], str] = value_key)
     for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
         commonest.setdefault(key(cell), cell)
     return {cell: commonest[key(cell)] for cell in counts}
+
+
+def match_names(given: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """Map names to the ``known`` ones that they mean, leaving out those that mean none.
+
+    Spreadsheets turn ``01`` into ``1``, so the two meet when neither side has another spelling of the number.
+    """
+    names = set(given)
+    matched = {name: name for name in names.intersection(known)}
+    for key in (value_key, category_key):
+        meanings: dict[str, dict[str, str]] = defaultdict(dict)
+        spellings = defaultdict(set)
+        for name in sorted(known):
+            meanings[key(name)].setdefault(value_key(name), name)
+        for name in names:
+            spellings[key(name)].add(value_key(name))
+        for name in names - matched.keys():
+            if len(meanings[key(name)]) == len(spellings[key(name)]) == 1:
+                (matched[name],) = meanings[key(name)].values()
+    return matched
 
 
 def name_words(name: str) -> list[str]:

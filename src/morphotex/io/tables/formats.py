@@ -11,7 +11,7 @@ from morphotex.errors import InputError, abridge
 from morphotex.io.tables.arff import read_arff
 from morphotex.io.tables.cells import as_text, tidy
 from morphotex.io.tables.grid import Grid, check_size
-from morphotex.io.text import decode_text
+from morphotex.io.text import decode_text, guess_note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,7 @@ TABLE_SUFFIXES = _WORKBOOKS | _PARQUET | {".csv", ".tsv", ".tab", ".txt", ".data
 MAX_BYTES = 500_000_000
 
 
-def read_grid(path: Path) -> Grid:
+def read_grid(path: Path, encoding: str | None = None) -> Grid:
     """Read a file in the format that its suffix names; an unknown suffix means delimited text."""
     try:
         size = path.stat().st_size
@@ -41,10 +41,11 @@ def read_grid(path: Path) -> Grid:
         return _read_workbook(data, path.name)
     if suffix in _PARQUET:
         return _read_parquet(data, path.name)
-    text, encoding = decode_text(data, path.name)
+    text, guess = decode_text(data, path.name, encoding)
     grid = (read_arff if suffix == ".arff" else _read_delimited)(text, path.name)
-    if encoding.endswith("1252"):
-        grid.notes.append("Read as Western Windows text. If letters look wrong, save the file as CSV UTF-8.")
+    if guess:
+        grid.guess = guess_note(path.name, guess)
+        grid.notes.append(grid.guess)
     return grid
 
 
@@ -137,18 +138,25 @@ def _read_parquet(data: bytes, name: str) -> Grid:
     try:
         file = ParquetFile(pa.BufferReader(data))
         check_size(name, file.metadata.num_rows, file.metadata.num_columns)
-        return frame_grid(file.read().to_pandas())
+        return frame_grid(file.read().to_pandas(integer_object_nulls=True))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"'{name}' cannot be read as Parquet ({error}). Export it again.") from None
 
 
 def frame_grid(frame: "pd.DataFrame") -> Grid:
-    """Spell out a data frame, with its index if that has a name. Rows of missing values are kept."""
+    """Return a data frame's cells, with its index if that has a name. Rows of missing values are kept."""
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    rows = [list(map(as_text, row)) for row in frame.to_numpy(dtype=object, na_value=None)]
+    rows = list(map(list, zip(*(_column_cells(column) for _, column in frame.items()), strict=True)))
     grid = Grid(rows, list(range(1, len(rows) + 1)), header=list(map(as_text, frame.columns)))
     for name, dtype in frame.dtypes.items():
         if dtype.name == "category":
-            grid.categories[as_text(name)] = list(map(as_text, dtype.categories))
+            grid.categories[as_text(name)] = _column_cells(dtype.categories.to_series())
     return grid
+
+
+def _column_cells(column: "pd.Series") -> list[str]:
+    # As a Python float, a float32 of 1.02 would be 1.0199999809265137, and so another category.
+    is_float = getattr(column.dtype, "categories", column).dtype.kind == "f"
+    values = column.to_numpy() if is_float else column.astype(object)
+    return ["" if absent else as_text(value) for value, absent in zip(values, column.isna(), strict=True)]

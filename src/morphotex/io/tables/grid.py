@@ -17,15 +17,19 @@ class Grid:
         The names of the columns, in formats that state them apart from the rows.
     categories : dict
         The values of the columns that the file declares to be nominal.
-    separator : str
-        What parts the cells of a text file.
+    text_columns : set of str
+        The columns that the file declares to be text.
+    separator, guess : str
+        What parts the cells of a text file, and the note on its code page if that was guessed.
     """
 
     rows: list[list[str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     header: list[str] | None = None
     categories: dict[str, list[str]] = field(default_factory=dict)
+    text_columns: set[str] = field(default_factory=set)
     separator: str = ""
+    guess: str = ""
     notes: list[str] = field(default_factory=list)
 
     def add(self, line: int, cells: list[str]) -> None:

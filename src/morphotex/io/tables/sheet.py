@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from morphotex.errors import InputError, suggest
-from morphotex.io.tables.cells import POINT_OR_THOUSANDS, is_missing_number, name_key
+from morphotex.io.tables.cells import Number, is_missing_number, name_key
 from morphotex.io.tables.formats import frame_grid, read_grid
 from morphotex.io.tables.layout import locate_table
 from morphotex.io.tables.numbers import proven_decimal_marks, readings
@@ -20,6 +20,7 @@ from morphotex.io.tables.numbers import proven_decimal_marks, readings
 if TYPE_CHECKING:
     import pandas as pd
 
+_POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _WITH_UNIT = re.compile(r"([<>]?-?[\d.,]*\d) ?([^\W\d_].*|°.*)")
 
 
@@ -33,16 +34,22 @@ class Sheet:
         Where each row stands in the file, for messages.
     categories : dict
         The values of the columns that the file declares to be nominal.
+    text_columns : set of str
+        The columns that the file holds as text, beside others that it holds as numbers.
     notes : list of str
         What was skipped or assumed in finding the table.
+    guess : str
+        The note on the file's code page, if that was guessed.
     """
 
     name: str
     cells: dict[str, tuple[str, ...]]
     lines: list[int]
     categories: dict[str, list[str]]
+    text_columns: set[str]
     separator: str
     notes: list[str]
+    guess: str
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -53,10 +60,13 @@ class Sheet:
             return column
         matches = [name for name in self.cells if name_key(name) == name_key(column)]
         if len(matches) != 1:
-            raise InputError(
-                f"'{self.name}' has no column '{column}'. {suggest(column, matches or self.cells)}"
-            )
+            advice = suggest(column, matches or self.cells)
+            raise InputError(self.with_guess(f"'{self.name}' has no column '{column}'. {advice}"))
         return matches[0]
+
+    def with_guess(self, message: str) -> str:
+        """Complete a message about a name that was not found, for which a wrong code page may be to blame."""
+        return f"{message} {self.guess}".strip()
 
     def place(self, column: str, row: int) -> str:
         """Say where a cell is and what it holds, to open a message."""
@@ -72,13 +82,15 @@ class Sheet:
             except ValueError:
                 pass
         texts = _without_unit({cell for cell in set(cells) if not is_missing_number(cell)})
-        read = {cell: readings(text) for cell, text in texts.items()}
+        read = {cell: readings(texts[cell]) for cell in _untyped(cells) if cell in texts}
         mark = "."
         if doubtful := {cell for cell, both in read.items() if both.ambiguous}:
-            row = next(row for row, cell in enumerate(cells) if cell in doubtful)
-            mark = self._decimal_mark(column, row, proven_decimal_marks(texts.values()))
+            row = next(row for row, cell in enumerate(cells) if type(cell) is str and cell in doubtful)
+            mark = self._decimal_mark(column, row, proven_decimal_marks(map(texts.__getitem__, read)))
         known = {cell: both.value(mark) for cell, both in read.items()}
-        values = np.array([known.get(cell, np.nan) for cell in cells])
+        values = np.array(
+            [float(cell) if type(cell) is Number else known.get(cell, np.nan) for cell in cells]
+        )
         return values, np.flatnonzero(np.isnan(values) & [cell in known for cell in cells])
 
     @cached_property
@@ -89,16 +101,16 @@ class Sheet:
     @cached_property
     def _may_use_commas(self) -> bool:
         with_commas = (self.cells[name] for name, text in self.joined.items() if "," in text)
-        return self.separator == ";" or "," in proven_decimal_marks(chain.from_iterable(with_commas))
+        return self.separator == ";" or "," in proven_decimal_marks(_untyped(*with_commas))
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        return proven_decimal_marks(chain.from_iterable(self.cells.values()))
+        return proven_decimal_marks(_untyped(*self.cells.values()))
 
     def _decimal_mark(self, column: str, row: int, in_column: set[str]) -> str:
         """Settle a cell such as ``1,234`` by the rest of its column, or else of the table."""
         cell = self.cells[column][row]
-        if not in_column and POINT_OR_THOUSANDS.fullmatch(cell) and not self._may_use_commas:
+        if not in_column and _POINT_OR_THOUSANDS.fullmatch(cell) and not self._may_use_commas:
             return "."
         marks = in_column or self._decimal_marks
         if len(marks) != 1:
@@ -107,6 +119,10 @@ class Sheet:
                 "not settle which. Save numbers with no separator of thousands, and two or four decimals."
             )
         return next(iter(marks))
+
+
+def _untyped(*columns: tuple[str, ...]) -> set[str]:
+    return {cell for cell in chain(*columns) if type(cell) is not Number}
 
 
 def _without_unit(cells: set[str]) -> dict[str, str]:
@@ -122,10 +138,10 @@ def _without_unit(cells: set[str]) -> dict[str, str]:
     return {cell: cell for cell in cells}
 
 
-def read_sheet(source: "str | PathLike[str] | pd.DataFrame") -> Sheet:
-    """Read a table file of any supported format, or a data frame."""
+def read_sheet(source: "str | PathLike[str] | pd.DataFrame", encoding: str | None = None) -> Sheet:
+    """Read a table file of any supported format, or a data frame. ``encoding`` is that of a text file."""
     if isinstance(source, str | PathLike):
-        name, grid = Path(source).name, read_grid(Path(source))
+        name, grid = Path(source).name, read_grid(Path(source), encoding)
     else:
         name, grid = "the data frame", frame_grid(source)
     grid = locate_table(grid, name)
@@ -134,9 +150,16 @@ def read_sheet(source: "str | PathLike[str] | pd.DataFrame") -> Sheet:
             f"'{name}' has no rows of data. It needs a row of column names, then a row per sample."
         )
     columns = [column for column in zip_longest(grid.header, *grid.rows, fillvalue="") if any(column)]
-    names = [column[0] or f"column {number}" for number, column in enumerate(columns, start=1)]
+    names = [str(column[0]) or f"column {number}" for number, column in enumerate(columns, start=1)]
     repeated, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(f"'{name}' has {count} columns called '{repeated}'. Give each its own name.")
     cells = {heading: column[1:] for heading, column in zip(names, columns, strict=True)}
-    return Sheet(name, cells, grid.lines, grid.categories, grid.separator, grid.notes)
+    texts = grid.text_columns or _text_columns(cells)
+    return Sheet(name, cells, grid.lines, grid.categories, texts, grid.separator, grid.notes, grid.guess)
+
+
+def _text_columns(cells: dict[str, tuple[str, ...]]) -> set[str]:
+    """A source that has no typed number at all, such as a CSV file, says nothing of its columns' types."""
+    texts = {name for name, column in cells.items() if Number not in map(type, column)}
+    return texts if len(texts) < len(cells) else set()

@@ -16,7 +16,7 @@ from morphotex.data.regions.samples import as_region_samples
 from morphotex.data.targets import Classes
 from morphotex.errors import ConfigError, InputError, abridge, suggest
 from morphotex.extraction.memory import MemoryCache
-from morphotex.io.tables.cells import value_key
+from morphotex.io.tables.cells import match_names
 from morphotex.learners.base import holdout_scores
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.model import Model
@@ -92,15 +92,13 @@ class Classification(Task):
 
 def _with_classes_of(model: Model, dataset: Dataset) -> Dataset:
     """Spell the classes as the model does."""
-    known = {value_key(name): name for name in model.predictor.classes_}
-    if unknown := [name for name in dataset.classes if value_key(name) not in known]:
+    known = match_names(dataset.classes, model.predictor.classes_)
+    if unknown := [name for name in dataset.classes if name not in known]:
         raise InputError(
             f"'{dataset.root}' has the class '{unknown[0]}', which the model does not know. "
-            f"Rename or remove it; the model's classes are {abridge(known.values(), 20)}."
+            f"Rename or remove it; the model's classes are {abridge(model.predictor.classes_, 20)}."
         )
-    return dataset.with_samples(
-        replace(s, label=known.get(value_key(s.label), s.label)) for s in dataset.samples
-    )
+    return dataset.with_samples(replace(s, label=known.get(s.label, s.label)) for s in dataset.samples)
 
 
 def _training_notes(result: Result) -> Iterator[Finding | Exhibit]:
