@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from morphotex.config.catalog import Catalog
-from morphotex.descriptors import DeepEmbedding, deep
+from morphotex.descriptors import DeepEmbedding
+from morphotex.descriptors.networks import load_network
 from morphotex.errors import ConfigError, VerificationError
 from morphotex.model.bundle import load_bundle, save_bundle
 from tests.studies import cross_validated, texture_folder
@@ -80,11 +81,11 @@ def test_a_joined_model_refuses_other_weights(tmp_path):
     model = cross_validated(data, "descriptor=[standard,dinov2]", *overrides, "evaluation.folds=2").model
     assert {"deep", "texture"} < set(model.predictor.classifier_.block_weights_)
     save_bundle(model, tmp_path / "model")
-    deep._load.cache_clear()
+    load_network.cache_clear()
     assert load_bundle(tmp_path / "model", Catalog()).predict(IMAGE) == model.predict(IMAGE)
 
     save_transformer(tmp_path / "network", seed=1)
-    deep._load.cache_clear()
+    load_network.cache_clear()
     with pytest.raises(VerificationError, match="not those that the model was trained with"):
         load_bundle(tmp_path / "model", Catalog())
 

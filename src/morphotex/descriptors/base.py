@@ -43,6 +43,10 @@ class Descriptor(TransformerMixin, BaseEstimator):
         """Return a hash of any pretrained weights, which a saved model records and checks."""
         return None
 
+    def has_weights(self, fingerprint: str) -> bool:
+        """Say whether the weights are those of which a saved model recorded this hash."""
+        return fingerprint == self.fingerprint()
+
     def fit(self, X: Arrays, y: Any = None, masks: Arrays | None = None) -> Self:
         """Check the parameters; there is nothing to learn."""
         check_parameters(self)

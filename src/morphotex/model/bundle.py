@@ -12,6 +12,7 @@ import numpy as np
 
 from morphotex.config.catalog import Catalog
 from morphotex.config.recipe import Recipe
+from morphotex.descriptors.base import Descriptor
 from morphotex.errors import MorphotexError, VerificationError
 from morphotex.io.image_ref import Decoding
 from morphotex.model.model import Model
@@ -73,8 +74,8 @@ def _checksum(content: Any, arrays: bytes) -> str:
     return digest.hexdigest()
 
 
-def _weight_hashes(model: Model) -> list[str]:
-    return [found for stage in model.pipeline.descriptors.values() if (found := stage.fingerprint())]
+def _pretrained(model: Model) -> list[Descriptor]:
+    return [stage for stage in model.pipeline.descriptors.values() if stage.fingerprint()]
 
 
 def _pack(model: Model, state: State) -> dict[str, Any]:
@@ -86,7 +87,7 @@ def _pack(model: Model, state: State) -> dict[str, Any]:
         ),
         "needs": model.needs,
         "columns": state.pack(list(model.columns)),
-        "weights": _weight_hashes(model),
+        "weights": [stage.fingerprint() for stage in _pretrained(model)],
         "predictor": state.pack(model.predictor),
         "novelty": state.pack(model.novelty),
         "pinned": pinned and _pack(pinned, state),
@@ -106,9 +107,10 @@ def _unpack(content: dict[str, Any], state: State) -> Model:
         catalog=state.catalog,
         novelty=state.unpack(content["novelty"]),
     )
-    if _weight_hashes(model) != content["weights"]:
+    stages, hashes = _pretrained(model), content["weights"]
+    if len(stages) != len(hashes) or not all(s.has_weights(h) for s, h in zip(stages, hashes, strict=True)):
         raise VerificationError(
             "The pretrained weights found here are not those that the model was trained with "
-            f"({', '.join(content['weights'])}). Restore those weights, or train the model again."
+            f"({', '.join(hashes)}). Restore those weights, or train the model again."
         )
     return model

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from morphotex.descriptors.deep import DINOV2_SMALL
 from morphotex.model.prevalence import UNADJUSTED
 
 #: Format 1 split what these classes hold into parameters and state.
@@ -34,7 +35,18 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
 def classifier_recipe_from_format_1(recipe: dict[str, Any]) -> dict[str, Any]:
     """Format 1 gave probabilities as the classifier did, which with ``balanced`` is near equal shares."""
     task = recipe["task"]
-    return recipe | {"task": task | {"params": task["params"] | {"prevalence": UNADJUSTED}}}
+    return recipe | {
+        "task": task | {"params": task["params"] | {"prevalence": UNADJUSTED}},
+        "stages": {group: list(map(_stage, chain)) for group, chain in recipe["stages"].items()},
+    }
+
+
+def _stage(stage: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 read every pretrained network as DINOv2 is read."""
+    params = stage["params"]
+    if params.keys() - {"masks"} == {"model", "size", "device"} and params["model"] != DINOV2_SMALL:
+        return stage | {"params": params | {"legacy": True}}
+    return stage
 
 
 def _object(tree: Any) -> Any:

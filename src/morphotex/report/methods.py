@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from morphotex.config.catalog import package_yaml
 from morphotex.config.recipe import Stage
+from morphotex.descriptors.deep import DeepEmbedding
 from morphotex.plotting import words
 from morphotex.study.record import Record
 from morphotex.study.result import Result
@@ -129,10 +131,23 @@ class Methods:
         )
 
     def _phrase(self, group: str, stage: Stage) -> str:
-        phrase = package_yaml(_PROSE)["stages"][group].get(stage.name.removesuffix("_ms9"))
+        phrases = package_yaml(_PROSE)["stages"][group]
+        if group == "descriptor":
+            descriptor = self.result.model.pipeline.descriptors[stage.name]
+            if isinstance(descriptor, DeepEmbedding):
+                return f"{phrases['dinov2']}, {self._network(descriptor)}"
+        phrase = phrases.get(stage.name.removesuffix("_ms9"))
         if phrase is None:
             return f"the method named '{stage.name}'"
         return self._cite(phrase) + (" at nine radii" if stage.name.endswith("_ms9") else "")
+
+    def _network(self, descriptor: DeepEmbedding) -> str:
+        network, folder = descriptor.network(), Path(descriptor.model)
+        known = package_yaml(_PROSE)["architectures"].get(network.architecture)
+        return (
+            f"'{folder.name if folder.is_dir() else descriptor.model}' (architecture:"
+            f" {self._cite(known) if known else network.architecture}; SHA-256 {network.weights.digest[:12]})"
+        )
 
     def _validation(self) -> str:
         if self.record.kind == "evaluate":

@@ -48,7 +48,7 @@ stages:
     colour_histogram: colour histograms
     shape: measures of the object's shape
     nuclei: measures of the nuclei
-    dinov2: a frozen pretrained network's embedding, by default that of DINOv2 [oquab]
+    dinov2: the embedding of a frozen pretrained network
   clean:
     kmeans: k-means clustering, which dropped samples that lay among another class [thangavel]
   select:
@@ -71,6 +71,17 @@ stages:
     rough_set: rough-set rules [pawlak]
     nucleus_rules: fixed rules on the nuclei's size, shape and number
 
+# Pretrained networks, by the `model_type` of their config.
+architectures:
+  clip: CLIP [radford]
+  clip_vision_model: CLIP [radford]
+  dinov2: DINOv2 [oquab]
+  dinov2_with_registers: DINOv2 with registers [oquab]
+  resnet: ResNet [he_resnet]
+  swin: Swin Transformer [liu_swin]
+  vit: Vision Transformer [dosovitskiy]
+  vit_mae: masked autoencoder [he_mae]
+
 references:
   achuthan: Achuthan and Ayyallu Madangopal (2016). A bio medical waste identification and classification algorithm using MLTrP and RVM.
   akiba: "Akiba et al. (2019). Optuna: a next-generation hyperparameter optimization framework. KDD."
@@ -79,14 +90,18 @@ references:
   comaniciu: "Comaniciu and Meer (2002). Mean shift: a robust approach toward feature space analysis. IEEE TPAMI 24."
   cortes: Cortes and Vapnik (1995). Support-vector networks. Machine Learning 20.
   dalal: Dalal and Triggs (2005). Histograms of oriented gradients for human detection. CVPR.
+  dosovitskiy: "Dosovitskiy et al. (2021). An image is worth 16x16 words: transformers for image recognition at scale. ICLR."
   guo: Guo, Zhang and Zhang (2010). A completed modeling of local binary pattern operator for texture classification. IEEE TIP 19.
   guo_dis: Guo, Zhao and Pietikäinen (2012). Discriminative features for texture description. Pattern Recognition 45.
   hall: Hall (1999). Correlation-based feature selection for machine learning. PhD thesis, University of Waikato.
   haralick: Haralick, Shanmugam and Dinstein (1973). Textural features for image classification. IEEE TSMC 3.
+  he_mae: He et al. (2022). Masked autoencoders are scalable vision learners. CVPR.
+  he_resnet: He, Zhang, Ren and Sun (2016). Deep residual learning for image recognition. CVPR.
   holte: Holte (1993). Very simple classification rules perform well on most commonly used datasets. Machine Learning 11.
   hwang: "Hwang and Haddad (1995). Adaptive median filters: new algorithms and results. IEEE TIP 4."
   kohavi: Kohavi and John (1997). Wrappers for feature subset selection. Artificial Intelligence 97.
   liu: "Liu et al. (2014). BRINT: binary rotation invariant and noise tolerant texture classification. IEEE TIP 23."
+  liu_swin: "Liu et al. (2021). Swin Transformer: hierarchical vision transformer using shifted windows. ICCV."
   lowe: Lowe (2004). Distinctive image features from scale-invariant keypoints. IJCV 60.
   murala: "Murala, Maheshwari and Balasubramanian (2012). Local tetra patterns: a new feature descriptor for content-based image retrieval. IEEE TIP 21."
   ojala: Ojala, Pietikäinen and Mäenpää (2002). Multiresolution gray-scale and rotation invariant texture classification with local binary patterns. IEEE TPAMI 24.
@@ -94,6 +109,7 @@ references:
   otsu: Otsu (1979). A threshold selection method from gray-level histograms. IEEE TSMC 9.
   pawlak: Pawlak (1982). Rough sets. International Journal of Computer and Information Sciences 11.
   perona: Perona and Malik (1990). Scale-space and edge detection using anisotropic diffusion. IEEE TPAMI 12.
+  radford: Radford et al. (2021). Learning transferable visual models from natural language supervision. ICML.
   ren: Ren, Jiang and Yuan (2013). Noise-resistant local binary pattern with an embedded error-correction mechanism. IEEE TIP 22.
   rubin: Rubin (1981). The Bayesian bootstrap. Annals of Statistics 9.
   tan: Tan and Triggs (2010). Enhanced local texture feature sets for face recognition under difficult lighting conditions. IEEE TIP 19.
