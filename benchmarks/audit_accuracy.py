@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 import morphotex
-from benchmarks.timing import real_data
+from benchmarks.timing import print_table, real_data
 from morphotex.audit.copies import Fingerprints, copies
 from morphotex.audit.steps import survey
 from morphotex.extraction.cache import Cache
@@ -38,12 +38,6 @@ def surveyed(name):
     dataset = morphotex.load_dataset(real_data(folder), *overrides)
     dataset = replace(dataset, samples=tuple(replace(s, mask=None, mask_digest="") for s in dataset.samples))
     return survey(EXTRACTOR, dataset)
-
-
-def print_table(header, rows):
-    print("\n|", *(f"{cell} |" for cell in header), "\n|" + "---|" * len(header))
-    for row in rows:
-        print("|", *(f"{cell:.1%} |" if isinstance(cell, float) else f"{cell} |" for cell in row), flush=True)
 
 
 def recompressed(image, quality):

@@ -37,16 +37,6 @@ IMAGE_LEAKS = {
     "12 series, `IMG_0001`": (12, planted.slices, "IMG_{number:04}", False),
     "3 series, `pt0_slice3`": (3, planted.slices, "pt{patient}_slice{picture}", False),
 }
-HONEST_IMAGES = {
-    "ham10000": {"labels": "labels.csv"},
-    "covid_cxr": {"labels": "labels.csv"},
-    "knee_kl": {"labels": "labels.csv"},
-    "malaria": {"labels": "labels.csv"},
-    "idc_patches": {"labels": "labels.csv"},
-    "herlev": {"group_pattern": r"/(\d+)-"},
-    "wbc_segmentation/Dataset 1": {"labels": "../Class Labels of Dataset 1.csv", "smallest_class": 5},
-    **{name: {} for name in ("kth_tips", "medical_waste", "kidney_ultrasound", "all_smears", "busi")},
-}
 
 
 def outcome(data, *overrides, **options):
@@ -138,11 +128,11 @@ def tables():
     )
 
 
-def print_honest(sets):
-    """Compare each set as it is read, with the groups that it states, to what the audit makes of it."""
+def print_honest(paths):
+    """Compare each table as it is read, with the groups that it states, to what the audit makes of it."""
     print("\n| Set | Score as read | Score | Newly refused | Related |\n|" + "---|" * 5)
-    for name, (path, options) in sets.items():
-        dataset = morphotex.load_dataset(path, **options)
+    for path in paths:
+        name, dataset = path.stem, morphotex.load_dataset(path)
         plain = replace(dataset, options=dataset.options.model_copy(update={"infer_groups": False}))
         (before, passed), (after, passes) = outcome(plain), outcome(dataset)
         scores = [f"{result.score.value:.3f}" if result else "refused" for result in (before, after)]
@@ -158,11 +148,7 @@ def honest_tables():
         for name, frame in frames.items():
             frame.to_csv(Path(folder, f"{name}.csv"), index=False)
         paths = [*sorted(Path(folder).iterdir()), real_data("ckd") / "kidney_disease.csv"]
-        print_honest({path.stem: (path, {}) for path in paths})
-
-
-def honest_images():
-    print_honest({name: (real_data(name), options) for name, options in HONEST_IMAGES.items()})
+        print_honest(paths)
 
 
 def cost():
@@ -187,5 +173,5 @@ def cost():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("images", "tables", "honest_images", "honest_tables", "cost"):
+    for part in sys.argv[1:] or ("images", "tables", "honest_tables", "cost"):
         globals()[part]()

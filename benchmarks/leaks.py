@@ -12,8 +12,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from benchmarks.audit_accuracy import print_table
-from benchmarks.timing import real_data
+from benchmarks.timing import print_table, real_data
 from morphotex.audit.fingerprints import seen_before, training_fingerprints
 from morphotex.audit.views import picture_links
 from morphotex.extraction.summaries import readable_images
@@ -34,6 +33,8 @@ SETS = {
     "kth_tips": {},
     "kidney_ultrasound": {},
     "all_smears": {},
+    "busi": {},
+    "wbc_segmentation/Dataset 1": {"labels": "../Class Labels of Dataset 1.csv", "smallest_class": 5},
 }
 PLANTED = ("ham10000", "knee_kl", "covid_cxr", "malaria", "all_smears", "mias")
 _SOURCES, _SERIES, _LONGEST = 40, 12, 256

@@ -63,3 +63,9 @@ def print_rows(rows):
         )
         printed.append(row)
     return printed
+
+
+def print_table(header, rows):
+    print("\n|", *(f"{cell} |" for cell in header), "\n|" + "---|" * len(header))
+    for row in rows:
+        print("|", *(f"{cell:.1%} |" if isinstance(cell, float) else f"{cell} |" for cell in row), flush=True)
