@@ -1,7 +1,7 @@
 """An image in its own units, a map of labels over one, and the adapter to what per-image stages take."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -99,7 +99,7 @@ class LabelMap:
 def _filled(pixels: np.ndarray, missing: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the pixels with black where there is no measurement, and where that is."""
     if pixels.dtype in (np.float32, np.float64) and pixels.ndim in (2, 3):
-        marked = np.atleast_3d((np.abs(pixels) >= _NO_DATA) & np.isfinite(pixels)).any(axis=2)
+        marked: Any = np.atleast_3d((np.abs(pixels) >= _NO_DATA) & np.isfinite(pixels)).any(axis=2)
         missing = marked if missing is None else missing | marked
     if missing is None or not missing.any():
         return pixels, None

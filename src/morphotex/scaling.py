@@ -33,9 +33,9 @@ def value_range(values: np.ndarray) -> ValueRange:
     if low > BELOW_AIR:
         return ValueRange(low, high)
     # Resampling leaves a thin rim of values between the padding and the rest.
-    filled = np.count_nonzero(values <= low)
-    rim = np.count_nonzero(values <= low + (high - low) / 8) - filled
-    return ValueRange(low, high, bool(filled > max(4 * rim, 2 * spare + 8)))
+    filled = int(np.count_nonzero(values <= low))
+    rim = int(np.count_nonzero(values <= low + (high - low) / 8)) - filled
+    return ValueRange(low, high, filled > max(4 * rim, 2 * spare + 8))
 
 
 def own_scaling(values: np.ndarray) -> Scaling:

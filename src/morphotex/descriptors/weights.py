@@ -43,7 +43,7 @@ class Weights:
         from safetensors import safe_open
 
         yield _in_order_of_names(loaded)
-        stored = {}
+        stored: dict[str, Any] = {}
         for path in self.files:
             with safe_open(path, framework="pt") as file:
                 stored |= {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

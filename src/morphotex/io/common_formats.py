@@ -97,7 +97,7 @@ def _orientation(file: ImageFile, data: bytes) -> int:
             block = _late_exif(data)
         if block:
             exif.load(block)
-            return orientation if (orientation := exif.get(Base.Orientation)) in range(1, 9) else 1
+            return int(orientation) if (orientation := exif.get(Base.Orientation, 1)) in range(1, 9) else 1
     return 1
 
 

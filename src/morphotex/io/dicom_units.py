@@ -61,7 +61,7 @@ def _look_up(values: np.ndarray, descriptor: Any, entries: Any, file: Any) -> np
         words = np.frombuffer(entries, f"{order}u2").astype("<u2")
         entries = words if len(words) >= count else words.view(np.uint8)
     table = np.atleast_1d(entries)[:count]
-    return table.take(values.astype(np.int32) - _as_sample(first, values), mode="clip")
+    return table.take(values.astype(np.int32) - int(_as_sample(first, values)), mode="clip")
 
 
 def _as_sample(number: float, values: np.ndarray) -> float:

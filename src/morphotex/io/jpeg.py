@@ -46,7 +46,8 @@ def read_frame(stream: bytes) -> Frame:
 
 
 def _jpeg_frame(stream: bytes) -> Frame:
-    segments, position = {}, 2
+    segments: dict[int, bytes] = {}
+    position = 2
     while (found := _SEGMENT.search(stream, position)) and (marker := found[1][0]) != _SCAN:
         position = found.end() + max(int.from_bytes(found[2]) - 2, 0)
         segments.setdefault(0 if marker in _FRAMES else marker, stream[found.end() : position])
