@@ -17,10 +17,17 @@ class Detector(BaseEstimator):
     #: The least score of a box that `detect` reports.
     threshold: float
 
-    def fit(self, images: Sequence[ArrayLike], boxes: Sequence[ArrayLike]) -> Self:
+    def fit(
+        self,
+        images: Sequence[ArrayLike],
+        boxes: Sequence[ArrayLike],
+        ignored: Sequence[ArrayLike] | None = None,
+    ) -> Self:
         """Learn from images and the boxes of all the objects in each; an image may have none.
 
         ``images`` is indexed several times and never held as a whole, so it may read its files on demand.
+        ``ignored`` has, for each image, the boxes of its parts that are neither object nor background. It is
+        passed only if there are some.
         """
         raise NotImplementedError
 

@@ -53,6 +53,11 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return shared / (np.add.outer(_areas(first), _areas(second)) - shared)
 
 
+def mostly_inside(boxes: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Say which of ``boxes`` lie more than half in ``areas``, which are boxes that hardly overlap."""
+    return 2 * _intersections(boxes, areas).sum(axis=1) > _areas(boxes)
+
+
 def suppress(
     boxes: np.ndarray, scores: np.ndarray, overlap: float, most: int
 ) -> tuple[np.ndarray, np.ndarray]:

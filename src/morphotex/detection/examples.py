@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morphotex.detection.boxes import corrections, overlaps
+from morphotex.detection.boxes import corrections, mostly_inside, overlaps
 from morphotex.detection.pyramid import Lattice, Pyramid
 
 #: A window shows an object from the first IoU up, and the background below the second.
@@ -23,6 +23,13 @@ class ObjectWindows(NamedTuple):
     features: np.ndarray
     shifts: np.ndarray
     close: np.ndarray
+
+
+class Marked(NamedTuple):
+    """The boxes of an image that are not background."""
+
+    objects: np.ndarray
+    ignored: np.ndarray
 
 
 def mirrored(image: np.ndarray, boxes: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -68,6 +75,8 @@ def _windows_on(
     return choices[np.concatenate(picks)]
 
 
-def background(lattice: Lattice, windows: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Return those of ``windows`` that show none of the objects in ``boxes``."""
-    return windows[overlaps(lattice.boxes(windows), boxes).max(axis=1, initial=0) < _BACKGROUND_OVERLAP]
+def background(lattice: Lattice, windows: np.ndarray, marked: Marked) -> np.ndarray:
+    """Return those of ``windows`` that show none of the objects, and lie in no ignored part."""
+    frames = lattice.boxes(windows)
+    clear = overlaps(frames, marked.objects).max(axis=1, initial=0) < _BACKGROUND_OVERLAP
+    return windows[clear & ~mostly_inside(frames, marked.ignored)]

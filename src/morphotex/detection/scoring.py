@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from morphotex.detection.boxes import overlaps
+from morphotex.detection.boxes import mostly_inside, overlaps
 
 #: A box finds an object from this IoU up.
 HIT_OVERLAP = 0.5
@@ -23,6 +23,11 @@ def hits(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
             found[box] = True
             fit[:, nearest] = 0
     return found
+
+
+def counted(boxes: np.ndarray, truth: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    """Say which boxes are scored. As in COCO's crowds, a false alarm in ``ignored`` parts is not."""
+    return hits(boxes, truth) | ~mostly_inside(boxes, ignored)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from morphotex.detection.base import Detections, Detector
 from morphotex.detection.boosting import Trees, boost, vote_shares
 from morphotex.detection.boxes import as_boxes, clipped, corrected, suppress
 from morphotex.detection.channels import Family
-from morphotex.detection.examples import ObjectWindows, background, mirrored, object_windows
+from morphotex.detection.examples import Marked, ObjectWindows, background, mirrored, object_windows
 from morphotex.detection.pyramid import LEAST_SIDE, Lattice, Level, Pyramid, lattices, window_shapes
 from morphotex.errors import ImageError, InputError
 from morphotex.parameters import Count, Seed, Share, check_parameters
@@ -74,7 +74,12 @@ class WindowDetector(Detector):
     threshold: Annotated[Share, Field(ge=_CANDIDATE)] = 0.6
     random_state: Seed = 0
 
-    def fit(self, images: Sequence[ArrayLike], boxes: Sequence[ArrayLike]) -> Self:
+    def fit(
+        self,
+        images: Sequence[ArrayLike],
+        boxes: Sequence[ArrayLike],
+        ignored: Sequence[ArrayLike] | None = None,
+    ) -> Self:
         check_parameters(self)
         truths = [as_boxes(each) for each in boxes]
         if len(images) != len(truths):
@@ -88,8 +93,10 @@ class WindowDetector(Detector):
         on_objects = self._object_windows(images, truths, rng)
         self._fit_edges(on_objects, rng)
         rows = [on_objects.features[on_objects.close]]
+        parts = [as_boxes(each) for each in ([()] * len(truths) if ignored is None else ignored)]
+        marked = [Marked(*pair) for pair in zip(truths, parts, strict=True)]
         for search in range(self.mining_passes + 1):
-            rows += self._background_windows(images, truths, rng, hard=search > 0)
+            rows += self._background_windows(images, marked, rng, hard=search > 0)
             # Small early ensembles are quicker, and make more false alarms to learn from.
             self._fit_trees(rows, max(1, self.rounds >> min(self.mining_passes - search, 2)), rng)
         return self
@@ -147,21 +154,21 @@ class WindowDetector(Detector):
         return ObjectWindows(*map(np.concatenate, zip(*found, strict=True)))
 
     def _background_windows(
-        self, images: Sequence[ArrayLike], truths: list[np.ndarray], rng: np.random.Generator, *, hard: bool
+        self, images: Sequence[ArrayLike], marked: list[Marked], rng: np.random.Generator, *, hard: bool
     ) -> list[np.ndarray]:
         """Return the features of random background windows or, if ``hard``, of the worst false alarms."""
-        searched = np.sort(rng.permutation(len(truths))[:_MOST_SEARCHED])
+        searched = np.sort(rng.permutation(len(marked))[:_MOST_SEARCHED])
         quota = _BACKGROUNDS // len(searched)
         found = []
         for number in searched:
             image = as_image(images[number])
             found += (self._false_alarms if hard else self._random_background)(
-                image, truths[number], quota, rng
+                image, marked[number], quota, rng
             )
         return found
 
     def _random_background(
-        self, image: np.ndarray, truth: np.ndarray, quota: int, rng: np.random.Generator
+        self, image: np.ndarray, marked: Marked, quota: int, rng: np.random.Generator
     ) -> list[np.ndarray]:
         pyramid, grids = Pyramid(image, self.features), lattices(image.shape, self.shapes_)
         drawn = [grids[number] for number in rng.permutation(len(grids))[: max(3, quota // 20)]]
@@ -169,18 +176,18 @@ class WindowDetector(Detector):
         for lattice in drawn:
             tried = rng.choice(len(lattice), min(len(lattice), 4 * quota), replace=False)
             found.append(
-                pyramid.level(lattice).features(background(lattice, tried, truth)[: quota // len(drawn)])
+                pyramid.level(lattice).features(background(lattice, tried, marked)[: quota // len(drawn)])
             )
         return found
 
     def _false_alarms(
-        self, image: np.ndarray, truth: np.ndarray, quota: int, rng: np.random.Generator
+        self, image: np.ndarray, marked: Marked, quota: int, rng: np.random.Generator
     ) -> list[np.ndarray]:
         rows, scores = [], []
         for lattice, level in self._scan(image):
             shares = self._shares(level)
             # A few from each scale, since the best alarms of one scale are mostly one spot.
-            alarms = background(lattice, _best(shares, _HARD, _MOST_CANDIDATES), truth)[: quota // 4]
+            alarms = background(lattice, _best(shares, _HARD, _MOST_CANDIDATES), marked)[: quota // 4]
             rows.append(level.features(alarms))
             scores.append(shares[alarms])
         return [np.vstack(rows)[_best(np.concatenate(scores), _HARD, quota)]] if rows else []
