@@ -118,14 +118,6 @@ def on_white(image: np.ndarray) -> np.ndarray:
     return flat[..., 0] if flat.shape[2] == 1 else flat
 
 
-def as_mask(array: ArrayLike, image: np.ndarray) -> np.ndarray:
-    """Bring a caller's mask, of `Region` codes or of zero and one other value, into the standard form."""
-    mask = np.asarray(array)
-    if mask.shape != image.shape[:2]:
-        raise ImageError(f"The mask has shape {mask.shape} but its image has {image.shape[:2]}.")
-    return np.require(mask != 0 if mask.max() > max(Region) else mask, np.uint8, ["C", "W"])
-
-
 def to_grey(image: np.ndarray) -> np.ndarray:
     """Return 0.299 R + 0.587 G + 0.114 B, in the image's own type."""
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

@@ -10,7 +10,8 @@ from PIL import Image
 from morphotex.data.legend import infer_legend
 from morphotex.errors import ConfigError, ImageError
 from morphotex.image import LabelMap
-from morphotex.io.masks import decode_mask, describe_legend, encode_mask, has_nuclei
+from morphotex.io.masks import decode_mask, encode_mask
+from morphotex.masks.legend import describe_legend, has_nuclei
 from tests.segmentation.scenes import dice, disc, drawn, one_cell
 
 CELL = one_cell(0)
@@ -92,7 +93,7 @@ def test_blurred_and_compressed_edges_keep_their_regions(read):
         assert dice(mask > 0, OBJECT) > 0.97
 
 
-@pytest.mark.parametrize("numbers", [(1, 2), (127, 255), (3, 700), (1, 255)], ids=str)
+@pytest.mark.parametrize("numbers", [(1, 2), (127, 255), (3, 700), (1, 200)], ids=str)
 def test_numbered_objects_are_one_kind(read, numbers):
     first, second = disc((30, 30), 15), disc((55, 45), 15)
     labelled = np.where(first, numbers[0], second * numbers[1]).astype(np.uint16)
@@ -121,7 +122,7 @@ def test_a_wrong_legend_is_explained(stated, message):
 
 def test_a_patch_of_an_unknown_colour_is_refused():
     legend = infer_legend([], {0: "background", 255: "object"})
-    with pytest.raises(ImageError, match="patch of colour #808080"):
+    with pytest.raises(ImageError, match="patch of 128, but masks are read as 0 for background, 255 for the"):
         decode_mask(encoded(painted(CELL, (0, 128, 255))), legend)
 
 

@@ -9,9 +9,7 @@ from morphotex.data.findings import Finding
 from morphotex.errors import ImageError
 from morphotex.executors.local import thread_map
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.io.images import read_file
-from morphotex.io.masks import decode_mask
-from morphotex.pixels import foreground
+from morphotex.pixels import Region, foreground
 
 #: A blank mask is the whole answer for its image, so it counts even in a minority of a class.
 _LEAST_GAP = 0.3
@@ -25,9 +23,9 @@ def blank_mask_finding(images: LazyImages) -> Finding | None:
 
     def state(row: int) -> str:
         with suppress(ImageError):
-            if path := dataset.samples[row].mask:
-                inside = foreground(decode_mask(read_file(path), dataset.decoding.mask_legend).array)
-                return "filled" if inside.all() else "" if inside.any() else "empty"
+            if mask := dataset.samples[row].image.read_mask(dataset.decoding):
+                inside = foreground(mask.array)[mask.array != Region.IGNORE]
+                return "empty" if not inside.any() else "filled" if inside.all() else ""
         return ""
 
     states, labels = list(thread_map(state, rows, images.extractor.executor.workers)), dataset.labels[rows]

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +17,7 @@ SAMPLES = "samples.json"
 
 @dataclass(frozen=True)
 class KeptSamples:
-    """The samples with all that was read of them. Their ``path`` and ``mask`` are names of the data's files.
+    """The samples with all that was read of them. Their paths and masks are names of the data's files.
 
     Attributes
     ----------
@@ -36,9 +36,7 @@ class KeptSamples:
         columns = _shared_columns(dataset.samples)
         samples = tuple(
             replace(
-                s,
-                path=s.path and Path(dataset.file_name(s.path) or s.path),
-                mask=s.mask and Path(dataset.file_name(s.mask) or s.mask),
+                _moved(s, lambda path: Path(dataset.file_name(path) or path)),
                 extras={name: value for name, value in s.extras.items() if name in columns},
             )
             for s in dataset.samples
@@ -62,23 +60,26 @@ class KeptSamples:
         content = json.loads(
             file.read_bytes(), object_hook=lambda item: {k: _tuples(v) for k, v in item.items()}
         )
-        samples = tuple(
-            Sample(**each | {key: each[key] and Path(each[key]) for key in ("path", "mask")})
-            for each in content["samples"]
-        )
+        samples = tuple(_moved(Sample(**each), Path) for each in content["samples"])
         findings = tuple(Finding(**each) for each in content["findings"])
         return cls(content["name"], samples, Decoding(**content["decoding"]), findings, content["outside"])
 
     def pictures(self) -> set[str]:
         """Return the names of the images and masks."""
-        return {path.as_posix() for s in self.samples for path in (s.path, s.mask) if path}
+        return {path.as_posix() for s in self.samples for path in (s.path, s.mask, *s.other_masks) if path}
 
     def at(self, places: Mapping[str, Path]) -> tuple[Sample, ...]:
         """Return the samples, given where each of the `pictures` is."""
-        return tuple(
-            replace(s, path=s.path and places[s.path.as_posix()], mask=s.mask and places[s.mask.as_posix()])
-            for s in self.samples
-        )
+        return tuple(_moved(sample, lambda path: places[path.as_posix()]) for sample in self.samples)
+
+
+def _moved(sample: Sample, place: Callable[[Path], Path]) -> Sample:
+    return replace(
+        sample,
+        path=sample.path and place(sample.path),
+        mask=sample.mask and place(sample.mask),
+        other_masks=tuple(map(place, sample.other_masks)),
+    )
 
 
 def _shared_columns(samples: Sequence[Sample]) -> set[str]:

@@ -11,7 +11,7 @@ from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
 from morphotex.data.templates import MaskTemplate
 from morphotex.errors import InputError, abridge, count
-from morphotex.io.masks import describe_legend
+from morphotex.masks.legend import describe_legend
 
 
 def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:

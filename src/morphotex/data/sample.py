@@ -21,7 +21,11 @@ class Sample:
     group : str
         Samples that share it never cross a split.
     digest, mask_digest : str
-        MD5 of the image and mask files, or of a row's values.
+        MD5 of the image and of each mask file, a word each, or of a row's values.
+    ignored : tuple of Box
+        Parts of the image that are neither object nor background to a detector.
+    other_masks : tuple of Path
+        Further mask files of the image, which are laid over the first.
     region : Box or None
         The part of the image that is the sample.
     boxes : tuple of (class, Box)
@@ -46,8 +50,10 @@ class Sample:
     unlocated: tuple[str, ...] = ()
     part: str = ""
     extras: Mapping[str, str] = field(default_factory=dict)
+    other_masks: tuple[Path, ...] = ()
+    ignored: tuple[Box, ...] = ()
 
     @property
     def image(self) -> ImageRef:
         assert self.path is not None, "A table's row has no image."
-        return ImageRef(self.path, self.mask, self.region, self.digest, self.mask_digest)
+        return ImageRef(self.path, self.mask, self.region, self.digest, self.mask_digest, self.other_masks)

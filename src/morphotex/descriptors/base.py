@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from morphotex.columns import Columns
 from morphotex.filters.base import each_image
+from morphotex.masks.regions import as_mask
 from morphotex.parameters import check_parameters
-from morphotex.pixels import as_mask
 
 Arrays = Iterable[ArrayLike]
 

@@ -160,11 +160,13 @@ def _room_for(descriptor: Descriptor, count: int) -> np.ndarray:
 
 def _with_bytes(ref: ImageRef, files: dict[Any, bytes]) -> ImageRef:
     """Read an image's files, unless ``files`` has them. A failure is left for whoever opens it to report."""
-    for file, digest in ((ref.image, ref.digest), (ref.mask, ref.mask_digest)):
-        if file is not None and file not in files:
+    for file, digest in ((ref.image, ref.digest), *ref.masks()):
+        if file not in files:
             with suppress(ImageError):
                 files[file] = file_content(file, digest)
-    return replace(ref, image=files.get(ref.image, ref.image), mask=files.get(ref.mask, ref.mask))
+    others = tuple(files.get(file, file) for file in ref.other_masks)
+    image, mask = files.get(ref.image, ref.image), files.get(ref.mask, ref.mask)
+    return replace(ref, image=image, mask=mask, other_masks=others)
 
 
 def _run_batch(

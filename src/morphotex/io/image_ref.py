@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from math import ceil, floor
 from pathlib import Path
 
@@ -10,8 +11,10 @@ import numpy as np
 from morphotex.errors import ImageError
 from morphotex.image import Image, LabelMap
 from morphotex.io.images import decode_image, read_file
-from morphotex.io.masks import Legend, decode_mask
-from morphotex.pixels import Box, Scaling, as_mask
+from morphotex.io.masks import decode_mask
+from morphotex.masks.legend import Legend
+from morphotex.masks.regions import merged
+from morphotex.pixels import Box, Scaling
 
 Picture = Path | bytes | np.ndarray
 
@@ -31,13 +34,18 @@ SCALED = Decoding((0, 255))
 
 @dataclass(frozen=True)
 class ImageRef:
-    """Where an image comes from. The digests, when given, are what its files must still hash to."""
+    """Where an image comes from. The digests, when given, are what its files must still hash to.
+
+    A `LabelMap` is a mask that has been read already. ``other_masks`` outline further objects of the image,
+    and ``mask_digest`` has a word for each of the `masks`.
+    """
 
     image: Picture
-    mask: Picture | None = None
+    mask: Picture | LabelMap | None = None
     region: Box | None = None
     digest: str = ""
     mask_digest: str = ""
+    other_masks: tuple[Picture, ...] = ()
 
     @property
     def key(self) -> str:
@@ -52,7 +60,8 @@ class ImageRef:
             if isinstance(given, np.ndarray)
             else decode_image(file_content(given, self.digest))
         )
-        image, mask = replace(image, scaling=decoding.scaling), self._mask(image.array, decoding)
+        image = replace(image, scaling=decoding.scaling)
+        mask = self.read_mask(decoding, image.array.shape[:2])
         if self.region is None:
             return image, mask
         top, left, bottom, right = self.region
@@ -66,22 +75,31 @@ class ImageRef:
         """Return the image alone, in the standard form."""
         return replace(self, mask=None).open(decoding)[0].standard()
 
-    def _mask(self, image: np.ndarray, decoding: Decoding) -> LabelMap | None:
-        if self.mask is None:
-            return None
-        if isinstance(self.mask, np.ndarray):
-            return LabelMap.of_regions(as_mask(self.mask, image))
-        called = f"Its mask '{self.mask.name}'" if isinstance(self.mask, Path) else "Its mask"
-        try:
-            mask = decode_mask(file_content(self.mask, self.mask_digest), decoding.mask_legend)
-        except ImageError as error:
-            raise ImageError(f"{called} cannot be used. {error}") from error
-        if mask.array.shape != image.shape[:2]:
-            raise ImageError(
-                f"{called} is {mask.array.shape[1]} x {mask.array.shape[0]} but the image is "
-                f"{image.shape[1]} x {image.shape[0]}. Export the mask at the image's size."
-            )
-        return mask
+    def masks(self) -> list[tuple[Picture, str]]:
+        """Return each mask that is still to be read, with its digest."""
+        if self.mask is None or isinstance(self.mask, LabelMap):
+            return []
+        digests = chain(self.mask_digest.split(), repeat(""))
+        return list(zip((self.mask, *self.other_masks), digests, strict=False))
+
+    def read_mask(self, decoding: Decoding, shape: tuple[int, ...] | None = None) -> LabelMap | None:
+        """Return the whole image's masks laid over each other, if all have the image's ``shape``."""
+        if self.mask is None or isinstance(self.mask, LabelMap):
+            return self.mask
+        read = []
+        for given, digest in self.masks():
+            called = f"Its mask '{given.name}'" if isinstance(given, Path) else "Its mask"
+            try:
+                content = given if isinstance(given, np.ndarray) else file_content(given, digest)
+                read.append(mask := decode_mask(content, decoding.mask_legend))
+            except ImageError as error:
+                raise ImageError(f"{called} cannot be used. {error}") from error
+            if mask.array.shape != (shape := shape or mask.array.shape):
+                raise ImageError(
+                    f"{called} is {mask.array.shape[1]} x {mask.array.shape[0]} but the image is "
+                    f"{shape[1]} x {shape[0]}. Export the mask at the image's size."
+                )
+        return LabelMap.of_regions(merged([each.array for each in read]), cells=read[0].shows_cells)
 
 
 def file_content(file: Picture, digest: str) -> bytes:

@@ -26,9 +26,9 @@ def image_refs(inputs: Any, masks: Any = None, regions: Any = None) -> Named:
     if isinstance(masks, str):
         named = _with_mask_files(named, masks)
     elif masks is not None:
-        named = _with_each(
-            named, "mask", [_picture(mask) for mask in ([masks] if _is_one_image(masks) else masks)]
-        )
+        each = [_mask_pictures(item) for item in ([masks] if _is_one_image(masks) else masks)]
+        named = _with_each(named, "mask", [first for first, *_ in each])
+        named = _with_each(named, "other_masks", [tuple(others) for _, *others in each])
     if _is_path(regions):
         return _with_annotations(named, Path(regions))
     return named if regions is None else _with_each(named, "region", [tuple(box) for box in regions])
@@ -57,6 +57,12 @@ def _picture(item: Any) -> Picture:
     if _is_path(item):
         return Path(item)
     return bytes(item) if isinstance(item, bytes | bytearray) else np.asarray(item)
+
+
+def _mask_pictures(item: Any) -> list[Picture]:
+    """Tell a list of masks from one mask that is written as a list of rows."""
+    several = isinstance(item, list | tuple) and item and np.ndim(item[0]) != 1
+    return [_picture(each) for each in (item if several else [item])]
 
 
 def _with_each(named: Named, field: str, values: Sequence[Any]) -> Named:

@@ -82,7 +82,7 @@ class Model:
             Image files, folders, encoded bytes or RGB arrays: one, or a list. For a model of a table, a
             table file, a DataFrame or a list of dicts.
         masks
-            One mask for each image, or a template such as ``"{stem}_mask.png"``.
+            A mask, or a list of them, for each image; or a template such as ``"{stem}_mask.png"``.
         regions
             One (top, left, bottom, right) box for each image, or an annotation file or folder.
         """
@@ -159,7 +159,7 @@ class Model:
         pixels = image.pixels.astype(np.float32, copy=False) if self.decoding.scaling else image.pixels
         if shape := self.novelty.usual_shape(pixels.shape):
             with suppress(ImageError):  # Then it is judged as it came.
-                mask = None if image.mask is None else resized_mask(image.mask.array, *shape)
+                mask = image.mask and replace(image.mask, array=resized_mask(image.mask.array, *shape))
                 usual = self.unscaled.open(ImageRef(resized(pixels, *shape), mask, (0, 0, *shape)))
                 again = self.predictor.observe(usual)
                 own, other = (answer.predicted for answer in self.predictor.predict([observed, again]))

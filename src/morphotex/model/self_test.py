@@ -10,6 +10,7 @@ import numpy as np
 from morphotex.config.catalog import Catalog
 from morphotex.data.dataset import Dataset
 from morphotex.errors import MorphotexError, VerificationError
+from morphotex.image import LabelMap
 from morphotex.io.image_ref import ImageRef
 from morphotex.model.bundle import load_bundle
 from morphotex.model.model import Model
@@ -46,11 +47,9 @@ def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
     if "rows" in inputs:
         predictions = model.predict_rows(inputs["rows"])
     else:
+        masks = {key: LabelMap.of_regions(mask) for key, mask in inputs.items() if key.startswith("mask")}
         refs = [
-            (
-                key,
-                ImageRef(image, inputs.get(key.replace("image", "mask")), (0, 0, len(image), len(image[0]))),
-            )
+            (key, ImageRef(image, masks.get(key.replace("image", "mask")), (0, 0, len(image), len(image[0]))))
             for key, image in inputs.items()
             if key.startswith("image")
         ]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from morphotex.descriptors.deep import DINOV2_SMALL
+from morphotex.masks.legend import NUMBERED
 from morphotex.model.prevalence import UNADJUSTED
 
 #: Format 1 split what these classes hold into parameters and state.
@@ -23,7 +24,11 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         novelty["state"].setdefault("used_", [])
     if predictor["class"] == "class_predictor":
         recipe, predictor["state"]["prevalence_"] = classifier_recipe_from_format_1(recipe), None
-    return {key: content[key] for key in ("decoding", "needs", "columns")} | {
+    decoding = dict(content["decoding"]["dict"])
+    if "mask" in content["needs"] and not decoding["mask_legend"]["tuple"]:  # It took 255 for an object.
+        decoding["mask_legend"] = {"tuple": [{"tuple": list(entry)} for entry in NUMBERED]}
+    return {key: content[key] for key in ("needs", "columns")} | {
+        "decoding": {"dict": [list(item) for item in decoding.items()]},
         "recipe": recipe,
         "weights": content["fingerprints"],
         "predictor": predictor,

@@ -40,7 +40,8 @@ class BayesSegmenter(TrainedSegmenter):
 
     def examples(self, image: np.ndarray, mask: np.ndarray, images: int) -> np.ndarray:
         """Return a (region × bins³ + colour bin, count) row for each pair that occurs."""
-        counts = np.bincount(mask.ravel() * np.int64(self.bins**3) + self._bins(image))
+        pairs = mask.ravel() * np.int64(self.bins**3) + self._bins(image)
+        counts = np.bincount(pairs[mask.ravel() != Region.IGNORE])
         return np.column_stack([np.flatnonzero(counts), counts[counts > 0]]).astype(np.int32)
 
     def learn(self, examples: np.ndarray) -> Self:

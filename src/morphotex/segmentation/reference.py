@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from morphotex.pixels import Region, foreground, to_grey
-from morphotex.segmentation.morphology import components, ring_around, side_of
+from morphotex.segmentation.morphology import components, ring_around, side_of, touching
 
 Regions = Sequence[int]
 
@@ -34,7 +34,11 @@ def overlap(mask: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def tally(overlaps: np.ndarray, found: Regions, true: Regions) -> tuple[np.ndarray, ...]:
-    """Return, for each of (images, regions, regions) overlaps, the pixels in both, found, true and in all."""
+    """Return, for each of (images, regions, regions) overlaps, the pixels in both, found, true and in all.
+
+    Pixels that the reference ignores are in none of them.
+    """
+    overlaps = overlaps[:, :, : Region.IGNORE]
     in_found = overlaps[:, list(found)].sum(axis=1)
     in_true = overlaps[:, :, list(true)].sum(axis=(1, 2))
     return in_found[:, list(true)].sum(axis=1), in_found.sum(axis=1), in_true, overlaps.sum(axis=(1, 2))
@@ -57,12 +61,17 @@ def survey(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
         return np.array([0, np.nan, np.nan, side])
     areas = components(objects)[1][:, cv2.CC_STAT_AREA].astype(float)
     radius = np.sqrt(np.average(areas, weights=areas) / np.pi)
-    return np.array([objects.mean(), radius / side, contrast(image, objects)[0], side])
+    ignored = reference == Region.IGNORE
+    return np.array([objects[~ignored].mean(), radius / side, contrast(image, objects, ignored)[0], side])
 
 
-def contrast(image: np.ndarray, objects: np.ndarray) -> tuple[float, float]:
+def contrast(
+    image: np.ndarray, objects: np.ndarray, ignored: np.ndarray | None = None
+) -> tuple[float, float]:
     """Return the mean grey of ``objects`` less that of the ring around them, and the ring's deviation."""
-    grey, ring = to_grey(image), ring_around(objects, max(3, round(side_of(objects) / 50)))
+    inside = objects if ignored is None else touching(objects | ignored, objects)
+    grey, ring = to_grey(image), ring_around(inside, max(3, round(side_of(objects) / 50)))
+    ring = ring if ignored is None else ring & ~ignored
     if not ring.any():
         return np.nan, np.nan
     return float(grey[objects].mean() - grey[ring].mean()), float(grey[ring].std())

@@ -47,7 +47,9 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
         either = innermost(truth) + np.uint8(2) * innermost(draft)
         near = np.flatnonzero(cv2.morphologyEx(either, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)))
         random, count = np.random.default_rng(self.random_state), min(_PIXELS // images, mask.size // 2) + 32
-        chosen = random.integers(truth.size, size=count)
+        known = truth.ravel() != Region.IGNORE
+        near, count = near[known[near]], count if known.any() else 0
+        chosen = np.flatnonzero(known)[random.integers(max(known.sum(), 1), size=count)]
         if len(near):
             chosen = np.where(random.random(count) < _NEAR_OUTLINES, random.choice(near, count), chosen)
         return np.column_stack([features[:, chosen].T, truth.ravel()[chosen]])

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from morphotex.errors import ConfigError, InputError
+from morphotex.masks.regions import as_mask
 from morphotex.parameters import check_parameters
-from morphotex.pixels import as_image, as_mask
+from morphotex.pixels import as_image
 from morphotex.segmentation.base import Segmenter
 
 
@@ -27,7 +28,7 @@ class TrainedSegmenter(Segmenter):
         raise NotImplementedError
 
     def fit(self, images: Iterable[ArrayLike], masks: Iterable[ArrayLike]) -> Self:
-        """Learn from images and their masks, of `morphotex.pixels.Region` codes or of zero and one value."""
+        """Learn from images and their masks, of `morphotex.pixels.Region` codes or a file's values."""
         check_parameters(self)
         pictures, drawn = [as_image(image) for image in images], list(masks)
         if not pictures or len(pictures) != len(drawn):

@@ -114,6 +114,10 @@ class RunData:
             path = copy if record.data.version.endswith(".dir") else copy / next(iter(self.then))
         settings = record.settings.replace(data=record.settings.data.replace(params={}))
         dataset = read(self.workspace, settings, None, self._options_at(path))
+        # Format 1 used only the first of an image's mask files.
+        dataset = dataset.with_samples(
+            replace(s, other_masks=(), mask_digest=s.mask_digest.partition(" ")[0]) for s in dataset.samples
+        )
         dataset = audited(extractor, replace(dataset, options=record.data_options), settings.recipe)[1]
         if dataset.table and record.kind in ("train", "tune"):
             # Today's audit may take a column for an identifier that the run's model learned from.

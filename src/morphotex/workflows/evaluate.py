@@ -136,4 +136,6 @@ def _as_input_of(model: Model, dataset: Dataset) -> Dataset:
         )
     if "mask" in model.needs or dataset.target.in_masks:
         return dataset
-    return dataset.with_samples(replace(s, mask=None, mask_digest="") for s in dataset.samples)
+    return dataset.with_samples(
+        replace(s, mask=None, mask_digest="", other_masks=()) for s in dataset.samples
+    )

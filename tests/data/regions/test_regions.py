@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from morphotex.data.load import read_dataset
 from morphotex.data.options import DataOptions
-from morphotex.data.regions.samples import as_detection_samples, as_region_samples, mask_boxes, regions_of
+from morphotex.data.regions.from_masks import mask_boxes
+from morphotex.data.regions.samples import as_detection_samples, as_region_samples, regions_of
 from morphotex.errors import InputError
 
 CELL, DUST = ("cell", (10, 20, 30, 60)), ("dust", (40, 70, 60, 90))

@@ -5,28 +5,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.options import DataOptions
 from morphotex.data.regions.attach import attach_regions
+from morphotex.data.regions.from_masks import ignored_boxes, mask_boxes
 from morphotex.data.sample import Sample
 from morphotex.errors import ImageError, InputError, abridge, suggest
 from morphotex.executors.local import thread_map
-from morphotex.io.annotations import UNNAMED, cornered
-from morphotex.io.images import image_size, read_file
-from morphotex.io.masks import Legend, decode_mask
+from morphotex.io.annotations import UNNAMED
+from morphotex.io.image_ref import Decoding
+from morphotex.io.images import image_size
 from morphotex.io.tables.cells import match_names
-from morphotex.pixels import Box, foreground
+from morphotex.pixels import Box
 
 #: A region is this much larger than its box, so that the object's outline lies inside it.
 _ENLARGEMENT = 1.25
 #: The least side of a region, in pixels; texture needs some room.
 _LEAST_REGION = 32
-#: A piece of a mask is a speck below this many pixels, or below this share of the largest piece.
-_LEAST_PIXELS, _LEAST_SHARE = 9, 0.02
 
 
 def as_region_samples(dataset: Dataset) -> Dataset:
@@ -98,8 +96,7 @@ def _named(sample: Sample) -> list[tuple[str, Box]]:
 
 
 def _boxed_masks(dataset: Dataset, workers: int | None) -> Dataset:
-    legend = dataset.decoding.mask_legend
-    samples = tuple(thread_map(lambda sample: _boxed(sample, legend), dataset.samples, workers))
+    samples = tuple(thread_map(lambda sample: _boxed(sample, dataset.decoding), dataset.samples, workers))
     if not any(sample.boxes for sample in samples):
         raise InputError(
             f"Nothing in '{dataset.root}' marks the objects to find. Give their boxes with --regions FILE, "
@@ -108,20 +105,12 @@ def _boxed_masks(dataset: Dataset, workers: int | None) -> Dataset:
     return dataset.with_samples(samples)
 
 
-def _boxed(sample: Sample, legend: Legend) -> Sample:
-    if sample.mask is None:
-        return sample
+def _boxed(sample: Sample, decoding: Decoding) -> Sample:
     try:
-        mask = decode_mask(read_file(sample.mask), legend).array
+        mask = sample.image.read_mask(decoding)
     except ImageError:  # It is reported, and left out, with the other unreadable files.
         return sample
-    return replace(sample, boxes=tuple((UNNAMED, box) for box in mask_boxes(mask)))
-
-
-def mask_boxes(mask: np.ndarray) -> list[Box]:
-    """Return the box of each connected piece of a mask, specks apart."""
-    pieces = cv2.connectedComponentsWithStats(foreground(mask).astype(np.uint8))[2][1:]
-    least = max(_LEAST_PIXELS, _LEAST_SHARE * pieces[:, cv2.CC_STAT_AREA].max(initial=0))
-    return sorted(
-        cornered(x, y, width, height) for x, y, width, height, area in pieces.tolist() if area >= least
-    )
+    if mask is None:
+        return sample
+    boxes = tuple((UNNAMED, box) for box in mask_boxes(mask.array))
+    return replace(sample, boxes=boxes, ignored=ignored_boxes(mask.array))

@@ -35,7 +35,12 @@ class BoxPredictor(Predictor):
 
     def fit(self, inputs: LazyImages, target: Target, groups: np.ndarray) -> Self:
         (detector,) = self.catalog.build_chain(self.recipe, "detector")
-        self.detector_ = detector.fit(FilteredImages(inputs), list(map(_visible, frames(inputs), target.y)))
+        framed, samples = frames(inputs), (inputs.dataset.samples[row] for row in inputs.rows)
+        ignored = [
+            frame.boxes_from_source(as_boxes(s.ignored)) for frame, s in zip(framed, samples, strict=True)
+        ]
+        extra = {"ignored": ignored} if any(map(len, ignored)) else {}
+        self.detector_ = detector.fit(FilteredImages(inputs), list(map(_visible, framed, target.y)), **extra)
         names = {name for boxes in target.y for name, _ in boxes}
         self.name_ = names.pop() if len(names) == 1 else "object"
         return self

@@ -10,7 +10,7 @@ from morphotex.config.recipe import Recipe
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.pipeline import OpenImage
 from morphotex.filters.geometry import resized_mask
-from morphotex.io.masks import has_nuclei
+from morphotex.masks.legend import has_nuclei
 from morphotex.segmentation.clusters import ClusterSegmenter
 from morphotex.segmentation.reference import CELL, NUCLEUS, Regions, dice, overlap, suited_settings, survey
 

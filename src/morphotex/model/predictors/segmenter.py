@@ -13,7 +13,7 @@ from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.pipeline import OpenImage, PinnedModel
 from morphotex.image import LabelMap
-from morphotex.io.masks import has_nuclei
+from morphotex.masks.legend import has_nuclei
 from morphotex.model.prediction import Prediction
 from morphotex.model.predictors.base import Predictor
 from morphotex.model.predictors.reference_masks import best_regions, by_content, pair, suited, surveys

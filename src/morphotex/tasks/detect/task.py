@@ -10,6 +10,7 @@ from morphotex.data.regions.samples import as_detection_samples
 from morphotex.data.targets import Boxes
 from morphotex.detection.boxes import as_boxes
 from morphotex.detection.drawing import draw_boxes
+from morphotex.detection.scoring import counted
 from morphotex.errors import ImageError, count
 from morphotex.extraction.lazy_images import FilteredImages
 from morphotex.model.model import Model
@@ -54,15 +55,16 @@ class Detection(Task):
 
     def outcomes(self, predictor: BoxPredictor, part: Part) -> pd.DataFrame:
         outcomes = []
-        for frame, image, named in zip(
-            frames(part.inputs), FilteredImages(part.inputs), part.target.y, strict=True
+        for frame, image, named, row in zip(
+            frames(part.inputs), FilteredImages(part.inputs), part.target.y, part.inputs.rows, strict=True
         ):
             try:
                 boxes, scores = predictor.candidates(replace(frame, image=image))
             except ImageError:  # The detector cannot scan it, so its objects count as missed.
                 boxes, scores = as_boxes([]), np.empty(0)
             truth = as_boxes([box for _, box in named])
-            outcomes.append(box_outcome(boxes, scores, truth, predictor.detector_.threshold))
+            kept = counted(boxes, truth, as_boxes(part.inputs.dataset.samples[row].ignored))
+            outcomes.append(box_outcome(boxes[kept], scores[kept], truth, predictor.detector_.threshold))
         return pd.DataFrame(outcomes)
 
     def review(self, result: Result) -> list[Exhibit]:

@@ -13,7 +13,8 @@ _METRICS = ("dice", "dice_cell", "dice_cytoplasm", "sensitivity", "specificity",
 def score_table(overlaps: np.ndarray, finds_nuclei: bool, shows_nuclei: bool) -> pd.DataFrame:
     """Score each image on the nucleus, or else the one object; then on the cell, if the references show it.
 
-    A ratio of nothing is NaN. ``true_share`` and ``cell_share`` are the references' parts of the image.
+    A ratio of nothing is NaN, as is every score of an image that is all ignored. ``true_share`` and
+    ``cell_share`` are the references' parts of the pixels that count.
     """
     found, true = NUCLEUS if finds_nuclei else CELL, NUCLEUS if shows_nuclei else CELL
     both, in_found, in_true, pixels = tally(overlaps, found, true)
@@ -25,21 +26,25 @@ def score_table(overlaps: np.ndarray, finds_nuclei: bool, shows_nuclei: bool) ->
             "precision": both / in_found,
             "true_share": in_true / pixels,
         }
-    if shows_nuclei:
-        table |= {
-            "dice_cell": dice(overlaps, CELL, CELL),
-            "cell_share": tally(overlaps, CELL, CELL)[2] / pixels,
-        }
+        if shows_nuclei:
+            table |= {
+                "dice_cell": dice(overlaps, CELL, CELL),
+                "cell_share": tally(overlaps, CELL, CELL)[2] / pixels,
+            }
     if shows_nuclei and finds_nuclei:
         table["dice_cytoplasm"] = dice(overlaps, CYTOPLASM, CYTOPLASM)
-    return pd.DataFrame(table)
+    scores = pd.DataFrame(table)
+    scores[pixels == 0] = np.nan
+    return scores.assign(ignored_share=1 - pixels / overlaps.sum(axis=(1, 2)))
 
 
 class MaskScores(Scores):
     """Scored by the mean Dice coefficient of the nucleus or, in masks of one kind of object, of that."""
 
     def weighted(self, weights: np.ndarray) -> np.ndarray:
-        return weights @ self.outcomes["dice"].to_numpy(float) / weights.sum(axis=1)
+        values = self.outcomes["dice"].to_numpy(float)
+        with np.errstate(invalid="ignore"):
+            return weights @ np.nan_to_num(values) / (weights @ ~np.isnan(values))
 
     def metrics(self) -> dict[str, Metric]:
         """Return the mean of each score over the images where it is defined, and the Dice of each class."""

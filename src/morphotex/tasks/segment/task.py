@@ -13,7 +13,7 @@ from morphotex.errors import InputError
 from morphotex.extraction.mask_checks import doubt_finding
 from morphotex.extraction.memory import MemoryCache
 from morphotex.extraction.pipeline import OpenImage
-from morphotex.io.masks import has_nuclei
+from morphotex.masks.legend import has_nuclei
 from morphotex.model.model import Model
 from morphotex.model.predictors.reference_masks import best_regions, suited, trial_rows
 from morphotex.model.predictors.segmenter import MaskPredictor
@@ -92,4 +92,15 @@ class Segmentation(Task):
         if result.is_study:  # The quickest fold is the one that compilation did not slow.
             result.costs["predict_ms"] = 1000 * min(f.predict_seconds / len(f.outcomes) for f in result.folds)
         doubts = doubt_finding(dict(zip(outcomes["sample"], outcomes["doubt"], strict=True)))
-        return [doubts, Finding("empty_mask", message, empty) if empty else None]
+        return [doubts, Finding("empty_mask", message, empty) if empty else None, _ignored_finding(outcomes)]
+
+
+def _ignored_finding(outcomes: pd.DataFrame) -> Finding | None:
+    """The legend comes from a few masks; this counts in all of them."""
+    if (partial := outcomes[outcomes["ignored_share"] > 0]).empty:
+        return None
+    message = (
+        f"{len(partial)} of {len(outcomes)} reference masks mark pixels to ignore, on average "
+        f"{partial['ignored_share'].mean():.1%} of the image. They are neither learned from nor scored."
+    )
+    return Finding("masks", message, tuple(partial["sample"]))

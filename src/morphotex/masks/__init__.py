@@ -1,0 +1,1 @@
+"""What the values of a mask mean, whether they come from a file or an array."""

@@ -1,0 +1,152 @@
+"""The distinct values of one mask, both as they are stored and as a viewer shows them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from morphotex.errors import ImageError
+from morphotex.masks.keys import BLACK, GREY_STEP, WHITE, is_code, is_number, key_of, solid_pixels
+
+#: The colour of PASCAL VOC's void label, which outlives its index in a copy saved as RGB.
+VOC_VOID = 0xE0E0C0
+#: NaN is read as this number.
+_NO_NUMBER = -1
+#: Fewer pixels of a class code are a slip of the brush.
+_LEAST_PIXELS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class MaskValues:
+    """A mask as a table of its values, whose ``stored`` and ``shown`` are keys of `morphotex.masks.keys`.
+
+    Attributes
+    ----------
+    index : ndarray of shape (rows, columns)
+        Each pixel's row of the table.
+    stored, shown : ndarray
+        They differ in files with a palette, inverted greys or more than 8 bits.
+    indexed : bool
+        Whether it has a palette.
+    """
+
+    index: np.ndarray
+    stored: np.ndarray
+    shown: np.ndarray
+    indexed: bool = False
+
+    @classmethod
+    def of_array(cls, array: ArrayLike) -> Self:
+        """Take numbers of shape (rows, columns), or colours with any alpha last."""
+        values = np.asarray(array)
+        values = values[..., 0] if values.shape[2:] == (1,) else values
+        shaped = values.ndim == 2 or values.shape[2:] in ((2,), (3,), (4,))
+        if not shaped or not values.size or values.dtype.kind not in "buif":
+            raise ImageError(
+                f"An array of shape {values.shape} and type {values.dtype} is not a mask. "
+                "Give numbers as (rows, columns)."
+            )
+        if values.ndim == 2 and ((values == 0) | (values == 1)).all():
+            values = values.astype(np.uint8)  # True means the object, whatever colour training's had.
+        return cls.of(values, values)
+
+    @classmethod
+    def of(cls, stored: np.ndarray, shown: np.ndarray, palette: np.ndarray | None = None) -> Self:
+        """Take a file's stored values, and the grey or colour pixels that they stand for."""
+        if stored.ndim == 3 and stored.shape[2] == 3 and (stored[..., 1:] == stored[..., :1]).all():
+            stored = stored[..., 0]
+        if stored.ndim == 3:
+            colours, index = _distinct(_colours(shown))
+            return cls(index, colours, colours)
+        numbers, index = _distinct(np.nan_to_num(stored, nan=_NO_NUMBER))
+        examples = np.empty(len(numbers), np.intp)
+        examples[index.ravel()] = np.arange(index.size)
+        colours = _colours(shown.reshape(1, index.size, -1)[:, examples])[0]
+        if (numbers % 1).any() or np.abs(numbers).max() >= 2**62:  # Probabilities, or smooth edges.
+            colours[numbers == _NO_NUMBER] = _NO_NUMBER
+            colours, rows = np.unique(colours, return_inverse=True)
+            return cls(rows[index], colours, colours.clip(min=BLACK))
+        mask = cls(index, key_of(numbers), colours, palette is not None)
+        return mask if palette is None else mask._before_packing(palette)
+
+    def _before_packing(self, palette: np.ndarray) -> Self:
+        """Undo a palette that only saves space: its indices count the colours in use, in any order."""
+        count = len(self.stored)
+        if self.stored[-1] != key_of(count - 1) or len(set(self.shown)) < count:
+            return self
+        first = self.shown[0]
+        if is_number(self.shown).all() and (first == BLACK or count == 1) and not palette[count:, :3].any():
+            return replace(self, stored=self.shown)
+        on_border = self.border_counts()
+        if on_border[self.shown == BLACK].sum() > on_border[0]:
+            stored = np.where(self.shown == BLACK, BLACK, self.stored)
+            stored[0] = self.stored[self.shown == BLACK][0]
+            return replace(self, stored=stored)
+        return self
+
+    def border_counts(self) -> np.ndarray:
+        """Count each value's pixels along the four edges."""
+        index = self.index
+        return np.bincount(np.r_[index[0], index[-1], index[:, 0], index[:, -1]], minlength=len(self.stored))
+
+    def counts(self, where: np.ndarray | None = None) -> np.ndarray:
+        """Count each value's pixels."""
+        chosen = self.index.ravel() if where is None else self.index[where]
+        return np.bincount(chosen, minlength=len(self.stored))
+
+    def matching(self, key: int) -> np.ndarray:
+        """Say which values a key names: by number, or by colour where no stored number could be meant."""
+        return (self.stored == key) | ((self.shown == key) & (key not in (BLACK, WHITE) and not is_code(key)))
+
+    @cached_property
+    def void(self) -> np.ndarray:
+        """Say which values mean "ignore" by a common convention, judging from this mask alone."""
+        stored = self.stored
+        void = (self.shown == VOC_VOID) | ((stored < 0) & (stored == BLACK).any())
+        positive = np.sort(stored[stored > 0])
+        if len(positive) < 2 or BLACK not in stored or not is_number(positive).all():
+            return void
+        top, codes = positive[-1], positive[:-1]
+        of_8_bits = 250 * GREY_STEP <= top <= WHITE and is_code(codes).all()
+        deeper = top in key_of([2**16 - 1, 2**32 - 1]) and codes[-1] < key_of(2**12)
+        return void | (stored == top) if (of_8_bits or deeper) and self._drawn(codes) else void
+
+    def _drawn(self, codes: np.ndarray) -> bool:
+        """Tell class codes from what compression or a clean-up left in the black of a 0/255 mask."""
+        chosen = np.isin(self.stored, codes)
+        pixels = self.counts()[chosen].sum()
+        if len(codes) == 1:
+            return bool(pixels >= _LEAST_PIXELS)
+        return bool(self.counts(solid_pixels(self.stored, self.index))[chosen].sum() > pixels / 20)
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct values, and each pixel's position among them."""
+    if values.dtype in (np.uint8, np.uint16):  # Counting is several times faster than sorting.
+        present = np.bincount(values.ravel()) > 0
+        return np.flatnonzero(present), (np.cumsum(present) - 1).astype(values.dtype)[values]
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values)
+
+
+def _colours(pixels: np.ndarray) -> np.ndarray:
+    """Return (rows, columns, channels) pixels of any depth as 0xRRGGBB. What is transparent is black."""
+    if pixels.dtype != np.uint8:
+        values = np.nan_to_num(pixels.astype(np.float64), posinf=2**62).clip(min=0)
+        top = values.max()
+        # Rounding up keeps the low numbers of a labelled mask apart from the background.
+        pixels = (
+            np.ceil(values * 255 / max(top, 65535))
+            if top > 255
+            else np.rint(values * (255 if top <= 1 else 1))
+        )
+    planes = list(np.moveaxis(pixels.astype(np.int64), 2, 0))
+    packed = planes[0] * GREY_STEP if len(planes) < 3 else planes[0] << 16 | planes[1] << 8 | planes[2]
+    if len(planes) % 2:
+        return packed
+    alpha = planes[-1]
+    if alpha.min() < alpha.max() and packed.min() == packed.max():  # Drawn in the alpha channel alone.
+        return alpha * GREY_STEP
+    return np.where(alpha > 0, packed, BLACK)
