@@ -11,6 +11,7 @@ from morphotex.learners import (
     KernelRidgeClassifier,
     LogisticClassifier,
     NeighboursClassifier,
+    RBFNetworkClassifier,
     RVMClassifier,
     SVMClassifier,
 )
@@ -21,6 +22,8 @@ CALIBRATED = [
     SVMClassifier(max_centres=100),
     KernelRidgeClassifier(),
     KernelRidgeClassifier(max_centres=100),
+    RBFNetworkClassifier(),
+    RBFNetworkClassifier(max_centres=100),
     NeighboursClassifier(),
 ]
 

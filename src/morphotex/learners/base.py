@@ -49,6 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     raw_features: ClassVar[bool] = False
     #: Its probabilities are already calibrated, so a pipeline does not calibrate them again.
     calibrated: ClassVar[bool] = False
+    #: Training rows can be read from what it learns, so it is not exported as a model of a table by default.
+    keeps_rows: ClassVar[bool] = True
     #: What `held_out` gives. It is not saved.
     _held_out: HeldOut | None = None
 

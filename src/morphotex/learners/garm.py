@@ -43,6 +43,8 @@ class GARMClassifier(RuleClassifier):
         Every class counts the same, whatever its size.
     """
 
+    keeps_rows = False
+
     discretiser: Discretiser = "auto"
     bins: Bins = 4
     ranges: bool = True

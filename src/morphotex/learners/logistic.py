@@ -29,6 +29,8 @@ class LogisticClassifier(Classifier):
         In the units of the input, and shaped as in scikit-learn: one row for two classes.
     """
 
+    keeps_rows = False
+
     C: Positive = 1.0
     balanced: bool = True
 

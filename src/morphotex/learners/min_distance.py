@@ -28,6 +28,7 @@ class MinimumDistanceClassifier(Classifier):
 
     # It encodes features itself, as scale=raw needs them unscaled.
     raw_features = True
+    keeps_rows = False
 
     scale: Literal["standard", "within", "raw"] = "standard"
 

@@ -33,6 +33,7 @@ class NaiveBayesClassifier(Classifier):
     """
 
     raw_features = True
+    keeps_rows = False
 
     numeric: Literal["gaussian", "mdl"] = "gaussian"
     pooling: Share = 0.0

@@ -50,6 +50,7 @@ class NucleusRules(Classifier):
     """
 
     raw_features = True
+    keeps_rows = False
 
     max_area_variation: NonNegative = 0.35
     max_circularity_sd: NonNegative = 0.10

@@ -29,6 +29,7 @@ class OneRClassifier(RuleClassifier):
     """
 
     closed_below = True
+    keeps_rows = False
 
     min_bucket: Count = 6
     balanced: bool = True

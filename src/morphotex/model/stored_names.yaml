@@ -35,6 +35,8 @@ learners.NucleusRules: [learners.nucleus_rules.NucleusRules, classes_, positions
 learners.OneRClassifier: [learners.oner.OneRClassifier, class_sizes_, class_weights_, classes_, conditions_,
   counts_, feature_, labels_, members_, unmatched_, wording_]
 learners.OneRSelector: [learners.selection.ranking.OneRSelector, scores_, support_]
+learners.RBFNetworkClassifier: [learners.rbf_network.RBFNetworkClassifier, alpha_, axes_, centres_, classes_,
+  coef_, gamma_, intercept_, means_, noise_, origin_, seed_, temperature_, weights_]
 learners.RVMClassifier: [learners.rvm.classifier.RVMClassifier, block_columns_, block_weights_, classes_,
   gammas_, origin_, solution_, support_, vectors_, weights_]
 learners.RoughSetClassifier: [learners.rough_set.RoughSetClassifier, class_sizes_, class_weights_, classes_,

@@ -59,6 +59,7 @@ stages:
     kidney_eight: a fixed list
   classifier:
     kernel_ridge: a kernel ridge classifier
+    rbf_network: a radial basis function network
     rvm: a relevance vector machine [tipping]
     svm: a support vector machine [cortes]
     logistic: logistic regression

@@ -81,6 +81,10 @@ class Predictor:
         """Return the names of the features that a selector chose; none when all are used."""
         return []
 
+    def keeps_rows(self) -> bool:
+        """Say whether the features of single training samples can be read from it."""
+        return False
+
     def summary(self) -> dict[str, float]:
         """Return the numbers that a run records of the fitted model."""
         return {}

@@ -20,6 +20,7 @@ from morphotex.learners.base import (
     RuleModel,
     fit_with_metadata,
 )
+from morphotex.learners.disclosure import keeps_rows
 from morphotex.model.calibration import calibrated, fit_correction, shifted, temperature
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.prediction import Prediction, doubted
@@ -107,6 +108,9 @@ class ClassPredictor(FeaturePredictor):
 
     def rules(self) -> list[str]:
         return self.classifier_.rules() if isinstance(self.classifier_, RuleModel) else []
+
+    def keeps_rows(self) -> bool:
+        return keeps_rows(self.classifier_)
 
     def summary(self) -> dict[str, float]:
         numbers = self.classifier_.summary() if isinstance(self.classifier_, Classifier) else {}
