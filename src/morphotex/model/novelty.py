@@ -1,7 +1,8 @@
 """Notice out-of-distribution input: unlike the training data, on which no score was measured."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,11 +14,11 @@ from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.summaries import Summaries, summarise
 from morphotex.folds import assign_folds, splits
 from morphotex.learners.balance import even_sample
+from morphotex.learners.disclosure import principal_axes
 
 _MOST_ROWS = 2000
 _MOST_EXAMPLES = 256
 _MOST_AXES = 32
-_MOST_VALUES = 2**15
 _FOLDS = 5
 _NEIGHBOURS = 5
 _FAMILIAR_SHARE = 0.99
@@ -42,7 +43,7 @@ class Novelty:
     Attributes
     ----------
     space : dict of ndarray
-        The scaling, and a few hundred coarsely rounded examples.
+        The scaling and the examples: the appearances of a few hundred images, or a table's mean row alone.
     used : list of int
         The columns of a table, or the numbers of an appearance, that count; if empty, all do.
     """
@@ -57,27 +58,36 @@ class Novelty:
     ) -> Self | None:
         """Learn from a data set, and of a table from the columns ``names``. One group is too few."""
         rows = even_sample(np.unique(dataset.labels, return_inverse=True)[1], _MOST_ROWS, seed)
-        rows, used = np.random.default_rng(seed).permutation(rows), []
+        rows = np.random.default_rng(seed).permutation(rows)
+        if len(np.unique(groups := dataset.groups[rows])) < 2:
+            return None
         if dataset.table:
             used = [n for n, column in enumerate(dataset.table.columns) if not names or column.name in names]
             columns = [dataset.table.columns[n] for n in used]
-            values, formats = _coded(dataset.table.values[rows][:, used], columns), None
-            floor = _table_floor(values, columns)
-        else:
-            records = Summaries.of_samples(extractor, dataset, rows).records
-            used, formats, floor = COARSE.tolist(), _formats(records), np.array(_LEAST_SPREAD)
-            values = records["appearance"][:, used]
-        if not (fold_of := assign_folds(np.zeros(len(rows)), dataset.groups[rows], _FOLDS, seed)).any():
-            return None
-        scores, penalties = np.zeros((2, len(rows)))
-        for train, test in splits(fold_of):
-            scores[test] = _outlier_scores(_learn_space(values[train], floor), values[test])
-            if formats is not None:
-                penalties[test] = np.add(*_format_penalties(_learn_formats(formats[train]), formats[test]))
-        space = _learn_space(values, floor) | (
-            _learn_gaps(values) if formats is None else _learn_formats(formats)
-        )
-        return cls(space, _threshold(scores, penalties, len(set(dataset.groups[rows]))), used)
+            values = _coded(dataset.table.values[rows][:, used], columns)
+            learn = partial(_learn_table_space, floor=_table_floor(values, columns))
+            threshold = _held_out_threshold(learn, values, groups, seed)
+            return cls(learn(values) | _learn_gaps(values), threshold, used)
+        records = Summaries.of_samples(extractor, dataset, rows).records
+        values, formats = records["appearance"][:, COARSE], _formats(records)
+        threshold = _held_out_threshold(_learn_image_space, values, groups, seed, formats)
+        return cls(_learn_image_space(values) | _learn_formats(formats), threshold, COARSE.tolist())
+
+    @property
+    def has_examples(self) -> bool:
+        """Whether it keeps training samples, as that of a table did in format 1."""
+        return len(self.space["examples"]) > 1
+
+    def without_examples(self) -> Self:
+        """Return the check of a table that keeps no row, learned from the rows that this one keeps."""
+        space, axes = self.space, self.space["axes"].astype(np.float64)
+        examples = space["examples"] * space["step"]
+        standard = examples + (examples @ axes.T * space["shrinkage"] / (1 - space["shrinkage"])) @ axes
+        scaling: Space = {key: space[key] for key in ("centre", "spread", "missing") if key in space}
+        values = space["centre"] + np.nan_to_num(space["spread"], posinf=0) * 2 * np.sinh(standard / 2)
+        learn = partial(_learn_ellipsoid, scaling)
+        threshold = _held_out_threshold(learn, values, np.arange(len(values)), seed=0)
+        return replace(self, space=learn(values), threshold=threshold)
 
     def doubts(self, records: np.ndarray) -> np.ndarray:
         """Say which images are unfamiliar, given their summaries."""
@@ -121,6 +131,21 @@ class Novelty:
             else None
             for unfamiliar, column in zip(outlying, furthest, strict=True)
         ]
+
+
+def _held_out_threshold(
+    learn: Callable[[np.ndarray], Space],
+    values: np.ndarray,
+    groups: np.ndarray,
+    seed: int,
+    formats: np.ndarray | None = None,
+) -> float:
+    scores, penalties = np.zeros((2, len(values)))
+    for train, test in splits(assign_folds(np.zeros(len(values)), groups, _FOLDS, seed)):
+        scores[test] = _outlier_scores(learn(values[train]), values[test])
+        if formats is not None:
+            penalties[test] = np.add(*_format_penalties(_learn_formats(formats[train]), formats[test]))
+    return _threshold(scores, penalties, len(set(groups)))
 
 
 def _threshold(scores: np.ndarray, penalties: np.ndarray, groups: int) -> float:
@@ -178,19 +203,39 @@ def _format_penalties(space: Space, formats: np.ndarray) -> tuple[np.ndarray, np
     return new_size * _NEW_SIZE, np.select([share == 0, share < _RARE_SHARE], [_NEW_KIND, _RARE_KIND])
 
 
-def _learn_space(values: np.ndarray, floor: np.ndarray) -> Space:
+def _learn_scaling(values: np.ndarray, floor: np.ndarray) -> Space:
     known = np.ma.masked_invalid(values)
     centre = np.ma.median(known, axis=0).filled(0)
-    space = {"centre": centre, "spread": np.hypot(np.abs(known - centre).mean(axis=0).filled(0), floor)}
-    room = max(8, _MOST_VALUES // values.shape[1])
+    return {"centre": centre, "spread": np.hypot(np.abs(known - centre).mean(axis=0).filled(0), floor)}
+
+
+def _learn_table_space(values: np.ndarray, floor: np.ndarray) -> Space:
+    return _learn_ellipsoid(_learn_scaling(values, floor), values)
+
+
+def _learn_ellipsoid(scaling: Space, values: np.ndarray) -> Space:
+    """Measure from the mean, by a Mahalanobis distance on axes from which no row can be read."""
+    standard = _standard(scaling, values[: 2 * _MOST_EXAMPLES])
+    axes, variances = principal_axes(standard - standard.mean(axis=0))
+    space = scaling | _whitening(axes, variances)
+    whitened = _whitened(space, values)
+    space |= {"examples": whitened.mean(axis=0, keepdims=True), "step": np.array(1.0)}
+    return space | {"reach": _distances(space, whitened).mean(axis=0)}
+
+
+def _whitening(axes: np.ndarray, variances: np.ndarray) -> Space:
+    """Shrink the directions in which the training data varies much, so that the others count."""
+    rest = max(0.1, variances[_MOST_AXES:].max(initial=0))
+    shrinkage = 1 - np.sqrt(rest / (variances[:_MOST_AXES] + rest))
+    return {"axes": axes[:_MOST_AXES].astype(np.float16), "shrinkage": shrinkage}
+
+
+def _learn_image_space(values: np.ndarray) -> Space:
+    space = _learn_scaling(values, np.array(_LEAST_SPREAD))
     standard = _standard(space, values[: 2 * _MOST_EXAMPLES])
-    # Directions in which the training data varies much are shrunk, so that the others count.
     _, lengths, axes = np.linalg.svd(standard - standard.mean(axis=0), full_matrices=False)
-    variances, kept = lengths**2 / len(standard), min(_MOST_AXES, room)
-    rest = max(0.1, variances[kept:].max(initial=0))
-    space["axes"] = axes[:kept].astype(np.float16)
-    space["shrinkage"] = 1 - np.sqrt(rest / (variances[:kept] + rest))
-    examples = _whitened(space, values[: min(_MOST_EXAMPLES, room)])
+    space |= _whitening(axes, lengths**2 / len(standard))
+    examples = _whitened(space, values[:_MOST_EXAMPLES])
     space["step"] = np.array(max(np.abs(examples).max(), 1e-6) / 127)
     space["examples"] = (examples / space["step"]).round().astype(np.int8)
     # An example's very nearest are often its own group, which would make its surroundings look crowded.
