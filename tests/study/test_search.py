@@ -59,6 +59,28 @@ def test_it_starts_from_the_recipe_climbs_prunes_and_repeats():
     assert search(Hill(), trials=30) == (best, trials)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("folds", "state"),
+    [
+        ((0.9, 0.2, 1), "pruned"),
+        ((0.2, 0.9, 1), "pruned"),
+        ((0.7, 1, 0), "complete"),
+        ((1, 0.7, 0), "complete"),
+    ],
+)
+def test_pruning_goes_by_the_mean_of_the_first_two_folds(sign, folds, state):
+    class Table(Hill):
+        def inner_scorer(self, train, test):
+            self.splits.append((train, test))
+            last = folds[len(self.splits) - 1]
+            return lambda recipe: sign * (last if recipe.stage("classifier").params["x"] == 4 else 0.8)
+
+    grid = Dimension(choices=(1.0, 2.0, 3.0, 4.0))
+    assert [trial.state for trial in search(Table(sign=sign), grid)[1]] == ["complete"] * 3 + [state]
+    assert search(Table(sign=sign), grid, prune=False)[1][-1].state == "complete"
+
+
 def test_an_error_is_minimised():
     assert search(Hill(sign=-1), trials=30)[0] == pytest.approx(3, abs=0.3)
 

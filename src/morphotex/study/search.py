@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import optuna
 
 _FEWEST_SCORES = 4
+_FOLDS_BEFORE_PRUNING = 2
 _DIRECTIONS: dict[int, Literal["maximize", "minimize"]] = {1: "maximize", -1: "minimize"}
 Scorers = Sequence[Callable[[Recipe], float]]
 
@@ -93,7 +94,7 @@ class Search:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         samplers = {"tpe": optuna.samplers.TPESampler, "random": optuna.samplers.RandomSampler}
-        median = optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=1)
+        median = optuna.pruners.MedianPruner(n_startup_trials=3)
         study = optuna.create_study(
             direction=_DIRECTIONS[sign],
             sampler=samplers[self.sampler](seed=recipe.seed),
@@ -138,10 +139,12 @@ def _try(
                 )
                 return Trial(asked.number, asked.params, "failed", cause=cause)
         mean = float(np.mean(scores[: step + 1]))
-        asked.report(mean, step)
-        if step + 1 < len(scorers) and asked.should_prune():
-            study.tell(asked, state=TrialState.PRUNED)
-            return Trial(asked.number, asked.params, "pruned", mean)
+        # Optuna judges a trial by the best of its reports, so it gets only the one that is to count.
+        if step + 1 == _FOLDS_BEFORE_PRUNING < len(scorers):
+            asked.report(mean, step)
+            if asked.should_prune():
+                study.tell(asked, state=TrialState.PRUNED)
+                return Trial(asked.number, asked.params, "pruned", mean)
     study.tell(asked, mean)
     return Trial(asked.number, asked.params, "complete", mean)
 
