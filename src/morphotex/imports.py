@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 #: These load code by a name or a path that the program may work out as it runs.
 _LOADERS = ("import_module", "__import__", "spec_from_file_location", "run_path", "run_module")
-_ASKED_AT: dict[str, float] = {}
+#: When each module was asked for, while it was not loaded.
+ASKED_AT: dict[str, float] = {}
 
 
 class Imports(NamedTuple):
@@ -28,7 +29,7 @@ class _ImportWatcher:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name not in sys.modules:
-            _ASKED_AT[name] = time.time()
+            ASKED_AT[name] = time.time()
 
 
 sys.meta_path.insert(0, _ImportWatcher())
@@ -38,7 +39,7 @@ def earliest_import(name: str) -> float:
     """Return a time before which this process had not read the module that it has, or will have."""
     if name not in sys.modules:
         return time.time()
-    return _ASKED_AT.get(name) or _process_start()
+    return ASKED_AT.get(name) or _process_start()
 
 
 @cache

@@ -5,14 +5,15 @@ in a model file or an override can name code.
 """
 
 import pkgutil
-import sys
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from morphotex.config.own_modules import modules_of
 from morphotex.config.recipe import CHAINED_GROUPS, Recipe, Stage
 from morphotex.errors import ConfigError, suggest
 from morphotex.io.text import decode_text
@@ -90,7 +91,9 @@ class Catalog:
     def stage_class(self, group: str, name: str) -> type:
         if (group, name) not in self._classes:
             self._classes[group, name] = self._import(group, name)
-        return self._classes[group, name]
+        # Its code is hashed and pickled by module name, and another workspace may have been used since.
+        with self._own_modules((found := self._classes[group, name]).__module__):
+            return found
 
     def build(self, group: str, stage: Stage, **offered: Any) -> Any:
         """Make a stage's object. It gets the ``offered`` arguments that it takes and leaves unset."""
@@ -117,14 +120,18 @@ class Catalog:
         """Return the classes resolved so far, by (group, name)."""
         return dict(self._classes)
 
+    def _own_modules(self, path: str) -> AbstractContextManager[None]:
+        if self.workspace is None or path.startswith("morphotex."):
+            return nullcontext()
+        return modules_of(self.workspace.resolve())
+
     def _import(self, group: str, name: str) -> type:
         file, target = self.file(group, name), self.target(group, name)
         if target is None:
             raise ConfigError(f"'{file}' does not say which class it is. Add '_target_: module.Class'.")
-        if self.workspace and not target.startswith("morphotex.") and str(self.workspace) not in sys.path:
-            sys.path.append(str(self.workspace))
         try:
-            found = pkgutil.resolve_name(target)
+            with self._own_modules(target):
+                found = pkgutil.resolve_name(target)
         except (ImportError, AttributeError, SyntaxError, ValueError) as error:
             raise ConfigError(
                 f"'{file}' names '{target}', which cannot be imported: {error}. "
