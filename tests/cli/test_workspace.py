@@ -131,3 +131,13 @@ def test_without_a_project_add_says_how_to_get_one(tmp_path, photos, cli, monkey
     monkeypatch.chdir(tmp_path)
     assert "morphotex init" in cli("data", "add", photos, status=2).err
     assert cli("data", "list", "--json") == []
+
+
+def test_an_import_that_was_not_fetched_is_listed_with_what_to_do(project, photos, cli):
+    with Repo(str(project)) as repo:
+        repo.imp_url(str(photos), "later", no_exec=True)
+    assert "`dvc update`" in cli("data", "list").out
+    (listed,) = cli("data", "list", "--json")
+    assert (listed["state"], listed["version"], listed["bytes"]) == ("missing", None, None)
+    (project / "later").mkdir()
+    assert cli("data", "list", "--json")[0]["state"] == "unrecorded"

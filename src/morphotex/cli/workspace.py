@@ -72,6 +72,15 @@ def list_(json: Json = False) -> Output:
     from morphotex.workflows.add_data import list_data
 
     found = list_data()
-    rows = [(each.path, each.files, f"{each.bytes / 1e6:.1f}", each.version, each.state) for each in found]
+    rows = [
+        (each.path, each.files, each.bytes and f"{each.bytes / 1e6:.1f}", each.version, each.state)
+        for each in found
+    ]
     lines = table(["data", "files", "MB", "version", "state"], rows)
+    lines += [
+        f"DVC has no version of '{each.path}' yet. Fetch an import with `dvc update`, or record files that "
+        "are there with `dvc commit`."
+        for each in found
+        if each.version is None
+    ]
     return Output(list(map(asdict, found)), lines if found else ["No data yet: morphotex data add SOURCE"])

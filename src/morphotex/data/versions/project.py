@@ -19,14 +19,17 @@ from morphotex.writing import atomic_write
 
 @dataclass(frozen=True)
 class Tracked:
-    """A folder or file that DVC versions. ``state`` compares it, as it is now, with ``version``."""
+    """A folder or file that DVC versions. ``state`` compares it, as it is now, with ``version``.
+
+    After ``dvc import-url --no-exec`` or ``--no-download``, DVC knows no version, number of files or size.
+    """
 
     name: str
     path: str
-    version: str
-    files: int
-    bytes: int
-    state: Literal["unchanged", "changed", "missing"]
+    version: str | None
+    files: int | None
+    bytes: int | None
+    state: Literal["unchanged", "changed", "missing", "unrecorded"]
 
 
 @contextmanager
@@ -72,13 +75,20 @@ def tracked(root: Path, only: Path | None = None) -> list[Tracked]:
     for output in outputs:
         path, version = Path(output.fs_path), output.hash_info.value
         if only in (None, path) and path.is_relative_to(root):
-            now = snapshot(path).version if path.exists() else None
-            state: Any = "missing" if now is None else "unchanged" if now == version else "changed"
             relative = path.relative_to(root).as_posix()
+            files = output.meta.nfiles if output.hash_info.isdir or not version else 1
             found.append(
-                Tracked(path.name, relative, version, output.meta.nfiles or 1, output.meta.size, state)
+                Tracked(path.name, relative, version, files, output.meta.size, _state(path, version))
             )
     return sorted(found, key=lambda each: each.path)
+
+
+def _state(path: Path, version: str | None) -> Any:
+    if not path.exists():
+        return "missing"
+    if version is None:
+        return "unrecorded"
+    return "unchanged" if snapshot(path).version == version else "changed"
 
 
 def uncached(root: Path, paths: Iterable[Path]) -> list[Path]:
