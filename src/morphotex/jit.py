@@ -34,6 +34,10 @@ class _KernelCache(FunctionCache):
         super().__init__(function)
         self._kernel = function, options
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # With a full disk, it is only compiled again next time.
+            super().save_overload(signature, compiled)
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         contents = repr(list(_compiled_in(self._kernel, (), set())))
         return super()._index_key(signature, codegen), hashlib.sha256(contents.encode()).hexdigest()

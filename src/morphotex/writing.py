@@ -1,5 +1,6 @@
 """Write files whole or not at all, and tables whose text stays text."""
 
+import errno
 import json
 import math
 import os
@@ -19,6 +20,46 @@ if TYPE_CHECKING:
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
 TABLE_SUFFIXES = (".csv", ".parquet")
+NO_ROOM = "Free some space on the disk, then run the same command again."
+NO_RIGHTS = "Get the right to write there, or work on a copy."
+_ADVICE = dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), NO_RIGHTS) | {
+    errno.ENOSPC: NO_ROOM,
+    errno.EDQUOT: NO_ROOM,
+    errno.EFBIG: "Raise the limit on the size of files (`ulimit -f`), then run the same command again.",
+}
+
+
+def disk_advice(error: BaseException) -> str | None:
+    """Say how to mend a failure that is the disk's; ``None`` for any other."""
+    return _ADVICE.get(_error_number(error)) if isinstance(error, OSError) else None
+
+
+def _error_number(error: OSError) -> int:
+    # `shutil.copytree` keeps only the text of each failure.
+    in_text = re.search(r"\[Errno (\d+)\]", str(error))
+    return error.errno or (int(in_text[1]) if in_text else 0)
+
+
+def is_writable(path: Path) -> bool:
+    """Say whether this process may write ``path``, or else make it."""
+    nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    return os.access(nearest, os.W_OK) and (nearest == path or nearest.is_dir())
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    """Explain a full or read-only disk that the block meets."""
+    try:
+        yield
+    except OSError as error:
+        if disk_advice(error):
+            raise _cannot_write(place, error) from error
+        raise
+
+
+def _cannot_write(place: Path, error: OSError) -> WorkspaceError:
+    cause = os.strerror(code) if (code := _error_number(error)) else error
+    return WorkspaceError(f"Cannot write '{place}': {cause}. {disk_advice(error) or 'Choose another place.'}")
 
 
 @contextmanager
@@ -30,9 +71,7 @@ def atomic_write(target: Path) -> Iterator[Path]:
         yield draft
         draft.replace(target)
     except OSError as error:
-        raise WorkspaceError(
-            f"Cannot write '{target}': {error.strerror or error}. Check its rights and the free space."
-        ) from error
+        raise _cannot_write(target, error) from error
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
@@ -70,11 +109,10 @@ def check_table_path(path: Path) -> None:
         raise InputError(f"Cannot tell the format of '{path}'. End its name in .csv or .parquet.")
 
 
-def write_table(frame: "pd.DataFrame", path: Path) -> None:
+def write_table(frame: "pd.DataFrame", path: Path, suffix: str = "") -> None:
     """Write CSV or Parquet. In CSV, text that a spreadsheet would run as a formula gets an apostrophe."""
-    check_table_path(path)
     with atomic_write(path) as draft:
-        if path.suffix.lower() == ".parquet":
+        if (suffix or path.suffix).lower() == ".parquet":
             frame.to_parquet(draft, index=False)
             return
         texts = frame.select_dtypes(exclude=["number", "bool"])

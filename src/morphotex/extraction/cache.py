@@ -7,14 +7,13 @@ again, and when the disk is full nothing more is kept.
 import pickle
 import sqlite3
 import time
-import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from shutil import rmtree
-from tempfile import mkdtemp
 from typing import Any
+
+from morphotex.scratch import lasting_scratch_folder
 
 DEFAULT_LIMIT = 5 * 10**9
 _SCHEMA = """
@@ -107,8 +106,7 @@ class ScratchCache(Cache):
     """A cache in a temporary folder. Each process that unpickles one gets its own."""
 
     def __init__(self) -> None:
-        super().__init__(folder := Path(mkdtemp(prefix="morphotex-")))
-        weakref.finalize(self, rmtree, folder, ignore_errors=True)
+        super().__init__(lasting_scratch_folder(self))
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return ScratchCache, ()

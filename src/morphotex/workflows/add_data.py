@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
@@ -11,6 +10,7 @@ from morphotex.data.versions.origin import DataOrigin, is_system_file
 from morphotex.data.versions.snapshot import dvc_root, snapshot
 from morphotex.errors import InputError, WorkspaceError, abridge
 from morphotex.io.folders import resolved, walk
+from morphotex.scratch import scratch_folder
 from morphotex.workflows.workspace import Location, Workspace
 
 _PORTABLE_NAME = re.compile(r'[^\x00-\x1f/\\:*?"<>|.][^\x00-\x1f/\\:*?"<>|]{0,99}(?<![. ])(?<!\.dvc)')
@@ -70,8 +70,8 @@ def _name(origin: DataOrigin, stated: str | None) -> str:
 
 def _bring_in(origin: DataOrigin, target: Path, project: Path, replace: bool) -> None:
     target.parent.mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=".adding-", ignore_cleanup_errors=True) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
+    with scratch_folder(target.parent) as scratch:
+        new, old = scratch / "new", scratch / "old"
         commit = origin.copy_to(new)
         record = {"source": str(origin), "commit": commit} if commit else {}
         if target.exists() and snapshot(target).version == snapshot(new).version:

@@ -1,8 +1,6 @@
 """Read and audit a data set, keeping nothing."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from morphotex.audit.steps import examine, survey
@@ -52,8 +50,8 @@ def check(
     """
     place = Workspace(workspace)
     settings = settings_for(place, data, overrides)[0]
-    with TemporaryDirectory() as scratch:
-        place.cache, place.samples = Cache(Path(scratch)), Path(scratch, "samples")
+    with place.scratch() as scratch:
+        place.cache, place.samples = Cache(scratch), scratch / "samples"
         try:
             listed, obstacle = read(place, settings, data, options), None
         except InputError as error:  # Images that lack their classes can still be checked.

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from morphotex.config.catalog import Catalog
 from morphotex.errors import ConfigError
 from morphotex.extraction.cache import DEFAULT_LIMIT, Cache
+from morphotex.scratch import scratch_folder, tidy
 
 if TYPE_CHECKING:
     from morphotex.tracking.registry import Registry
@@ -38,6 +40,7 @@ class Workspace:
         self.catalog = Catalog(self.root)
         self.journals = self.state / "journals"
         self.cache = Cache(self.state / "cache", _cache_limit())
+        tidy(self.state)
 
     @property
     def has_runs(self) -> bool:
@@ -55,6 +58,10 @@ class Workspace:
         from morphotex.tracking.registry import Registry
 
         return Registry(self.tracker)
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """Give a temporary folder. It lies in the workspace, as it may hold patients' data."""
+        return scratch_folder(self.state)
 
     def scratch_sizes(self) -> dict[str, int]:
         """Return the bytes of each kind of thing that is kept only to save time."""

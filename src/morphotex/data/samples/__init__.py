@@ -18,8 +18,8 @@ from types import ModuleType
 
 from filelock import FileLock
 
-from morphotex.errors import ConfigError, WorkspaceError, suggest
-from morphotex.writing import atomic_write
+from morphotex.errors import ConfigError, suggest
+from morphotex.writing import atomic_write, is_writable, writing_to
 
 NAMES = ("cells", "lesions", "table", "textures")
 _README, _HEADING = "README.txt", b"An embedded sample of Morphotex.\n"
@@ -58,15 +58,12 @@ def sample_path(name: str, samples_dir: Path) -> Path:
     module = _module(name)
     folder, stamp = samples_dir / name, samples_dir / f"{name}.stamp"
     maker = hashlib.sha256(_HEADING + Path(str(module.__file__)).read_bytes()).digest()
-    try:
-        samples_dir.mkdir(parents=True, exist_ok=True)
-        with FileLock(samples_dir / f"{name}.lock"):
+    if is_writable(samples_dir) or not folder.exists():
+        with writing_to(folder), FileLock(samples_dir / f"{name}.lock"):
             # Only a folder that has our stamp is ours to replace.
             if folder.exists() and stamp.exists() and stamp.read_bytes() != maker:
                 shutil.rmtree(folder)
             if not folder.exists():
                 write_sample(name, folder)
                 stamp.write_bytes(maker)
-    except OSError as error:
-        raise WorkspaceError(f"The sample cannot be written to '{folder}': {error.strerror}.") from None
     return folder / getattr(module, "ENTRY", "")
