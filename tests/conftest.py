@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -54,3 +55,19 @@ def cli(capsys):
 def private_dvc_state(tmp_path_factory):
     """DVC's state folder is machine-wide by default."""
     os.environ["DVC_SITE_CACHE_DIR"] = str(tmp_path_factory.mktemp("dvc"))
+
+
+@pytest.fixture(scope="session")
+def promoted_twice(tmp_path_factory):
+    """A workspace whose model "m" had version 1 as its champion, has version 2, and has a challenger."""
+    from tests.tracking.stores import promote_twice
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        return promote_twice(tmp_path_factory.mktemp("promoted"), patch)
+
+
+@pytest.fixture
+def served(promoted_twice, workspace):
+    """A copy of that workspace, as the current folder."""
+    return shutil.copytree(promoted_twice, workspace, dirs_exist_ok=True)

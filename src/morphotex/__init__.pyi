@@ -16,6 +16,7 @@ from .workflows.promote import promote as promote
 from .workflows.promote import rollback as rollback
 from .workflows.reading import load_dataset as load_dataset
 from .workflows.reproduce import reproduce as reproduce
+from .workflows.restore import restore as restore
 from .workflows.segment import segment as segment
 from .workflows.train import train as train
 from .workflows.train import tune as tune

@@ -31,8 +31,7 @@ def train(workspace):
     return lambda *overrides, on=data: morphotex.train(on, *overrides, name="m", label="class")
 
 
-@pytest.fixture
-def same_process(monkeypatch):
+def repeat_in_this_process(monkeypatch):
     """Repeat the probe here; a fresh process for each decision would take most of these tests' time."""
     from morphotex.model.self_test import run_self_test
     from morphotex.workflows.loading import load_version
@@ -41,6 +40,11 @@ def same_process(monkeypatch):
         run_self_test(load_version(workspace, version).model, version.run.file("probe.npz"))
 
     monkeypatch.setattr("morphotex.workflows.verify._repeat_in_fresh_process", repeat)
+
+
+@pytest.fixture
+def same_process(monkeypatch):
+    repeat_in_this_process(monkeypatch)
 
 
 pytestmark = pytest.mark.usefixtures("same_process")

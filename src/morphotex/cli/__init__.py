@@ -15,6 +15,7 @@ import typer
 from morphotex.cli.output import RESULTS, Output, announce, note
 from morphotex.cli.workspace import data
 from morphotex.errors import MorphotexError, without_secrets
+from morphotex.writing import disk_advice
 
 _INTERRUPTED = 130
 _COMMANDS = {
@@ -24,7 +25,7 @@ _COMMANDS = {
     "segment": ("segment",),
     "predict": ("predict",),
     "runs": ("evaluate", "runs", "compare", "report", "reproduce"),
-    "registry": ("models", "promote", "rollback", "verify", "export"),
+    "registry": ("models", "promote", "rollback", "restore", "verify", "export"),
     "serve": ("serve",),
     "ui": ("ui",),
     "workspace": ("init",),
@@ -72,7 +73,10 @@ def run(arguments: Sequence[str]) -> int:
     except typer.TyperException as error:
         return _fail("usage", f"{error.format_message()} See --help.", 2, as_json)
     except OSError as error:
-        advice = "Check the disk's free space and your rights, then run the same command again."
+        advice = (
+            disk_advice(error)
+            or "Check the disk's free space and your rights, then run the same command again."
+        )
         return _fail("workspace", without_secrets(f"{error}. {advice}"), 2, as_json)
     except Exception as error:
         note(without_secrets(traceback.format_exc()))

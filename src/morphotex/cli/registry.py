@@ -45,10 +45,12 @@ def _model_lines(model: dict[str, Any]) -> Iterator[str]:
         )
         for version in model["versions"]
     ]
-    yield from table(["model", "alias", "recipe", "metric", "value (95% interval)", "", "run"], rows)
+    header = ["model", "alias", "recipe", "metric", "value (95% interval)", "", "run"]
+    yield from table(header, rows) if rows else [f"{model['name']} has no version."]
     for entry in model["history"]:
         what = f"{entry['action']} {entry['version']}{'' if entry['promoted'] else ' refused'}"
         yield f"  {entry['time'][:19]}Z  {entry['user']}  {what}: {entry['reason']}"
+    yield from (f"! {problem}" for problem in model["problems"])
 
 
 @arg.data_options(*arg.READING)
@@ -103,6 +105,20 @@ def rollback(
       morphotex rollback waste --reason "fails on the new camera"
     """
     return _outcome(name, morphotex.rollback(name, reason=reason))
+
+
+def restore(
+    model: Annotated[str, typer.Argument(metavar="NAME[/VERSION]", help="A model, or a deleted version.")],
+    json: arg.Json = False,
+) -> Output:
+    """Bring back what was deleted of a model in MLflow.
+
+    \b
+    Example:
+      morphotex restore waste
+    """
+    done = morphotex.restore(model)
+    return Output({"restored": done}, done or [f"Nothing of {model} needs restoring."])
 
 
 def _outcome(name: str, decision: "Decision") -> Output:

@@ -1,5 +1,6 @@
 """Runs and the model registry, in MLflow. No other package imports it."""
 
+import logging
 import os
 
 # MLflow reads these when it is imported. Left alone it calls home, and copies the working folder's
@@ -19,3 +20,6 @@ for _name, _value in {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
 }.items():
     os.environ.setdefault(_name, _value)
+
+# It prints the traceback of each database error that it raises, and we explain those.
+logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)

@@ -6,12 +6,12 @@ Of two writers of the same N exactly one succeeds, even from different machines,
 promotion. The alias follows; if a crash comes between the two, the next reader moves it.
 """
 
+from functools import partial
 from typing import Any, Literal
 
-from mlflow.exceptions import MlflowException
-
 from morphotex.config.recipe import PlainData
-from morphotex.tracking.tracker import Tracker
+from morphotex.tracking.failures import RefusalError
+from morphotex.tracking.tracker import WITH_DELETED, Tracker, every_page, if_present, is_deleted
 
 CHAMPION = "champion"
 LEDGER_TAG = "morphotex.history"
@@ -39,38 +39,62 @@ class Decision(PlainData):
 
 def new_ledger(tracker: Tracker, name: str) -> str:
     """Return the id of an empty ledger run."""
+    if (found := tracker.client.get_experiment_by_name(_EXPERIMENT)) and found.lifecycle_stage != "active":
+        tracker.client.restore_experiment(found.experiment_id)
     run_id = tracker.client.create_run(tracker.experiment(_EXPERIMENT), run_name=name).info.run_id
     tracker.client.set_terminated(run_id)
     return str(run_id)
 
 
+def find_ledger(tracker: Tracker, name: str) -> str | None:
+    """Return the newest ledger that a model of this name has had, deleted or not."""
+    found = tracker.client.get_experiment_by_name(_EXPERIMENT)
+    runs = every_page(tracker.client.search_runs, [found.experiment_id], "", WITH_DELETED) if found else ()
+    return next((run.info.run_id for run in runs if run.info.run_name == name), None)
+
+
 class History:
-    """The decisions about one registered model, and its champion, as they stood when last read."""
+    """The decisions about one registered model, and its champion, as they stood when last read.
+
+    Attributes
+    ----------
+    champion : int or None
+        The version that has the alias. If the alias was deleted, the ``recorded_champion`` of the log.
+    is_lost : bool
+        Whether ``mlflow gc`` has removed the ledger. The next decision starts a new one.
+    """
 
     def __init__(self, tracker: Tracker, name: str, ledger: str) -> None:
-        self.client, self.name, self.ledger = tracker.client, name, ledger
+        self.tracker, self.client, self.name, self.ledger = tracker, tracker.client, name, ledger
         self.read()
 
     def read(self) -> None:
         """Read the log, first finishing a decision whose alias was not yet moved."""
         moved = None
         while True:
-            entries = self.client.get_run(self.ledger).data.params
+            run = self.tracker.run(self.ledger)
+            self.is_lost, entries = run is None, run.data.params if run else {}
             count = sum(key.startswith("decision.") for key in entries)
             self.decisions = [Decision.model_validate_json(entries[f"decision.{n}"]) for n in range(count)]
             last = max((n for n, decision in enumerate(self.decisions) if decision.promoted), default=None)
+            self.recorded_champion = None if last is None else self.decisions[last].champion
             # Having moved the alias, look again: a later decision may have been applied just before.
             if last == moved or (moved is None and f"applied.{last}" in entries):
                 break
-            assert last is not None
-            self.client.set_registered_model_alias(self.name, CHAMPION, str(self.decisions[last].champion))
+            if self.tracker.is_read_only:
+                self.champion = self.recorded_champion
+                return
+            version = str(self.recorded_champion)
+            if_present(partial(self.client.set_registered_model_alias, self.name, CHAMPION, version))
             self._write(f"applied.{last}", "true")
             moved = last
         alias = self.client.get_registered_model(self.name).aliases.get(CHAMPION)
-        self.champion = None if alias is None else int(alias)
+        self.champion = self.recorded_champion if alias is None else int(alias)
 
     def append(self, decision: Decision) -> bool:
         """Add a decision, unless another was added since the last reading; either way, read again."""
+        if self.is_lost:
+            self._start_again()
         written = self._write(f"decision.{len(self.decisions)}", _fitted(decision))
         self.read()
         return written
@@ -80,15 +104,25 @@ class History:
         stack: list[int] = []
         for decision in self.decisions:
             if decision.promoted and decision.action == "rollback":
-                del stack[-1:]
+                while stack and stack.pop() != decision.version:  # It passed over those that were deleted.
+                    pass
             elif decision.promoted and decision.previous is not None:
                 stack.append(decision.previous)
         return stack
 
+    def _start_again(self) -> None:
+        with self.tracker.lock():
+            if (ledger := self.client.get_registered_model(self.name).tags[LEDGER_TAG]) == self.ledger:
+                ledger = new_ledger(self.tracker, self.name)
+                self.client.set_registered_model_tag(self.name, LEDGER_TAG, ledger)
+        self.ledger = ledger
+
     def _write(self, key: str, value: str) -> bool:
+        if is_deleted(run := self.client.get_run(self.ledger)):
+            self.tracker.undelete(run)
         try:
             self.client.log_param(self.ledger, key, value)
-        except MlflowException:
+        except RefusalError:
             if key not in self.client.get_run(self.ledger).data.params:
                 raise
             return False

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from morphotex.errors import WorkspaceError
 from morphotex.tracking.tracker import Tracker, every_page
+from morphotex.writing import is_writable
 
 OWNER_TAG = "morphotex.owner"
 
@@ -30,6 +31,7 @@ def _folder(tracker: Tracker) -> Path:
 @contextmanager
 def open_run(tracker: Tracker, name: str, kind: str, title: str) -> Iterator[str]:
     """Give the id of a new run, which ends as finished, failed or killed with the block."""
+    tracker.require_writable()
     close_dead_runs(tracker)
     owner = _folder(tracker) / uuid4().hex
     tags = {"morphotex.kind": kind, "morphotex.name": name, "mlflow.source.name": f"morphotex {kind}"}
@@ -51,7 +53,9 @@ def open_run(tracker: Tracker, name: str, kind: str, title: str) -> Iterator[str
 
 def close_dead_runs(tracker: Tracker) -> None:
     """Mark as killed the runs whose process is gone."""
-    for owner in () if tracker.is_empty else _folder(tracker).glob("?" * 32):
+    if tracker.is_empty or tracker.is_read_only or not is_writable(_folder(tracker)):
+        return
+    for owner in _folder(tracker).glob("?" * 32):
         with suppress(Timeout), FileLock(owner.with_suffix(".lock"), blocking=False):
             _close(tracker, owner, "KILLED")
 

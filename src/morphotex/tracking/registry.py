@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mlflow.exceptions import MlflowException
-
 from morphotex.errors import InputError, suggest
+from morphotex.tracking.failures import RefusalError
 from morphotex.tracking.history import CHAMPION, LEDGER_TAG, History, new_ledger
-from morphotex.tracking.runs import Run
-from morphotex.tracking.tracker import Tracker, every_page, if_present
+from morphotex.tracking.runs import Run, registered_runs
+from morphotex.tracking.tracker import Tracker, every_page, if_present, is_deleted, purged, restore_command
 
 MODEL = "model"
 BUNDLE = f"{MODEL}/data/bundle"
+WITHOUT_CHAMPION = (
+    "Restore the store from a backup, or put another version in service with `morphotex rollback` or "
+    "`morphotex promote --force`."
+)
+_DIGEST_TAGS = ("morphotex.bundle", "morphotex.record")
 _REFERENCE = re.compile(r"(?P<name>[^/@]+)(?:/(?P<number>\d{1,9})|@(?P<alias>.+))?")
 
 
@@ -34,6 +38,17 @@ class Version:
     def bundle(self) -> Path:
         return self.run.file(BUNDLE)
 
+    def deletion(self) -> str | None:
+        """Say so if its run was deleted in MLflow, and what can be done."""
+        if (run := self.run.tracker.run(self.run.run_id)) is None:
+            return purged(self.run.run_id)
+        if is_deleted(run):
+            return (
+                f"The run of {self} was deleted in MLflow. Bring it back with "
+                f"`{restore_command(self.name)}`, before `mlflow gc` removes it for good."
+            )
+        return None
+
 
 class Registry:
     """The model registry of one store."""
@@ -44,9 +59,9 @@ class Registry:
     def register(self, name: str, run_id: str, digest: str, record_digest: str, description: str) -> int:
         """Make the model that a run logged the next version of ``name``, and return its number."""
         source = f"runs:/{run_id}/{MODEL}"
-        tags = {"morphotex.bundle": digest, "morphotex.record": record_digest}
+        tags = dict(zip(_DIGEST_TAGS, (digest, record_digest), strict=True))
         with self.tracker.lock():
-            if (model := self._model(name)) is None:
+            if (model := self.entry(name)) is None:
                 self._create(name)
             elif LEDGER_TAG not in model.tags:
                 raise InputError(
@@ -70,19 +85,42 @@ class Registry:
 
     def versions(self, name: str) -> list[Version]:
         """Return every version, oldest first. They are fetched by number, so no name enters a query."""
-        numbers = range(1, self._newest(name) + 1)
-        return [version for number in numbers if (version := self._version(name, number))]
+        return [version for number in self._numbers(name) if (version := self.find(name, number))]
+
+    def find(self, name: str, number: int) -> Version | None:
+        """Return a version, unless it was deleted, or was added in MLflow and so has no run or hashes."""
+        found = self._version_entry(name, number)
+        digests = [found.tags.get(tag) for tag in _DIGEST_TAGS] if found else []
+        if not (found and found.run_id and all(digests)):
+            return None
+        return Version(name, number, digests[0], digests[1], Run(self.tracker, found.run_id, number))
 
     def version(self, name: str, number: int | None = None) -> Version:
         """Return a version; by default the newest."""
-        newest = self._newest(name)
-        if not newest:
+        numbers = self._numbers(name)
+        for each in reversed(numbers) if number is None else [number]:
+            if found := self.find(name, each):
+                return found
+        if number is None:
             raise InputError(f"'{name}' has no version. Train one with `morphotex train`.")
-        if (found := self._version(name, newest if number is None else number)) is None:
-            raise InputError(
-                f"'{name}' has no version {number}; its newest is {newest}. See `morphotex models`."
+        raise InputError(self.why_not(name, number))
+
+    def why_not(self, name: str, number: int) -> str:
+        """Say why `find` gives no such version, and what to do."""
+        is_champion = number == self.history(name).champion
+        restore = f"`{restore_command(name if is_champion else f'{name}/{number}')}`"
+        version = f"{name}/{number}{', the champion,' if is_champion else ''}"
+        if self._version_entry(name, number):
+            advice = f"Bring back the last one with {restore}." if is_champion else "See `morphotex models`."
+            return (
+                f"{version} was added or changed in MLflow, and lacks the run or the hashes of ours. {advice}"
             )
-        return found
+        if number in registered_runs(self.tracker, name):
+            return f"{version} was deleted in MLflow. Bring it back with {restore}."
+        if is_champion:
+            return f"{version} was deleted in MLflow, and its run removed for good. {WITHOUT_CHAMPION}"
+        newest = len(self._numbers(name))
+        return f"'{name}' has no version {number}; its newest is {newest}. See `morphotex models`."
 
     def resolve(self, reference: str) -> Version:
         """Return the version that ``NAME`` (its champion), ``NAME/3`` or ``NAME@alias`` stands for."""
@@ -102,10 +140,11 @@ class Registry:
             )
         raise InputError(
             f"'{name}' has no champion yet. Get one with `morphotex promote {name}`, "
-            f"or name a version, such as {name}/{self._newest(name)}."
+            f"or name a version, such as {name}/{self.version(name).number}."
         )
 
-    def _model(self, name: str) -> Any:
+    def entry(self, name: str) -> Any:
+        """Return MLflow's entry of a registered model, if there is one."""
         return (
             None
             if self.tracker.is_empty
@@ -113,28 +152,31 @@ class Registry:
         )
 
     def _known(self, name: str) -> Any:
-        model = self._model(name)
-        if model is None or LEDGER_TAG not in model.tags:
-            names = self.names()
-            advice = suggest(name, names) if names else "Train one with `morphotex train --data FOLDER`."
-            raise InputError(f"There is no model '{name}' in this workspace. {advice}")
-        return model
+        model = self.entry(name)
+        if model and LEDGER_TAG in model.tags:
+            return model
+        was_used = not self.tracker.is_empty and self.tracker.client.get_experiment_by_name(name)
+        if was_used and registered_runs(self.tracker, name):
+            raise InputError(
+                f"The model '{name}' was deleted or changed in MLflow, but its runs remain. "
+                f"Bring it back with `{restore_command(name)}`."
+            )
+        names = self.names()
+        advice = suggest(name, names) if names else "Train one with `morphotex train --data FOLDER`."
+        raise InputError(f"There is no model '{name}' in this workspace. {advice}")
 
-    def _newest(self, name: str) -> int:
-        return max((int(version.version) for version in self._known(name).latest_versions), default=0)
+    def _numbers(self, name: str) -> range:
+        return range(1, max((int(each.version) for each in self._known(name).latest_versions), default=0) + 1)
 
-    def _version(self, name: str, number: int) -> Version | None:
-        found = if_present(lambda: self.tracker.client.get_model_version(name, str(number)))
-        if found is None:
-            return None
-        digest, record_digest = (found.tags.get(f"morphotex.{what}", "") for what in ("bundle", "record"))
-        return Version(name, number, digest, record_digest, Run(self.tracker, found.run_id, number))
+    def _version_entry(self, name: str, number: int) -> Any:
+        return if_present(lambda: self.tracker.client.get_model_version(name, str(number)))
 
     def _create(self, name: str) -> None:
         ledger = new_ledger(self.tracker, name)
         try:
             self.tracker.client.create_registered_model(name, {LEDGER_TAG: ledger})
-        except MlflowException:
+        except RefusalError:
+            self.tracker.client.update_run(ledger, name="unused")
             self.tracker.client.delete_run(ledger)
-            if self._model(name) is None:
+            if self.entry(name) is None:
                 raise

@@ -11,14 +11,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
 
 from morphotex.errors import InputError, VerificationError, abridge
 from morphotex.study.record import FORMAT, Record
 from morphotex.study.result import Trial
 from morphotex.study.verdict import DO_NOT_RELY, doubts
+from morphotex.tracking.inputs import DATA_VERSION_TAG, READS_OUTPUTS_TAG
+from morphotex.tracking.inputs import FILES as FILES
 from morphotex.tracking.liveness import OWNER_TAG, close_dead_runs
-from morphotex.tracking.tracker import Tracker, every_page, if_present
+from morphotex.tracking.tracker import WITH_DELETED, Tracker, every_page
 from morphotex.writing import plain
 
 if TYPE_CHECKING:
@@ -28,7 +30,6 @@ RECORD = "run.json"
 PREDICTIONS = "predictions.csv"
 OUTCOMES = "outcomes.parquet"
 REPORT = "report.html"
-FILES = "files.json"
 FOLDS = "folds.parquet"
 SELF_TEST = "probe.npz"
 _MOST_TRIAL_RUNS = 200
@@ -122,7 +123,7 @@ def log_run(tracker: Tracker, run_id: str, record: Record, trials: Sequence[Tria
         numbers |= {name: estimate["value"]} | ends
     tags = {
         "morphotex.metric": record.main_metric,
-        "morphotex.data_version": record.data.version,
+        DATA_VERSION_TAG: record.data.version,
         "morphotex.split": record.data.split,
         _DOUBTS_TAG: " ".join(doubt_kinds(record)),
         _NOTE_TAG: record.verdict,
@@ -137,6 +138,11 @@ def log_run(tracker: Tracker, run_id: str, record: Record, trials: Sequence[Tria
         child = tracker.client.create_run(experiment, tags=tags, run_name=f"trial {trial.number}").info.run_id
         _log(tracker, child, trial.params, {"inner_score": trial.score}, {})
         tracker.client.set_terminated(child, "FAILED" if trial.cause else "FINISHED")
+
+
+def mark_reading_outputs(tracker: Tracker, run_id: str, record: Record) -> None:
+    """Say that a run read files that Morphotex wrote, so that nothing writes over them."""
+    tracker.client.set_tag(run_id, READS_OUTPUTS_TAG, record.data.version)
 
 
 def _log(
@@ -160,12 +166,24 @@ def _key(name: str) -> str:
     return re.sub(r"[^\w .-]", lambda found: f"_{ord(found[0]):x}", name)[:250]
 
 
-def _search(tracker: Tracker) -> Iterator[Any]:
+def _search(tracker: Tracker, view: int = ViewType.ACTIVE_ONLY) -> Iterator[Any]:
     if tracker.is_empty:
         return
     close_dead_runs(tracker)
-    experiments = [found.experiment_id for found in every_page(tracker.client.search_experiments)]
-    yield from every_page(tracker.client.search_runs, experiments, "tags.morphotex.kind != ''")
+    experiments = [found.experiment_id for found in every_page(tracker.client.search_experiments, view)]
+    yield from every_page(tracker.client.search_runs, experiments, "tags.morphotex.kind != ''", view)
+
+
+def registered_runs(tracker: Tracker, name: str) -> dict[int, Any]:
+    """Return, by version, MLflow's entries of the runs that registered a model ``name``, deleted or not."""
+    runs: dict[int, Any] = {}
+    for run in reversed(list(_search(tracker, WITH_DELETED))):
+        tags, number = run.data.tags, _version(run)
+        if number and tags.get("morphotex.name") == name and tags["morphotex.kind"] in ("train", "tune"):
+            if number in runs:  # The model was deleted, and a new one of its name began again at 1.
+                runs.clear()
+            runs[number] = run
+    return runs
 
 
 def list_runs(tracker: Tracker) -> list[dict[str, Any]]:
@@ -180,9 +198,9 @@ def list_runs(tracker: Tracker) -> list[dict[str, Any]]:
                 "kind": tags["morphotex.kind"],
                 "status": run.info.status.lower(),
                 "started": started.isoformat(timespec="seconds"),
-                "model": {"name": tags["morphotex.name"], "version": _version(run)},
+                "model": {"name": tags.get("morphotex.name"), "version": _version(run)},
                 "recipe": run.info.run_name,
-                "data": {"version": tags.get("morphotex.data_version"), "split": tags.get("morphotex.split")},
+                "data": {"version": tags.get(DATA_VERSION_TAG), "split": tags.get("morphotex.split")},
                 "metric": metric,
                 "value": numbers.get(metric),
                 "low": numbers.get(f"{metric}_low"),
@@ -204,7 +222,7 @@ def _listed_doubts(tracker: Tracker, run: Any) -> list[str]:
 def find_run(tracker: Tracker, reference: str) -> Run:
     """Return the finished run whose id is, or begins with, ``reference``."""
     close_dead_runs(tracker)
-    exact = None if tracker.is_empty else if_present(lambda: tracker.client.get_run(reference))
+    exact = None if tracker.is_empty else tracker.run(reference)
     found = [exact] if exact else [run for run in _search(tracker) if run.info.run_id.startswith(reference)]
     if len(found) != 1:
         problem = f"could be {abridge(run.info.run_id for run in found)}" if found else "is not a run here"
@@ -216,4 +234,5 @@ def find_run(tracker: Tracker, reference: str) -> Run:
 
 
 def _version(run: Any) -> int | None:
-    return int(run.data.tags["morphotex.version"]) if "morphotex.version" in run.data.tags else None
+    number = run.data.tags.get("morphotex.version", "")
+    return int(number) if number.isdecimal() else None

@@ -103,6 +103,7 @@ def run_sweep(
         raise InputError(
             f"A model cannot be called {name!r}. Use 1 to {_LONGEST_NAME} characters, without / \\ : @ % ? #."
         )
+    workspace.tracker.require_writable()
     runs = []
     with ExitStack() as journals:
         for _, alike in groupby(sorted(sweep, key=_reading), _reading):

@@ -63,6 +63,8 @@ def _stored_links(workspace: Workspace, version: Version) -> dict[str, Callable[
         return f"The saved model has the hash that was registered, {version.digest[:12]}."
 
     def run() -> str:
+        if deletion := version.deletion():
+            raise VerificationError(deletion)
         unchanged(RECORD, OUTCOMES, FINGERPRINTS, SELF_TEST)
         return f"The record and the predictions of run {version.run.run_id[:8]} are unchanged."
 
