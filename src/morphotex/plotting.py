@@ -12,7 +12,6 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from morphotex.errors import InputError
-from morphotex.writing import atomic_write
 
 #: Okabe and Ito's palette, which people with the common kinds of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -51,17 +50,16 @@ class Drawing:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(figsize=self.size)
             self.draw(figure)
-            figure.savefig(
-                content, format=kind, dpi=150, metadata={"Creator": None} if kind != "png" else None
-            )
+            figure.savefig(content, format=kind, dpi=150, metadata={"Creator": "Morphotex"})
         return content.getvalue()
 
-    def save(self, file: Path) -> None:
-        kind = file.suffix.lower().lstrip(".")
-        if kind not in ("svg", "png", "pdf"):
-            raise InputError(f"Cannot tell the format of '{file}'. End its name in .svg, .png or .pdf.")
-        with atomic_write(file) as draft:
-            draft.write_bytes(self.render(kind))
+
+def plot_format(file: Path) -> str:
+    """Return the kind of file that `Drawing.render` must give for this name."""
+    kind = file.suffix.lower().lstrip(".")
+    if kind not in ("svg", "png", "pdf"):
+        raise InputError(f"Cannot tell the format of '{file}'. End its name in .svg, .png or .pdf.")
+    return kind
 
 
 def line_style(index: int) -> dict[str, Any]:

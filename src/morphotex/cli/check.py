@@ -8,7 +8,6 @@ import typer
 import morphotex
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, data_line, finding_lines
-from morphotex.writing import atomic_write
 
 
 @arg.data_options(*arg.READING, "positive")
@@ -31,14 +30,17 @@ def check(
       morphotex check photos --picture shortcut.png
     """
     from morphotex.cli.bars import Bars
+    from morphotex.workflows.outputs import Outputs
+    from morphotex.workflows.workspace import Workspace
 
+    outputs = Outputs(Workspace(Path()), [path, options.get("labels"), options.get("regions")])
+    outputs.check(picture)
     checked = morphotex.check(path, *overrides or (), progress=Bars(), **options)
     document = checked.to_dict()
     lines = [data_line(document["data"]), *(finding_lines(checked.findings) or ["Nothing wrong was found."])]
     if drawn := next((finding.picture for finding in checked.findings if finding.picture), None):
         if picture:
-            with atomic_write(picture) as draft:
-                draft.write_bytes(drawn)
+            outputs.write(picture, drawn)
         lines.append(
             f"Picture: {picture}" if picture else "To see where the shortcut is, add --picture FILE.png."
         )

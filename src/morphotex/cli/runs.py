@@ -1,6 +1,5 @@
 """The commands that list, compare, show and repeat runs."""
 
-import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,6 @@ import morphotex
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, assignments, interval, table, warning
 from morphotex.cli.train import run_lines
-from morphotex.writing import atomic_write
 
 
 @arg.data_options(*arg.READING)
@@ -84,11 +82,17 @@ def compare(
     Example:
       morphotex compare waste/1 waste/2 --plot scores.svg
     """
+    from morphotex.workflows.outputs import Outputs
+    from morphotex.workflows.workspace import Workspace
+
+    outputs = Outputs(Workspace(Path()))
+    outputs.check(plot)
     comparison = morphotex.compare(*references or ())
     if plot:
+        from morphotex.plotting import plot_format
         from morphotex.report.exhibit_plots import exhibit_plot
 
-        exhibit_plot(comparison.exhibit()).save(plot)
+        outputs.write(plot, exhibit_plot(comparison.exhibit()).render(plot_format(plot)))
     header = [
         "model",
         "run",
@@ -136,13 +140,13 @@ def report(
       morphotex report waste/3 --out report.html
     """
     from morphotex.workflows.listing import run_named
+    from morphotex.workflows.outputs import Outputs
     from morphotex.workflows.workspace import Workspace
 
-    found = run_named(Workspace(Path()), run)
+    found = run_named(workspace := Workspace(Path()), run)
     if out:
         out = out / found.report.name if out.is_dir() else out
-        with atomic_write(out) as draft:
-            shutil.copyfile(found.report, draft)
+        Outputs(workspace).write(out, found.report.read_bytes())
     file = (out or found.report).resolve()
     return Output({"run_id": found.run_id, "report": file}, [str(file)])
 

@@ -9,10 +9,11 @@ import typer
 import morphotex
 from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, assignments, data_line, finding_lines, interval, table
-from morphotex.writing import atomic_write, plain, to_json
+from morphotex.writing import plain, to_json
 
 if TYPE_CHECKING:
     from morphotex.tracking.runs import Run
+    from morphotex.workflows.outputs import Outputs
 
 _CLASS_METRICS = ("sensitivity", "specificity", "dice")
 _MOST_COLUMNS = 12
@@ -48,14 +49,20 @@ def _command(job: str, description: str) -> Any:
         **options: Any,
     ) -> Output:
         from morphotex.cli.bars import Bars
+        from morphotex.workflows.outputs import Outputs
+        from morphotex.workflows.workspace import Workspace
 
+        outputs = Outputs(Workspace(Path()), [data, config, options.get("labels"), options.get("regions")])
+        outputs.check(metrics)
         done = getattr(morphotex, job)(
             data, *overrides or (), name=name, config=config, progress=Bars(), **options
         )
         if metrics:
-            _write_metrics(done, metrics)
+            outputs.write(metrics, _metrics(done))
         if isinstance(done, list):
-            return Output([run.to_dict() for run in done], [*_curve_lines(done), *_sweep_lines(done)])
+            return Output(
+                [run.to_dict() for run in done], [*_curve_lines(done, outputs), *_sweep_lines(done)]
+            )
         return Output(done.to_dict(), run_lines(done))
 
     command.__name__, command.__doc__ = job, description
@@ -66,7 +73,7 @@ train = _command("train", _TRAIN)
 tune = _command("tune", _TUNE)
 
 
-def _write_metrics(done: "Run | list[Run]", file: Path) -> None:
+def _metrics(done: "Run | list[Run]") -> bytes:
     def numbers(run: "Run") -> dict[str, Any]:
         score = run.record.score
         found = {name: m.value for name, m in run.record.overall.items()} | {
@@ -79,8 +86,7 @@ def _write_metrics(done: "Run | list[Run]", file: Path) -> None:
     content = (
         {run.record.settings.title: numbers(run) for run in done} if isinstance(done, list) else numbers(done)
     )
-    with atomic_write(file) as draft:
-        draft.write_text(to_json(content) + "\n", encoding="utf-8")
+    return f"{to_json(content)}\n".encode()
 
 
 def run_lines(run: "Run") -> Iterator[str]:
@@ -108,11 +114,12 @@ def run_lines(run: "Run") -> Iterator[str]:
     yield f"Report: {run.report}"
 
 
-def _curve_lines(runs: "list[Run]") -> Iterator[str]:
+def _curve_lines(runs: "list[Run]", outputs: "Outputs") -> Iterator[str]:
     from morphotex.workflows.sweeps import join_exhibits
 
     keys = list(runs[0].record.settings.swept)
-    for joined in join_exhibits(runs, Path("sweeps", f"{runs[0].record.name}-{runs[0].run_id[:8]}")):
+    folder = Path("sweeps", f"{runs[0].record.name}-{runs[0].run_id[:8]}")
+    for joined in join_exhibits(runs, folder, outputs):
         exhibit, plot = joined.exhibit, joined.exhibit.plot
         assert plot is not None
         wide = exhibit.table.pivot_table(plot.y, keys, plot.x, sort=False).reset_index()

@@ -66,9 +66,9 @@ def require_classes(dataset: Dataset, options: DataOptions) -> Dataset:
     return dataset
 
 
-def note_empty_folders(dataset: Dataset) -> Dataset:
-    """Point out a folder that stands among the class folders but gives no image."""
-    used = {image.partition("/")[0] for image in dataset.ids}
+def note_empty_folders(dataset: Dataset, outputs: Iterable[str]) -> Dataset:
+    """Point out a folder that stands among the class folders but gives no image, and holds no output."""
+    used = {image.partition("/")[0] for image in (*dataset.ids, *outputs)}
     used.update(file.partition("/")[0] for finding in dataset.findings for file in finding.files)
     beside_classes = any(sample.id.partition("/")[0].strip() == sample.label for sample in dataset.samples)
     folders = (path.name for path in dataset.root.iterdir() if beside_classes and path.is_dir())

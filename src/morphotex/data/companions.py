@@ -15,6 +15,7 @@ from morphotex.data.templates import MaskTemplate
 from morphotex.errors import ImageError, InputError
 from morphotex.io.folders import images_among, is_clutter, split_name, walk
 from morphotex.io.images import decode_image, read_file
+from morphotex.io.own_outputs import is_own_output
 
 _WORDS = (
     r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?(?-i:T[rs])?|annotations?|annot?"
@@ -42,7 +43,9 @@ def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
         if not path.is_dir():
             found.append(path)
             continue
-        images = images_among(path, walk(path, is_clutter))
+        images = [
+            name for name in images_among(path, walk(path, is_clutter)) if not is_own_output(path / name)
+        ]
         if not images:
             raise InputError(f"There is no image in '{path}'. Give image files, or a folder that holds some.")
         masks = recognise_masks(path, images)

@@ -19,7 +19,7 @@ from morphotex.data.spacing import spacing_finding
 from morphotex.data.tables.training import read_table
 from morphotex.data.targets import Classes, Target
 from morphotex.data.templates import MaskTemplate
-from morphotex.data.versions.snapshot import snapshot
+from morphotex.data.versions.snapshot import snapshot, without_outputs
 from morphotex.errors import ConfigError, InputError, abridge, count
 from morphotex.io.archives import is_archive
 from morphotex.io.folders import (
@@ -51,11 +51,12 @@ def read_dataset(
         Whether every sample needs a class. If not, classes are still read where there are any.
     """
     root = locate(options, samples_dir)
-    state = snapshot(root, workers)
+    state = without_outputs(whole := snapshot(root, workers), root)
+    outputs = whole.files.keys() - state.files.keys()
     if root.is_dir():
         images = images_among(root, state.files)
         if not images:
-            raise InputError(_no_images(root, list(state.files)))
+            raise InputError(_no_images(root, list(state.files), outputs))
         samples = tuple(Sample(image, "", image, state.files[image], root / image) for image in images)
         dataset = Dataset(
             _printable(root.name), root, state.version, state.files, samples, target_type=target
@@ -66,7 +67,7 @@ def read_dataset(
                 " of the names."
             )
             dataset = dataset.noting(Finding("thumbnails", message, thumbnails))
-        dataset = _describe_images(dataset, options, workers, labelled)
+        dataset = _describe_images(dataset, options, workers, labelled, outputs)
         dataset = _with_printable_names(dataset.noting(spacing_finding(dataset, workers)))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files, target)
@@ -95,7 +96,9 @@ def locate(options: DataOptions, samples_dir: Path) -> Path:
     return resolved(inner if inner.is_dir() else path)
 
 
-def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None, labelled: bool) -> Dataset:
+def _describe_images(
+    dataset: Dataset, options: DataOptions, workers: int | None, labelled: bool, outputs: set[str]
+) -> Dataset:
     # Regions carry their own labels.
     labelled = labelled and options.regions is None
     dataset = set_masks_aside(dataset, options)
@@ -106,7 +109,7 @@ def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None
         raise ConfigError("--label names a column, but there is no table. Give one with --labels FILE.")
     dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)
     if labelled:
-        dataset = classes.note_empty_folders(classes.require_classes(dataset, options))
+        dataset = classes.note_empty_folders(classes.require_classes(dataset, options), outputs)
     if options.labels is None and options.regions is None:
         dataset = use_found_tables(dataset, options)
     if options.group_pattern is not None:
@@ -118,7 +121,9 @@ def _describe_images(dataset: Dataset, options: DataOptions, workers: int | None
     return dataset if options.regions is None else attach_regions(dataset, options)
 
 
-def _no_images(root: Path, files: list[str]) -> str:
+def _no_images(root: Path, files: list[str], outputs: set[str]) -> str:
+    if images_among(root, outputs):
+        return f"The pictures in '{root}' are outputs of Morphotex, which are never data. Give other images."
     kinds = Counter(split_name(file)[2].casefold() or "unnamed" for file in files if not is_clutter(file))
     held = abridge(count(number, f"{suffix} file") for suffix, number in kinds.most_common())
     return (

@@ -1,5 +1,6 @@
 """The picture of one prediction: the image, the regions that mattered, and the nearest training images."""
 
+import io
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,13 +20,12 @@ _FULL_COLOUR = 0.5
 
 
 def draw_explanation(
-    path: Path,
     prediction: Prediction,
     image: np.ndarray,
     evidence: np.ndarray,
     nearest: Sequence[tuple[str, str, np.ndarray]],
-) -> None:
-    """Write a PNG. ``nearest`` holds the name, label and image of each training sample to show."""
+) -> bytes:
+    """Return a PNG. ``nearest`` holds the name, label and image of each training sample to show."""
     label = str(prediction.predicted)
     figure = Figure(figsize=(3 * (2 + len(nearest)) + 0.6, 3.6), layout="constrained")
     panels = figure.subplots(1, 2 + len(nearest))
@@ -48,7 +48,8 @@ def draw_explanation(
         panel.set_title("\n".join(map(_shortened, lines)), fontsize=10, parse_math=False)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(path, format="png", dpi=100)
+        figure.savefig(content := io.BytesIO(), format="png", dpi=100)
+    return content.getvalue()
 
 
 def _shown(image: np.ndarray) -> np.ndarray:

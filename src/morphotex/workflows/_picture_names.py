@@ -1,18 +1,15 @@
 """File names for the pictures that are written of a command's inputs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 
-class PictureNames:
-    """Gives ``<stem>_<kind>.png``, with a number in front when two inputs have the same stem."""
-
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
-        self._taken: set[str] = set()
-
-    def new(self, sample: str) -> str:
-        name = f"{Path(sample).stem}_{self.kind}.png"
-        while name.casefold() in self._taken:
-            name = f"{len(self._taken)}_{name}"
-        self._taken.add(name.casefold())
-        return name
+def picture_files(folder: Path, samples: Iterable[str], kind: str) -> list[Path]:
+    """Give each sample ``<stem>_<kind>.png``, with a number in front when two have the same stem."""
+    taken: dict[str, Path] = {}
+    for sample in samples:
+        name = f"{Path(sample).stem}_{kind}.png"
+        while name.casefold() in taken:
+            name = f"{len(taken)}_{name}"
+        taken[name.casefold()] = folder / name
+    return list(taken.values())

@@ -4,15 +4,16 @@ import json
 import time
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 from morphotex.audit.fingerprints import training_fingerprints
 from morphotex.config.settings import Settings
+from morphotex.data.dataset import Dataset
 from morphotex.data.kept_samples import SAMPLES, KeptSamples
 from morphotex.extraction.extractor import Extractor
+from morphotex.io.own_outputs import is_own_output
 from morphotex.model.bundle import FINGERPRINTS, save_bundle
 from morphotex.model.self_test import save_self_test
 from morphotex.report.page import write_report
@@ -33,6 +34,7 @@ from morphotex.tracking.runs import (
     Run,
     checksum,
     log_run,
+    mark_reading_outputs,
 )
 from morphotex.workflows.loading import PINNED_PREFIX, load_saved
 from morphotex.workflows.workspace import Workspace
@@ -51,11 +53,11 @@ def record_run(
     of: int | None = None,
 ) -> Run:
     """Log ``result`` in an open run. Unless it is ``of`` an existing version, register its model last."""
-    with TemporaryDirectory() as scratch:
-        artifacts, digest = Path(scratch, "artifacts"), None
+    with workspace.scratch() as scratch:
+        artifacts, digest = scratch / "artifacts", None
         artifacts.mkdir()
         if of is None:
-            digest, costs = _save_model(result, Path(scratch, "bundle"), artifacts)
+            digest, costs = _save_model(result, scratch / "bundle", artifacts)
             np.savez_compressed(
                 artifacts / FINGERPRINTS, allow_pickle=False, **_fingerprints(workspace, extractor, result)
             )
@@ -69,6 +71,8 @@ def record_run(
         record = record.replace(checksums={file.name: checksum(file) for file in sealed if file.exists()})
         (artifacts / RECORD).write_text(to_json(record.to_json()), encoding="utf-8")
         write_report(result, record, run_id, artifacts / REPORT)
+        if _reads_own_outputs(result.dataset):
+            mark_reading_outputs(workspace.tracker, run_id, record)
         log_run(workspace.tracker, run_id, record, result.trials, artifacts)
         if digest:
             description = f"{result.model.recipe}: {record.main_metric} {record.score}"
@@ -76,6 +80,11 @@ def record_run(
     assert of is not None
     name_version(workspace.tracker, run_id, of)
     return Run(workspace.tracker, run_id, of)
+
+
+def _reads_own_outputs(dataset: Dataset) -> bool:
+    # Our outputs are no part of a data folder, so those that an option led to are listed as outside it.
+    return any(map(is_own_output, dataset.outside.values()))
 
 
 def _save_model(result: Result, bundle: Path, artifacts: Path) -> tuple[str, dict[str, float]]:

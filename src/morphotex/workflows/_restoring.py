@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.kept_samples import SAMPLES, KeptSamples
 from morphotex.data.load import locate
 from morphotex.data.tables.training import with_columns
-from morphotex.data.versions.snapshot import file_digest, snapshot
+from morphotex.data.versions.snapshot import file_digest, snapshot, without_outputs
 from morphotex.errors import InputError, VerificationError, abridge
 from morphotex.extraction.extractor import Extractor
 from morphotex.model.bundle import load_bundle
@@ -46,7 +45,9 @@ class RunData:
             self.options.path if self.options.path and gone else locate(self.options, workspace.samples)
         )
         self.kept, self.then = _kept_samples(run), run.hashes()
-        self.now = {} if gone else dict(snapshot(self.root).files)
+        self.now = (
+            {} if gone else dict(without_outputs(snapshot(self.root), self.root, keeping=self.then).files)
+        )
         if self.root.is_file() and list(self.now.values()) == list(self.then.values()):
             self.now = self.then  # A table may have been renamed.
         self.outside: dict[str, Path] = {}
@@ -65,8 +66,8 @@ class RunData:
     def with_folds(self, extractor: Extractor) -> Iterator[tuple[Dataset, np.ndarray]]:
         """Give the run's data set and each sample's fold. Restored files last until the block ends."""
         record, folds = self.run.record, self.run.folds()
-        with TemporaryDirectory() as scratch:
-            copy = Path(scratch, self.root.name)
+        with self.workspace.scratch() as scratch:
+            copy = scratch / self.root.name
             dataset = self._rebuilt(self.kept, copy) if self.kept else self._read_again(extractor, copy)
             row_of = {name: row for row, name in enumerate(dataset.ids)}
             folds = folds[folds["sample"].isin(row_of)]

@@ -20,10 +20,10 @@ from morphotex.model.occlusion import evidence_map
 from morphotex.model.prediction import Prediction
 from morphotex.model.predictors.base import Explainable
 from morphotex.report.explanation import draw_explanation
-from morphotex.workflows._picture_names import PictureNames
+from morphotex.workflows._picture_names import picture_files
 from morphotex.workflows.loading import is_export, load_saved, load_version
+from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.workspace import Workspace
-from morphotex.writing import atomic_write
 
 NEAREST = 3
 
@@ -60,19 +60,17 @@ class Explainer:
         for prediction, row in zip(self.model.predict(table), values, strict=True):
             yield prediction if prediction.status == "error" else self._with_nearest(prediction, [row])
 
-    def images(self, named: Named, folder: Path) -> Iterator[Prediction]:
+    def images(self, named: Named, folder: Path, outputs: Outputs) -> Iterator[Prediction]:
         """Yield the explained answer for each image, and draw its picture in ``folder``."""
-        names = PictureNames("explained")
-        # Otherwise `predict . --explain` would explain the pictures of its last run.
-        named = [each for each in named if not each[0].endswith("_explained.png")]
-        for prediction, prepared, evidence in thread_map(self._examine, named):
+        files = picture_files(folder, (name for name, _ in named), "explained")
+        outputs.check(*files)
+        for file, (prediction, prepared, evidence) in zip(
+            files, thread_map(self._examine, named), strict=True
+        ):
             if prepared is not None:
-                name = names.new(prediction.sample)
-                with atomic_write(folder / name) as draft:
-                    draw_explanation(
-                        draft, prediction, prepared.image, evidence, list(self._shown(prediction))
-                    )
-                prediction = replace(prediction, details=prediction.details | {"picture": str(folder / name)})
+                nearest = list(self._shown(prediction))
+                outputs.write(file, draw_explanation(prediction, prepared.image, evidence, nearest))
+                prediction = replace(prediction, details=prediction.details | {"picture": str(file)})
             yield prediction
 
     def _examine(self, named: tuple[str, ImageRef]) -> tuple[Prediction, PreparedImage | None, Any]:

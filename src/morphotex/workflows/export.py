@@ -6,6 +6,7 @@ from pathlib import Path
 from morphotex.errors import InputError
 from morphotex.model.bundle import FINGERPRINTS
 from morphotex.workflows.loading import ORIGIN, load_version
+from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.workspace import Location, Workspace
 from morphotex.writing import atomic_write, to_json
 
@@ -13,6 +14,7 @@ from morphotex.writing import atomic_write, to_json
 def export(model: str, folder: Location, *, workspace: Location | None = None) -> dict[str, object]:
     """Copy a registered model into a new or empty folder, and return what its ``origin.json`` says."""
     place, target = Workspace(workspace), Path(folder).resolve()
+    Outputs(place).check_place(Path(folder))
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"'{folder}' already holds something. Export into a new or empty folder.")
     version = place.registry.resolve(model)

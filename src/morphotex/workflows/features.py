@@ -19,9 +19,9 @@ from morphotex.progress import Progress
 from morphotex.study.task import build_task
 from morphotex.workflows._pinning import pinned
 from morphotex.workflows._prepare import running
+from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
-from morphotex.writing import check_table_path, write_table
 
 _USED = (*IMAGE_GROUPS, "data", "compute", "experiment", "seed")
 
@@ -60,15 +60,18 @@ def features(
     options
         The data options of the command line, such as ``masks``.
     """
-    place = Workspace(workspace)
-    if out is not None:
-        check_table_path(Path(out))
+    place, file = Workspace(workspace), None if out is None else Path(out)
+    outputs = Outputs(place)
+    if file:
+        outputs.check_table(file)
     settings = _one_recipe(settings_for(place, data, overrides))
     dataset = _images(place, settings, data, options)
+    outputs.protect(dataset.outside.values())
+    outputs.check(file)
     with running(place, settings, progress) as extractor:
         table = _tabulate(extractor, dataset, pinned(place, extractor, dataset, settings.recipe), with_labels)
-    if out is not None:
-        write_table(table.frame, Path(out))
+    if file:
+        outputs.write_table(file, table.frame)
     return table
 
 

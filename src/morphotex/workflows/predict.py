@@ -1,17 +1,20 @@
 """Answer for files, and write the answers down."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from morphotex.errors import InputError, abridge
 from morphotex.io.masks import encode_mask
-from morphotex.model.inputs import image_refs
+from morphotex.model.inputs import Named, image_refs
+from morphotex.model.model import Model
 from morphotex.model.prediction import Prediction
-from morphotex.workflows._picture_names import PictureNames
+from morphotex.workflows._picture_names import picture_files
 from morphotex.workflows.loading import load_saved
+from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.workspace import Workspace
-from morphotex.writing import TABLE_SUFFIXES, atomic_write, check_table_path, write_table
+from morphotex.writing import TABLE_SUFFIXES, check_table_path
 
 
 def predict_files(
@@ -25,9 +28,9 @@ def predict_files(
     explain: bool = False,
 ) -> list[Prediction]:
     """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
-    if out and out.resolve() in {path.resolve() for path in paths}:
-        raise InputError(f"--out '{out}' would overwrite an input. Choose another name.")
     table, folder = _destinations(out, "explanations" if explain else "masks")
+    outputs = Outputs(workspace, [*paths, regions])
+    outputs.check(table)
     explainer = None
     if explain:
         from morphotex.workflows.explain import Explainer
@@ -37,17 +40,19 @@ def predict_files(
     if model.columns:
         answer = explainer.rows if explainer else model.predict
         predictions = [prediction for path in paths for prediction in _rows(answer, path)]
-    elif explainer:
-        named = image_refs(paths, masks, regions)
-        predictions = list(explainer.images(named, folder or workspace.root / "explanations"))
     else:
-        predictions = _without_masks(model.predict_images(image_refs(paths, masks, regions)), folder)
+        named = image_refs(paths, masks, regions)
+        outputs.protect(_files(named) if explain or folder else ())
+        if explainer:
+            predictions = list(explainer.images(named, folder or workspace.root / "explanations", outputs))
+        else:
+            predictions = list(_without_masks(model, named, folder, outputs))
     if not predictions:
         raise InputError(f"There is nothing to predict in {abridge(paths)}. Give images, or folders of them.")
     if table:
         import pandas as pd
 
-        write_table(pd.DataFrame([prediction.to_row() for prediction in predictions]), table)
+        outputs.write_table(table, pd.DataFrame([prediction.to_row() for prediction in predictions]))
     return predictions
 
 
@@ -69,13 +74,21 @@ def _destinations(out: Path | None, pictures: str) -> tuple[Path | None, Path | 
     return out, out.with_name(f"{out.stem}_{pictures}")
 
 
-def _without_masks(predictions: Iterable[Prediction], folder: Path | None) -> list[Prediction]:
-    kept, names = [], PictureNames("mask")
-    for prediction in predictions:
-        if prediction.label_map and folder:
-            name = names.new(prediction.sample)
-            with atomic_write(folder / name) as draft:
-                draft.write_bytes(encode_mask(prediction.label_map))
-            prediction = replace(prediction, details=prediction.details | {"mask": str(folder / name)})
-        kept.append(replace(prediction, label_map=None))
-    return kept
+def _without_masks(model: Model, named: Named, folder: Path | None, outputs: Outputs) -> Iterator[Prediction]:
+    files = (
+        picture_files(folder, (name for name, _ in named), "mask")
+        if folder and model.predictor.locates
+        else []
+    )
+    outputs.check(*files)
+    for prediction, file in zip_longest(model.predict_images(named), files):
+        if prediction.label_map and file:
+            outputs.write(file, encode_mask(prediction.label_map))
+            prediction = replace(prediction, details=prediction.details | {"mask": str(file)})
+        yield replace(prediction, label_map=None)
+
+
+def _files(named: Named) -> Iterator[Path]:
+    """Yield the images and masks that are read."""
+    for _, ref in named:
+        yield from (file for file in (ref.image, ref.mask) if isinstance(file, Path))

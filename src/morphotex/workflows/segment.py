@@ -23,10 +23,10 @@ from morphotex.progress import Progress
 from morphotex.segmentation.inventory import FIELDS, inventory
 from morphotex.segmentation.overlay import overlay
 from morphotex.segmentation.trained import TrainedSegmenter
-from morphotex.workflows._picture_names import PictureNames
+from morphotex.workflows._picture_names import picture_files
+from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.reading import read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
-from morphotex.writing import atomic_write, write_table
 
 Record = dict[str, Any]
 
@@ -77,9 +77,11 @@ def segment(
             "Train the others with task=segment and --masks, and apply them with `morphotex predict`."
         )
 
-    masks, overlays = PictureNames("mask"), PictureNames("overlay")
-    jobs = [(name, f"masks/{masks.new(name)}", f"overlays/{overlays.new(name)}") for name in files]
-    work, images, objects = _Work(pipeline, rules, files, folder), [], []
+    masks, overlays = (picture_files(Path(f"{kind}s"), files, kind) for kind in ("mask", "overlay"))
+    outputs = Outputs(place, files.values())
+    outputs.check(*(folder / file for file in ("objects.csv", "images.csv", *masks, *overlays)))
+    jobs = list(zip(files, masks, overlays, strict=True))
+    work, images, objects = _Work(pipeline, rules, files, folder, outputs), [], []
     with (progress or Progress()).step("Segmenting", len(jobs)) as advance:
         for summary, records in thread_map(work, jobs, workers):
             images.append(summary)
@@ -93,8 +95,8 @@ def segment(
         pd.DataFrame(objects, columns=["sample", *FIELDS]),
         (*findings, flagged) if flagged else findings,
     )
-    write_table(done.objects, folder / "objects.csv")
-    write_table(done.images, folder / "images.csv")
+    outputs.write_table(folder / "objects.csv", done.objects)
+    outputs.write_table(folder / "images.csv", done.images)
     return done
 
 
@@ -125,8 +127,9 @@ class _Work:
     rules: NucleusRules | None
     files: dict[str, Path]
     folder: Path
+    outputs: Outputs
 
-    def __call__(self, job: tuple[str, str, str]) -> tuple[Record, list[Record]]:
+    def __call__(self, job: tuple[str, Path, Path]) -> tuple[Record, list[Record]]:
         name, mask_file, overlay_file = job
         try:
             opened = OpenImage(ImageRef(self.files[name]), self.pipeline)
@@ -136,9 +139,8 @@ class _Work:
         found = replace(found, array=opened.segmented().mask_in_source(found.array))
         mask, nuclear = found.array, found.shows_cells
         picture = cv2.imencode(".png", overlay(image, mask)[..., ::-1])[1].tobytes()
-        for file, content in ((mask_file, encode_mask(found)), (overlay_file, picture)):
-            with atomic_write(self.folder / file) as draft:
-                draft.write_bytes(content)
+        self.outputs.write(self.folder / mask_file, encode_mask(found))
+        self.outputs.write(self.folder / overlay_file, picture)
 
         records = [{"sample": name} | record for record in inventory(image, mask, nuclear)]
         nuclei = sum(record["kind"] == "nucleus" for record in records)
@@ -150,4 +152,4 @@ class _Work:
             if message:
                 summary |= {"verdict": NOT_ASSESSABLE, "reason": "the segmentation is implausible"}
             summary |= dict(zip(MEASUREMENTS[1:], measured[1:].tolist(), strict=True))
-        return summary | {"mask": mask_file, "overlay": overlay_file}, records
+        return summary | {"mask": mask_file.as_posix(), "overlay": overlay_file.as_posix()}, records

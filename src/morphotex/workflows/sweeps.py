@@ -8,7 +8,7 @@ import pandas as pd
 
 from morphotex.study.result import Exhibit
 from morphotex.tracking.runs import Run
-from morphotex.writing import write_table
+from morphotex.workflows.outputs import Outputs
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Joined:
     plot: Path
 
 
-def join_exhibits(runs: Sequence[Run], folder: Path) -> list[Joined]:
+def join_exhibits(runs: Sequence[Run], folder: Path, outputs: Outputs) -> list[Joined]:
     """Write each curve that all runs have: a panel for each value of the first swept key, a line per run."""
     from morphotex.report.exhibit_plots import exhibit_plot
 
@@ -34,8 +34,8 @@ def join_exhibits(runs: Sequence[Run], folder: Path) -> list[Joined]:
         lines = table[keys[1:] or keys].agg(" ".join, axis=1)
         exhibit = Exhibit(name, curve.title, table.assign(run=lines), plot=plot)
         joined.append(Joined(exhibit, folder / f"{name}.csv", folder / f"{name}.svg"))
-        write_table(table, joined[-1].table)
-        exhibit_plot(exhibit).save(joined[-1].plot)
+        outputs.write_table(joined[-1].table, table)
+        outputs.write(joined[-1].plot, exhibit_plot(exhibit).render())
     return joined
 
 

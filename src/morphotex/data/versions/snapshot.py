@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,9 +10,12 @@ from pathlib import Path
 from morphotex.errors import InputError
 from morphotex.executors.local import batches, thread_map
 from morphotex.io.folders import resolved, walk
+from morphotex.io.own_outputs import own_outputs
 
 #: DVC never looks at the first three. The rest are a workspace's own, and change with every run.
-_NEVER_DATA = frozenset({".git", ".hg", ".dvc", ".morphotex", "mlruns", "mlflow.db"})
+_NEVER_DATA = frozenset({".git", ".hg", ".dvc", "mlruns", ".pseudonyms"})
+#: These have namesakes beside them: temporary folders, and SQLite's journal.
+_OWN_BEGINNINGS = (".morphotex", "mlflow.db")
 _BATCH = 64
 
 
@@ -55,6 +58,15 @@ def snapshot(path: Path, workers: int | None = None) -> Snapshot:
     return Snapshot(folder_version(files), files)
 
 
+def without_outputs(state: Snapshot, root: Path, keeping: Container[str] = ()) -> Snapshot:
+    """Leave out of a folder what Morphotex wrote there, which is neither data nor part of its version."""
+    outputs = (
+        {name for name in own_outputs(root, state.files) if name not in keeping} if root.is_dir() else ()
+    )
+    files = {name: digest for name, digest in state.files.items() if name not in outputs}
+    return Snapshot(folder_version(files), files) if outputs else state
+
+
 def dvc_root(path: Path) -> Path | None:
     """Return the DVC project that holds ``path``, if any does."""
     whole = resolved(path)
@@ -63,13 +75,14 @@ def dvc_root(path: Path) -> Path | None:
 
 def is_never_data(relative: str, _is_folder: bool = False) -> bool:
     """Tell the files and folders of version control and of a workspace."""
-    return relative.rpartition("/")[2] in _NEVER_DATA
+    name = relative.rpartition("/")[2]
+    return name in _NEVER_DATA or name.startswith(_OWN_BEGINNINGS)
 
 
 def _ignored_by_dvc(root: Path) -> Callable[[str, bool], bool]:
     project = dvc_root(root)
     # The embedded samples lie under .morphotex, and must have one version in every workspace.
-    if project is None or _NEVER_DATA.intersection(root.relative_to(project).parts):
+    if project is None or any(map(is_never_data, root.relative_to(project).parts)):
         return is_never_data
 
     from dvc.fs import localfs

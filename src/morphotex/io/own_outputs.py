@@ -1,0 +1,82 @@
+"""Recognise what Morphotex wrote by its content, so that it is known under any name and in any workspace."""
+
+import csv
+import os
+import re
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+
+_PNG = b"\x89PNG\r\n\x1a\n"
+_AFTER_PNG_HEADER = 33
+#: A private chunk that is marked unsafe to copy, so an editor that changes the pixels drops it.
+_CHUNK = b"moTXMorphotex"
+_MARK = (len(_CHUNK) - 4).to_bytes(4) + _CHUNK + zlib.crc32(_CHUNK).to_bytes(4)
+_HEAD, _PDF_TAIL = 2048, 65536
+_DOCUMENTS = re.compile(
+    rb"\s*<!doctype html>.*: Morphotex report</title>"
+    rb"|<\?xml .*<dc:title>Morphotex</dc:title>"
+    rb'|\{\r?\n( "[^\n]*\{\r?\n)?( +"\w+": [-\w.]+,\r?\n)+ +"high": ',  # The file of --metrics.
+    re.DOTALL,
+)
+#: How the tables of ``predict`` and ``segment`` begin.
+_HEADERS = re.compile(
+    r"sample,(predicted,(p_.*,)?)?status,message(,|$)|sample,object,kind,row,column,on_border,", re.DOTALL
+)
+_FEATURE_VALUE = re.compile(r"(-?\d+\.\d+|-?[\d.]+e[-+]\d+|-?inf)?")
+_EXPORT = ("model.json", "origin.json")
+
+
+def marked(content: bytes) -> bytes:
+    """Return a PNG with our mark in it; other formats say in their own way that they are ours."""
+    if not content.startswith(_PNG):
+        return content
+    return content[:_AFTER_PNG_HEADER] + _MARK + content[_AFTER_PNG_HEADER:]
+
+
+def is_own_output(path: str | Path) -> bool:
+    """Tell a picture, plot, report or table that Morphotex wrote."""
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each file triples the time)
+            head = file.read(_HEAD)
+            if head.startswith(b"%PDF"):
+                file.seek(max(file.seek(0, os.SEEK_END) - _PDF_TAIL, 0))
+                return b"/Creator (Morphotex)" in file.read()
+        if head.startswith(_PNG):
+            return head.startswith(_MARK, _AFTER_PNG_HEADER)
+        if head.startswith(b"sample,"):
+            with Path(path).open(encoding="utf-8", newline="") as text:
+                return _is_own_table(next(rows := csv.reader(text)), next(rows, []))
+        if head.startswith(b"PAR1"):
+            from pyarrow.parquet import read_schema
+
+            return _is_own_table(read_schema(path).names, [])
+    except (OSError, ValueError, csv.Error):
+        return False
+    return bool(_DOCUMENTS.match(head))
+
+
+def own_outputs(root: Path, names: Collection[str]) -> set[str]:
+    """Return those of the files under ``root`` that are our outputs, or belong to an exported model."""
+    folders = (name.removesuffix(_EXPORT[0]) for name in names if name.endswith(f"/{_EXPORT[0]}"))
+    exports = {folder for folder in folders if folder + _EXPORT[1] in names}
+    return {
+        name
+        for name in names
+        if is_own_output(f"{root}/{name}")
+        or (name[: name.rfind("/") + 1] in exports and name.endswith((".json", ".npz")))
+    }
+
+
+def _is_own_table(header: list[str], first_row: list[str]) -> bool:
+    if _HEADERS.match(",".join(header)):
+        return True
+    keys = 3 if header[1:3] == ["label", "group"] else 1
+    names, values = header[keys:], first_row[keys:]
+    # A table of features: each is named BLOCK.FEATURE, and is written with a decimal point.
+    return (
+        header[:1] == ["sample"]
+        and bool(names)
+        and all("." in name for name in names)
+        and all(map(_FEATURE_VALUE.fullmatch, values))
+    )
