@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -43,7 +44,7 @@ def database():
                 lambda: not subprocess.run([program.with_name("pg_isready"), "-q", *address]).returncode
             )
             yield f"postgresql+psycopg2://team@127.0.0.1:{port}/postgres"
-            process.terminate()
+            process.send_signal(signal.SIGINT)  # On SIGTERM it would wait for our pooled connections.
             process.wait()
 
 
