@@ -79,6 +79,13 @@ def atomic_write(target: Path) -> Iterator[Path]:
             draft.unlink()
 
 
+def copy_files(source: Path, target: Path) -> None:
+    """Copy a flat folder without its modes, so that the copy of a read-only one can be added to."""
+    target.mkdir(parents=True)
+    for file in source.iterdir():
+        shutil.copyfile(file, target / file.name)
+
+
 def plain(value: Any) -> Any:
     """Reduce ``value`` to what JSON holds; undefined and infinite numbers become ``None``."""
     if hasattr(value, "tolist"):

@@ -11,7 +11,7 @@ from morphotex.tracking.history import LEDGER_TAG, find_ledger, new_ledger
 from morphotex.tracking.liveness import name_version
 from morphotex.tracking.registry import BUNDLE, Registry, Version
 from morphotex.tracking.runs import RECORD, Run, checksum
-from morphotex.writing import atomic_write
+from morphotex.writing import atomic_write, copy_files
 
 
 def register_again(registry: Registry, name: str, run_id: str) -> int:
@@ -55,6 +55,6 @@ def keep_champion(registry: Registry, name: str) -> None:
 
 
 def _copy(version: Version, folder: Path) -> None:
-    shutil.copytree(version.bundle, folder / BUNDLE)
+    copy_files(version.bundle, folder / BUNDLE)
     for name in (RECORD, *version.run.record.checksums):
         shutil.copyfile(version.run.file(name), folder / Path(name).name)

@@ -8,7 +8,7 @@ from morphotex.model.bundle import FINGERPRINTS
 from morphotex.workflows.loading import ORIGIN, load_version
 from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.workspace import Location, Workspace
-from morphotex.writing import atomic_write, to_json
+from morphotex.writing import atomic_write, copy_files, to_json
 
 
 def export(model: str, folder: Location, *, workspace: Location | None = None) -> dict[str, object]:
@@ -30,7 +30,7 @@ def export(model: str, folder: Location, *, workspace: Location | None = None) -
         "verdict": run.record.verdict,
     }
     with atomic_write(target) as draft:
-        shutil.copytree(version.bundle, draft)
+        copy_files(version.bundle, draft)
         shutil.copyfile(saved.file(FINGERPRINTS), draft / FINGERPRINTS)
         (draft / ORIGIN).write_text(to_json(origin), encoding="utf-8")
         if target.exists():
