@@ -112,7 +112,7 @@ def record(registry: Registry, history: History, decision: Decision) -> bool:
 
 def _earlier_champion(registry: Registry, history: History) -> tuple[Version, list[int]]:
     """Return the last earlier champion that is still there, and the later ones that are not."""
-    name, deleted = history.name, []
+    name, deleted = history.name, list[int]()
     for number in reversed(history.predecessors()):
         if (version := registry.find(name, number)) and registry.tracker.run(version.run.run_id):
             return version, deleted

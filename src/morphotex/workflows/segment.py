@@ -79,7 +79,7 @@ def segment(
 
     masks, overlays = (picture_files(Path(f"{kind}s"), files, kind) for kind in ("mask", "overlay"))
     outputs = Outputs(place, files.values())
-    outputs.check(*(folder / file for file in ("objects.csv", "images.csv", *masks, *overlays)))
+    outputs.check(folder / "objects.csv", folder / "images.csv", *map(folder.joinpath, masks + overlays))
     jobs = list(zip(files, masks, overlays, strict=True))
     work, images, objects = _Work(pipeline, rules, files, folder, outputs), [], []
     with (progress or Progress()).step("Segmenting", len(jobs)) as advance:
