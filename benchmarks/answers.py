@@ -11,10 +11,12 @@ import cv2
 import numpy as np
 
 import morphotex
+from benchmarks.leaks import options
 from benchmarks.timing import real_data
 from morphotex.folds import assign_folds
+from morphotex.study.trainer import Trainer
 from tests.model.test_prevalence import answered, patients
-from tests.studies import cross_validated, save_image
+from tests.studies import cross_validated, opened, save_image
 
 CLASSIFIERS = "kernel_ridge svm rvm knn logistic forest naive_bayes min_distance oner garm rough_set"
 QUICK = ("task.importance=none", "evaluation.folds=2")
@@ -25,6 +27,15 @@ SETS = {
     "all_smears": (("all_smears",), "Pro"),
     "herlev": (("herlev",), "normal_superficiel"),
 }
+MANY_CLASSES = (
+    "wbc_segmentation/Dataset 1",
+    "herlev",
+    "kth_tips",
+    "medical_waste",
+    "all_smears",
+    "ham10000",
+    "busi",
+)
 _MOST_OF_A_CLASS, _MOST_TESTED = 45, 30
 
 
@@ -93,7 +104,31 @@ def unfamiliar_rows(scratch, names):
                 }
 
 
-PARTS = {"prevalence": prevalence_rows, "unfamiliar": unfamiliar_rows}
+def unseen_rows(scratch, _):
+    """Leave each class out in turn, with a third of the other groups, and judge by the model's features."""
+    for name in MANY_CLASSES:
+        with opened(real_data(name), workspace=scratch, **options(name)) as (_, extractor, data, settings):
+            trainer, counts = Trainer.of(extractor, data, settings.recipe), np.zeros((3, 2))
+            tested = assign_folds(data.labels, data.groups, 3, 0) == 0
+            for unseen in data.classes:
+                known = data.labels != unseen
+                part = trainer.part(settings.recipe, np.flatnonzero(known & ~tested))
+                predictor = trainer.predictor(settings.recipe).fit(*part)
+                predictor.learn_novelty(*part)
+                rows = np.flatnonzero(tested | ~known)
+                observed = [([output[row] for output in part.inputs.outputs], None) for row in rows]
+                answers = predictor.predict(observed)
+                flagged = np.array(list(map(bool, predictor.doubts(observed, answers))))
+                right = np.array([answer.predicted for answer in answers]) == data.labels[rows]
+                kinds = right, known[rows] & ~right, ~known[rows]
+                counts += [(flagged[kind].sum(), kind.sum()) for kind in kinds]
+        titles = "flagged, of right answers", "of wrong answers", "of the unseen class"
+        yield {"set": name} | {
+            title: f"{n:.0f} of {of:.0f}" for title, (n, of) in zip(titles, counts, strict=True)
+        }
+
+
+PARTS = {"prevalence": prevalence_rows, "unfamiliar": unfamiliar_rows, "unseen": unseen_rows}
 
 if __name__ == "__main__":
     for part in [word for word in sys.argv[1:] if word in PARTS] or PARTS:

@@ -132,3 +132,14 @@ def test_a_change_of_size_that_changes_the_label_is_unfamiliar(tmp_path):
     wrong = [answer for answer in model.predict(fine) if answer.predicted != "fine"]
     assert len(wrong) >= 10
     assert {answer.status for answer in wrong} == {"unfamiliar"}
+
+
+@pytest.mark.parametrize("more", [(), ("classifier=logistic",), ("clean=kmeans", "task.prevalence={a:0.02}")])
+def test_an_unseen_class_between_the_known_ones_is_unfamiliar(tmp_path, more):
+    for n in range(60):
+        save_image(tmp_path / "ab"[n % 2] / f"{n * 37 % 61}.png", texture((1.0, 2.2)[n % 2], n, 64))
+    overrides = ("descriptor=lbp", "task.importance=none", "evaluation.folds=2", *more)
+    model = cross_validated(tmp_path, *overrides).model
+    own = [texture((1.0, 2.2)[n % 2], n, 64) for n in range(100, 140)]
+    assert np.mean(statuses(model, own) != "ok") <= 0.1
+    assert np.mean(statuses(model, [texture(1.45, n, 64) for n in range(200, 220)]) == "unfamiliar") >= 0.9

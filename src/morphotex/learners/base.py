@@ -34,7 +34,7 @@ class Holdout:
         return self.X.nbytes
 
 
-#: The (rows, classes) probabilities of training rows that were held out, and their classes' numbers.
+#: The (rows, classes) probabilities of training rows that were held out, and those rows' numbers.
 HeldOut = tuple[np.ndarray, np.ndarray]
 
 

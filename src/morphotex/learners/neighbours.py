@@ -91,7 +91,7 @@ class NeighboursClassifier(Classifier):
         scores = self._scores(X[rows], (group_of[rows], group_of[by_class]))
         usable = np.isfinite(scores).all(axis=1)  # Hiding a group can hide a whole class.
         self.temperature_ = fit_temperature(scores[usable], y[rows][usable])
-        self._held_out = self._tempered(scores[usable]), y[rows][usable]
+        self._held_out = self._tempered(scores[usable]), rows[usable]
 
     def _parts(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the histogram columns, with a missing bin as empty, and the other columns encoded."""

@@ -129,40 +129,45 @@ class Model:
         ]
 
     def _predict_batch(self, named: list[tuple[str, ImageRef]]) -> list[Prediction]:
-        answers, observed, judged, doubts = {}, {}, {}, {}
+        answers, observed, at_usual_size, doubts = {}, {}, {}, {}
         for position, (_, ref) in enumerate(named):
             try:
                 observed[position] = self.predictor.observe(image := self.open(ref))
-                judged[position], doubts[position] = self._judge(image, observed[position])
             except ImageError as error:
                 answers[position] = Prediction(status="error", message=str(error))
-        if observed:
-            answers |= dict(zip(observed, self.predictor.predict(list(observed.values())), strict=True))
-        if judged:
-            for position, doubt in zip(judged, self.predictor.doubts(list(judged.values())), strict=True):
-                doubts[position] = doubts[position] or doubt
+                continue
+            doubts[position], again = self._judge(image)
+            if again is not None:
+                at_usual_size[position] = again
+        answers |= self._answers(observed)
+        # Another size is harmless if the image, at the usual size, is familiar and gets the same label.
+        judged, verdicts = observed | at_usual_size, answers | self._answers(at_usual_size)
+        found = self.predictor.doubts([*judged.values()], [verdicts[n] for n in judged]) if judged else []
+        for position, doubt in zip(judged, found, strict=True):
+            if (other := verdicts[position].predicted) != answers[position].predicted:
+                doubt = f"Do not rely on this answer. At the size of the training images it is {other}."
+            doubts[position] = doubts[position] or doubt
         return [
             doubted(replace(answers[position], sample=name), doubts.get(position))
             for position, (name, _) in enumerate(named)
         ]
 
-    def _judge(self, image: OpenImage, observed: Any) -> tuple[Any, str | None]:
-        """Return the observation by which to judge an image, and any doubt that is known already.
+    def _answers(self, observed: dict[int, Any]) -> dict[int, Prediction]:
+        return (
+            dict(zip(observed, self.predictor.predict([*observed.values()]), strict=True)) if observed else {}
+        )
 
-        Another size is harmless if the image, brought to the usual size, is familiar and gets the same label.
-        """
+    def _judge(self, image: OpenImage) -> tuple[str | None, Any]:
+        """Return any doubt about an image's appearance; for a new size, also observe it at the usual one."""
         if self.novelty is None:
-            return observed, None
+            return None, None
         if not self.predictor.novelty_:
-            return observed, self.novelty.of_image(image.pixels)
+            return self.novelty.of_image(image.pixels), None
         # Resizing bytes rounds them again, which deep training images never were.
         pixels = image.pixels.astype(np.float32, copy=False) if self.decoding.scaling else image.pixels
         if shape := self.novelty.usual_shape(pixels.shape):
             with suppress(ImageError):  # Then it is judged as it came.
                 mask = image.mask and replace(image.mask, array=resized_mask(image.mask.array, *shape))
                 usual = self.unscaled.open(ImageRef(resized(pixels, *shape), mask, (0, 0, *shape)))
-                again = self.predictor.observe(usual)
-                own, other = (answer.predicted for answer in self.predictor.predict([observed, again]))
-                changed = f"Do not rely on this answer. At the size of the training images it is {other}."
-                return again, self.novelty.of_image(usual.pixels) or (None if own == other else changed)
-        return observed, self.novelty.of_image(pixels)
+                return self.novelty.of_image(usual.pixels), self.predictor.observe(usual)
+        return self.novelty.of_image(pixels), None

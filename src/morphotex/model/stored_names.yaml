@@ -7,8 +7,8 @@ mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trai
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, encoder_, learned_, selected_, support_]
 novelty: [model.novelty.Novelty, space_=space, threshold_=threshold, used_=used]
-feature_novelty: [model.feature_novelty.FeatureNovelty, encoder_=encoder, subspaces_=subspaces,
-  threshold_=threshold, weights_=weights]
+feature_novelty: [model.feature_novelty.FeatureNovelty, encoder_=encoder, least_doubt_=least_doubt,
+  subspaces_=subspaces, threshold_=threshold, weights_=weights]
 learners.CFSSelector: [learners.selection.cfs.CFSSelector, merit_, relevance_, searched_, support_]
 learners.ColumnSelector: [learners.selection.columns.ColumnSelector, support_]
 learners.FeatureEncoder: [learners.encoding.FeatureEncoder, columns_, deviation_, mean_, nominal_, rooted_,

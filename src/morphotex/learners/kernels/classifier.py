@@ -85,7 +85,7 @@ class KernelClassifier(Classifier):
         if held_out := self.solution_.pop("held_out", None):
             scores, rows = held_out
             self.solution_["temperature"] = fit_temperature(scores, y[rows], geometry.labels.weights[rows])
-            self._held_out = tempered(scores, self.solution_["temperature"]), y[rows]
+            self._held_out = tempered(scores, self.solution_["temperature"]), rows
         self.block_weights_ = dict(zip(geometry.names, geometry.weights.tolist(), strict=True))
         self.block_columns_, self.weights_, self.origin_ = geometry.blocks, geometry.weights, geometry.origin
         self.support_ = geometry.centre_rows[self.solution_["support"]]

@@ -14,8 +14,7 @@ from morphotex.extraction.features import Features
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.pipeline import OpenImage, describe
 from morphotex.image import LabelMap
-from morphotex.learners.balance import even_sample
-from morphotex.model.feature_novelty import MOST_ROWS, FeatureNovelty
+from morphotex.model.feature_novelty import FeatureNovelty
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.prediction import Prediction, doubted
 
@@ -65,7 +64,7 @@ class Predictor:
         """Turn a batch of what `observe` gave into predictions; the model fills in their names."""
         return list(observed)
 
-    def doubts(self, observed: Sequence[Any]) -> list[str | None]:
+    def doubts(self, observed: Sequence[Any], answers: Sequence[Prediction]) -> list[str | None]:
         """Return why ``novelty_`` finds each of a batch unfamiliar, or ``None`` where it does not."""
         return [None] * len(observed)
 
@@ -109,15 +108,6 @@ class FeaturePredictor(Predictor):
     def reads_images(self) -> bool:
         return self.recipe.only(IMAGE_GROUPS).is_searchable
 
-    def learn_novelty(self, inputs: Features, target: Target, groups: np.ndarray) -> None:
-        if not inputs.descriptors:  # The model judges a table's rows by their values.
-            return
-        pipeline, rows = self.pipeline_, even_sample(target.codes(), MOST_ROWS, self.recipe.seed)
-        columns = inputs.columns(pipeline.learned_)
-        columns = columns if pipeline.support_ is None else [columns[n] for n in pipeline.support_]
-        X = pipeline.chosen(inputs[rows].matrix(pipeline.learned_))
-        self.novelty_ = FeatureNovelty.learn(X, columns, groups[rows], self.recipe.seed)
-
     def observe(self, image: OpenImage) -> tuple[list[np.ndarray], str | None]:
         return [
             describe(each, image.segmented()) for each in image.pipeline.descriptors.values()
@@ -127,12 +117,6 @@ class FeaturePredictor(Predictor):
         outputs, doubts = zip(*observed, strict=True)
         X = self.pipeline_.transform(Features.stacked(outputs, self.pipeline_.learned_))
         return list(map(doubted, self.predict_encoded(X), doubts))
-
-    def doubts(self, observed: Sequence[tuple[list[np.ndarray], str | None]]) -> list[str | None]:
-        if self.novelty_ is None:
-            return super().doubts(observed)
-        features = Features.stacked([outputs for outputs, _ in observed], self.pipeline_.learned_)
-        return self.novelty_.doubts(self.pipeline_.chosen(features.matrix(self.pipeline_.learned_)))
 
     def predict_encoded(self, X: np.ndarray) -> list[Prediction]:
         """Answer for what ``pipeline_`` gave."""

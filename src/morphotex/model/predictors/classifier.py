@@ -11,6 +11,7 @@ from morphotex.errors import ConfigError
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.folds import inner_splits
+from morphotex.learners.balance import even_sample
 from morphotex.learners.base import (
     Abstaining,
     Classifier,
@@ -22,6 +23,7 @@ from morphotex.learners.base import (
 )
 from morphotex.learners.disclosure import keeps_rows
 from morphotex.model.calibration import calibrated, fit_correction, shifted, temperature
+from morphotex.model.feature_novelty import MOST_ROWS, FeatureNovelty
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.prediction import Prediction, doubted
 from morphotex.model.predictors.base import FeaturePredictor
@@ -29,6 +31,7 @@ from morphotex.model.prevalence import UNADJUSTED, class_shares
 
 #: A temperature is fitted well enough on this many rows of each class.
 _ENOUGH_ROWS = 100
+_UNLIKE = "Do not rely on this answer. What the model measures in it is unlike the training images of {}."
 
 
 class ClassPredictor(FeaturePredictor):
@@ -56,7 +59,7 @@ class ClassPredictor(FeaturePredictor):
         self.classifier_ = fit_with_metadata(
             self.pipeline_.estimator(), data.X, labels, data.groups, data.columns
         )
-        self._calibrate(inputs, target, groups, data)
+        self._held_out = self._calibrate(inputs, target, groups, data)
         wanted = self.recipe.task.params.get("prevalence")
         self.prevalence_ = None if wanted == UNADJUSTED else class_shares(target, wanted, self.positive_)
         return self
@@ -65,6 +68,26 @@ class ClassPredictor(FeaturePredictor):
         # A fold that is tested on more cases was trained on fewer. Its own shares would lower a pooled AUC.
         if self.prevalence_ is not None and population.classes() == self.classes_:
             self.prevalence_ = class_shares(population)
+
+    def learn_novelty(self, inputs: Features, target: Target, groups: np.ndarray) -> None:
+        if not inputs.descriptors:  # The model judges a table's rows by their values.
+            return
+        pipeline, y, (probabilities, rows) = self.pipeline_, target.codes(), self._held_out
+        some = even_sample(y[rows], MOST_ROWS, self.recipe.seed)
+        rows, evened = rows[some], self._evened(self.stated(probabilities[some]))
+        columns = inputs.columns(pipeline.learned_)
+        columns = columns if pipeline.support_ is None else [columns[n] for n in pipeline.support_]
+        X = pipeline.chosen(inputs[rows].matrix(pipeline.learned_))
+        self.novelty_ = FeatureNovelty.learn(X, columns, y[rows], groups[rows], evened, self.recipe.seed)
+
+    def doubts(self, observed: Sequence[Any], answers: Sequence[Prediction]) -> list[str | None]:
+        if self.novelty_ is None:
+            return super().doubts(observed, answers)
+        features = Features.stacked([outputs for outputs, _ in observed], self.pipeline_.learned_)
+        X = self.pipeline_.chosen(features.matrix(self.pipeline_.learned_))
+        evened = self._evened(np.array([list(answer.probabilities.values()) for answer in answers]))
+        flags, likeliest = self.novelty_.flags(X, evened), np.array(self.classes_)[evened.argmax(axis=1)]
+        return [_UNLIKE.format(name) if flag else None for flag, name in zip(flags, likeliest, strict=True)]
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
         """Return the (samples, classes) probabilities that decide, for what ``pipeline_`` gave."""
@@ -118,34 +141,42 @@ class ClassPredictor(FeaturePredictor):
             return numbers
         return numbers | {"threshold": self._stated_threshold(np.ones(len(self.classes_)))}
 
-    def _calibrate(self, features: Features, target: Target, groups: np.ndarray, data: Holdout) -> None:
+    def _evened(self, stated: np.ndarray) -> np.ndarray:
+        """Take the prevalence out of `stated` probabilities, or a rare class would always be in doubt."""
+        ratios = stated / self.thresholds()
+        return ratios / ratios.sum(axis=1, keepdims=True)
+
+    def _calibrate(self, features: Features, target: Target, groups: np.ndarray, data: Holdout) -> HeldOut:
         """Set the temperature, threshold and correction on training rows that are held out in turn."""
-        self.temperature_, self.threshold_ = 1.0, None
+        self.temperature_, self.threshold_, y = 1.0, None, target.codes()
         sensitivity = self.recipe.task.params.get("sensitivity")
         held_out = self.classifier_.held_out() if isinstance(self.classifier_, Classifier) else None
+        if held_out is not None:
+            held_out = held_out[0], np.flatnonzero(self.pipeline_.kept)[held_out[1]]
         if held_out is None or sensitivity is not None:
             # A threshold is a far quantile, so it needs every row, and models much like the final one.
             folds, enough = (3, _ENOUGH_ROWS) if sensitivity is None else (5, np.inf)
-            probabilities, truth = self._inner_folds(features, target, groups, data, folds, enough)
+            probabilities, rows = self._inner_folds(features, target, groups, data, folds, enough)
             if not getattr(self.classifier_, "calibrated", False):
                 balanced = getattr(self.classifier_, "balanced", False)
-                self.temperature_ = temperature(probabilities, truth, balanced=balanced)
+                self.temperature_ = temperature(probabilities, y[rows], balanced=balanced)
             probabilities = calibrated(probabilities, self.temperature_)
             if sensitivity is not None:
                 positive = self.classes_.index(self.positive_)
-                cases = probabilities[truth == positive, positive]
+                cases = probabilities[y[rows] == positive, positive]
                 self.threshold_ = (
                     float(np.quantile(cases, 1 - sensitivity, method="lower")) if len(cases) else 0.0
                 )
-            held_out = held_out or (probabilities, truth)
-        self.slope_, self.biases_ = fit_correction(*held_out, class_shares(target))
+            held_out = held_out or (probabilities, rows)
+        self.slope_, self.biases_ = fit_correction(held_out[0], y[held_out[1]], class_shares(target))
+        return held_out
 
     def _inner_folds(
         self, features: Features, target: Target, groups: np.ndarray, data: Holdout, folds: int, enough: float
     ) -> HeldOut:
         """Hold out folds until ``enough`` rows of each class have been answered."""
         y, pipeline = target.codes(), FeaturePipeline(self.recipe, self.catalog)
-        probabilities, truth = np.empty((0, len(self.classes_))), y[:0]
+        probabilities, rows = np.empty((0, len(self.classes_))), np.arange(0)
         for train, test in inner_splits(y, groups, folds, self.recipe.seed):
             if self.recipe.stage("select") or self.recipe.stage("clean"):
                 # These stages have seen the labels, so rows that they were fitted on would look too easy.
@@ -154,10 +185,10 @@ class ClassPredictor(FeaturePredictor):
                 part = Holdout(data.X[train], y[train], data.groups[train], data.columns, data.X[test])
             fitted = fit_with_metadata(pipeline.estimator(), part.X, part.y, part.groups, part.columns)
             probabilities = np.vstack([probabilities, fitted.predict_proba(part.X_test)])
-            truth = np.append(truth, y[test])
-            if np.bincount(truth, minlength=len(self.classes_)).min() >= enough:
+            rows = np.append(rows, test)
+            if np.bincount(y[rows], minlength=len(self.classes_)).min() >= enough:
                 break
-        return probabilities, truth
+        return probabilities, rows
 
     def _stated_threshold(self, probabilities: np.ndarray) -> float:
         """Return ``threshold_`` as `stated`, when the other classes stand as in these `probabilities`."""
