@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from morphotex.audit.baselines import Problem, accuracy, mark_rates, predictions, squared_distances
-from morphotex.audit.silhouettes import are_subjects, backdrop, silhouette
+from morphotex.audit.silhouettes import are_subjects, backdrops, find_silhouettes
 from morphotex.extraction.summaries import GRID, SIDE, greys
 from morphotex.filters.geometry import resized
 
@@ -59,7 +59,7 @@ class Thumbnails:
 
     def hiding(self, places: np.ndarray) -> Self:
         """Paint some pixels of every thumbnail as its backdrop, and blank the colours of their cells."""
-        levels = np.array([backdrop(grey)[0] for grey in self.greys], np.float32)[:, None, None]
+        levels = backdrops(self.greys)[0][:, None, None]
         cells = places.reshape(GRID, SIDE // GRID, GRID, -1).max(axis=(1, 3))
         return replace(
             self, greys=np.where(places, levels, self.greys), colours=self.colours * ~cells[..., None]
@@ -101,7 +101,7 @@ def edge_signal(
 
 def _telling_outlines(thumbnails: Thumbnails, problem: Problem) -> np.ndarray | None:
     """Return how far out the subjects reach, if their size or outline differs between the classes."""
-    silhouettes = np.array([silhouette(grey) for grey in thumbnails.greys])
+    silhouettes = find_silhouettes(thumbnails.greys)
     if not all(are_subjects(silhouettes[problem.y == k]) for k in range(problem.classes)):
         return None
     covered = silhouettes.reshape(-1, GRID, SIDE // GRID, GRID, SIDE // GRID).mean(axis=(2, 4))

@@ -4,15 +4,17 @@ import cv2
 import numpy as np
 
 from morphotex.descriptors.support import object_box
+from morphotex.extraction.appearance import shrunk
 from morphotex.extraction.pipeline import OpenImage
-from morphotex.extraction.summaries import summarise
+from morphotex.extraction.summaries import thumbnail_record
 from morphotex.pixels import foreground
 
 _SPARE_PIXELS = 16
 
 
 def summarise_visible(opened: OpenImage) -> bytes:
-    return summarise(visible(opened)).tobytes()
+    image = visible(opened)
+    return thumbnail_record(image.shape, shrunk(image)).tobytes()
 
 
 def visible(opened: OpenImage) -> np.ndarray:

@@ -42,18 +42,20 @@ _NO_STAGES = Recipe(task=Stage(name="none"), stages={})
 def summarise(image: np.ndarray, deep: ValueRange | None = None) -> np.ndarray:
     """Return the record of an image in the standard form, as an array of one."""
     small = appearance.shrunk(image)
-    grey, numbers = resized(to_grey(small), SIDE, SIDE), appearance.appearance(image, small)
-    fields = (
-        image.shape[:2],
-        appearance.kind(small, numbers),
-        deep or (np.nan, np.nan, False),
-        (cv2.norm(image, cv2.NORM_L1), cv2.norm(image, cv2.NORM_L2SQR)),
-        (grey.min(), grey.max()),
-        cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX).round(),
-        to_bytes(to_rgb(resized(small, GRID, GRID))),
-        numbers,
-    )
-    return np.array([fields], _RECORD)
+    record, numbers = thumbnail_record(image.shape, small), appearance.appearance(image, small)
+    record["kind"], record["appearance"] = appearance.kind(small, numbers), numbers
+    record["range"] = deep or (np.nan, np.nan, False)
+    record["sums"] = cv2.norm(image, cv2.NORM_L1), cv2.norm(image, cv2.NORM_L2SQR)
+    return record
+
+
+def thumbnail_record(shape: tuple[int, ...], small: np.ndarray) -> np.ndarray:
+    """Return a record with the shape and thumbnails alone, given an image's `appearance.shrunk` copy."""
+    record, grey = np.zeros(1, _RECORD), resized(to_grey(small), SIDE, SIDE)
+    record["shape"], record["levels"] = shape[:2], (grey.min(), grey.max())
+    record["thumbnail"] = cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX).round()
+    record["colours"] = to_bytes(to_rgb(resized(small, GRID, GRID)))
+    return record
 
 
 @dataclass(frozen=True)
