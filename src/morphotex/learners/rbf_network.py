@@ -90,7 +90,7 @@ class RBFNetworkClassifier(Classifier):
         self.weights_ = nystroem.dual(weights)
         self.intercept_, self.alpha_ = fit.intercept, fit.alpha
         self.temperature_ = fit_temperature(fit.scores, y[fit.tested], labels.weights[fit.tested])
-        self._held_out = tempered(fit.scores, self.temperature_), y[fit.tested]
+        self._held_out = tempered(fit.scores, self.temperature_), fit.tested
 
     def _fit_centres(self, centred: np.ndarray, y: np.ndarray) -> None:
         self.means_ = np.array([centred[y == label].mean(axis=0) for label in range(len(self.classes_))])
