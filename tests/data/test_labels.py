@@ -144,3 +144,29 @@ def test_a_few_patients_or_slides_are_groups(tmp_path, heading):
     table = f"file,{heading},label\n" + "".join(f"x{n}.png,{n // 2},{'ab'[n // 6]}\n" for n in range(12))
     dataset = labelled(tmp_path, table, [f"x{n}.png" for n in range(12)])
     assert by_id(dataset, "group") == {f"x{n}.png": str(n // 2) for n in range(12)}
+
+
+TICKED = "image,age,cat,dog,spotted\n1,3,X,,X\n2,5,,X,X\n10,4,,x,\n11,9,X,,\n"
+
+
+def test_a_column_for_each_class_is_named_beside_other_columns_and_read_when_stated(tmp_path):
+    with pytest.raises(InputError, match="ticked columns is a class, say so with --label 'cat,dog'"):
+        labelled(tmp_path, TICKED)
+    assert by_id(labelled(tmp_path, TICKED, label="cat, Dog"), "label") == LABELS
+
+
+def test_a_row_with_no_tick_has_no_label_and_one_with_two_is_refused(tmp_path):
+    dataset = labelled(tmp_path, TICKED.replace("4,,x", "4,,"), label="cat,dog", smallest_class=1)
+    assert finding(dataset, "unlabelled").files == ("010.bmp",)
+    with pytest.raises(InputError, match="line 4, marks both 'cat' and 'dog'"):
+        labelled(tmp_path, TICKED.replace("4,,x", "4,X,x"), label="cat,dog")
+    with pytest.raises(InputError, match="line 4, column 'dog', holds 'perhaps'"):
+        labelled(tmp_path, TICKED.replace("4,,x", "4,,perhaps"), label="cat,dog")
+
+
+def test_a_folder_for_each_case_is_no_class(tmp_path):
+    files = [f"IMD{n}/IMD{n}_Image/IMD{n}.bmp" for n in range(4)]
+    table = "Image Name,Nevus,Melanoma\nIMD0,X,\nIMD1,,X\nIMD2,X,\nIMD3,,X\n"
+    assert labelled(tmp_path, table, files).classes == {"Melanoma": 2, "Nevus": 2}
+    with pytest.raises(InputError, match="which column holds the class"):
+        labelled(tmp_path, table.replace("IMD3,", "IMD3,X"), files)

@@ -8,6 +8,7 @@ from morphotex.data.groups import pattern_keys
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
 from morphotex.data.tables import roles
+from morphotex.data.tables.ticks import stated_columns
 from morphotex.errors import InputError, abridge
 from morphotex.io.tables.cells import name_key
 from morphotex.io.tables.numbers import is_number
@@ -54,8 +55,10 @@ def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str
 
 
 def _candidates(sheet: Sheet, options: DataOptions) -> list[str]:
-    label = options.label and sheet.find(options.label)
-    columns = [name for name in sheet.cells if name != label and f"{{{name}}}" not in (options.masks or "")]
+    labels = stated_columns(sheet, options.label) if options.label else []
+    columns = [
+        name for name in sheet.cells if name not in labels and f"{{{name}}}" not in (options.masks or "")
+    ]
     # Beside a column of file names, a row number never names the images, even if those names find nothing.
     if any(_rank(sheet, name)[1] == 0 for name in columns):
         return [name for name in columns if not _COUNTER.fullmatch(name_key(name))]

@@ -1,7 +1,8 @@
 """Join a label table to the images: classes, patients, parts and further columns."""
 
 from dataclasses import replace
-from pathlib import Path
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
@@ -11,9 +12,8 @@ from morphotex.data.layout import has_class_folders
 from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
-from morphotex.data.tables import roles
+from morphotex.data.tables import roles, ticks
 from morphotex.errors import InputError, abridge, count
-from morphotex.io.tables.cells import tick
 from morphotex.io.tables.sheet import Sheet, read_sheet
 
 
@@ -28,10 +28,10 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
     others = [name for name in sheet.cells if name != key and name not in stated]
     split = roles.split_column(sheet, others)
     others = [name for name in others if name != split]
-    in_folders = has_class_folders(dataset.ids)
+    in_folders = has_class_folders(map(_without_own_folder, dataset.ids))
     labels, label_columns = _labels(sheet, others, options.label, guess=not in_folders)
     if not label_columns and labelled:
-        advice = f"Name it with --label COLUMN; the columns are: {abridge(sheet.cells, 40)}."
+        advice = _how_to_state(sheet, others)
         if not in_folders:
             raise InputError(f"No heading of '{sheet.name}' says which column holds the class. {advice}")
         message = (
@@ -60,6 +60,12 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
     return dataset
 
 
+def _without_own_folder(image: str) -> str:
+    """A folder that is named after its image, as in `IMD002/IMD002.bmp`, is a case and not a class."""
+    path = PurePosixPath(image)
+    return "/".join([*takewhile(lambda folder: folder != path.stem, path.parts[:-1]), path.name])
+
+
 def _note_leftovers(dataset: Dataset, sheet: Sheet, key: str, rows: Rows) -> Dataset:
     used = {row for own in rows.values() for row in own}
     if spare := [row for row in range(len(sheet)) if row not in used]:
@@ -78,20 +84,18 @@ def _note_leftovers(dataset: Dataset, sheet: Sheet, key: str, rows: Rows) -> Dat
 def _labels(sheet: Sheet, among: list[str], stated: str | None, guess: bool) -> tuple[list[str], list[str]]:
     """Return each row's label, all "" if the table has none, and the columns that they came from."""
     try:
-        column = roles.label_column(sheet, stated)
+        columns = ticks.stated_columns(sheet, stated) if stated else [roles.label_column(sheet, None)]
     except InputError:
         if stated:
             raise
-        rest = [name for name in among if name != roles.patient_column(sheet, among)]
-        if not guess or len(rest) != 1:
-            return _one_hot_labels(sheet, rest)
-        column = rest[0]
-    return roles.class_names(sheet, column), [column]
+        columns = [name for name in among if name != roles.patient_column(sheet, among)]
+        if not (ticks.are_classes(sheet, columns) or (guess and len(columns) == 1)):
+            return [""] * len(sheet), []
+    labels = roles.class_names(sheet, columns[0]) if len(columns) == 1 else ticks.classes(sheet, columns)
+    return labels, columns
 
 
-def _one_hot_labels(sheet: Sheet, columns: list[str]) -> tuple[list[str], list[str]]:
-    """Read a table with a column per class, and a 1 or a tick in exactly one of them."""
-    flags = list(zip(*(map(tick, sheet.cells[name]) for name in columns), strict=True))
-    if len(columns) < 2 or any(row.count(1) != 1 or None in row for row in flags):
-        return [""] * len(sheet), []
-    return [columns[row.index(1)] for row in flags], columns
+def _how_to_state(sheet: Sheet, among: list[str]) -> str:
+    if ticked := ticks.likely_classes(sheet, among):
+        return f"If each of the ticked columns is a class, say so with --label '{','.join(ticked)}'."
+    return f"Name it with --label COLUMN; the columns are: {abridge(sheet.cells, 40)}."
