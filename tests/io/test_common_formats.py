@@ -16,7 +16,6 @@ from morphotex.io.images import (
     decode_image,
     decode_pixels,
     decode_stored,
-    image_orientation,
     image_size,
     read_header,
 )
@@ -78,7 +77,7 @@ def late_png():
 def test_the_orientation_is_found_wherever_writers_put_it(tmp_path, written):
     (path := tmp_path / "image").write_bytes(written())
     assert_array_equal(decode_pixels(written()), np.rot90(COLOUR, -1))
-    assert (image_size(path), image_orientation(path)) == ((32, 24), 6)
+    assert (image_size(path), read_header(path.read_bytes()).orientation) == ((32, 24), 6)
 
 
 @pytest.mark.parametrize("exif", [turned(0).tobytes(), turned(9).tobytes(), b"Exif\0\0nonsense"])

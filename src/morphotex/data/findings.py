@@ -11,10 +11,10 @@ NoteKind = Literal[
 ]
 #: These say what was left out, or read in a way that deserves a look.
 ReadingKind = Literal[
-    "bad_box", "date_column", "empty_folder", "id_column", "label_mismatch", "limit_value", "missing_group",
-    "missing_image", "missing_mask", "missing_value", "mixed_column", "no_region", "omitted_class",
-    "small_class", "spacing", "thumbnails", "unannotated", "unlabelled", "unlisted", "unlocated",
-    "unmatched_row", "unreadable", "unseen_category", "unusable", "unused_mask", "unused_table",
+    "annotation", "bad_box", "date_column", "empty_folder", "id_column", "label_mismatch", "limit_value",
+    "missing_group", "missing_image", "missing_mask", "missing_value", "mixed_column", "no_region",
+    "omitted_class", "small_class", "spacing", "thumbnails", "unannotated", "unlabelled", "unlisted",
+    "unlocated", "unmatched_row", "unreadable", "unseen_category", "unusable", "unused_mask", "unused_table",
 ]
 #: These come from the audit and from training.
 StudyKind = Literal[

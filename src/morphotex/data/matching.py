@@ -88,9 +88,13 @@ class FileIndex:
                 return paths
         return []
 
+    def candidates(self, cell: str) -> list[str]:
+        """Return the files that a cell could name."""
+        return self._candidates(cell, _exact) or self._candidates(cell, _any_zeros)
+
     def knows(self, cell: str) -> bool:
         """Say whether a cell could name any of the files."""
-        return bool(self._candidates(cell, _exact) or self._candidates(cell, _any_zeros))
+        return bool(self.candidates(cell))
 
     def match(self, cells: Sequence[str], context: Mapping[str, Sequence[str]]) -> dict[int, str]:
         """Return the file of each row that names exactly one.

@@ -47,6 +47,8 @@ class DataOptions(BaseModel):
     mask_colours: dict[str | int, str] | None = None
     #: The corner from which a table of regions measures y.
     regions_origin: Literal["top-left", "bottom-left"] = "top-left"
+    #: Whether boxes were drawn on images turned as their EXIF orientation says, or on the stored pixels.
+    regions_orientation: Literal["auto", "upright", "stored"] = "auto"
 
     def within(self, workspace: Path) -> Self:
         """Return recorded options, whose ``path`` may be relative to their workspace, with it absolute."""

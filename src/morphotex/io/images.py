@@ -63,11 +63,6 @@ def image_size(path: Path) -> tuple[int, int]:
     return (columns, rows) if orientation in TRANSPOSED else (rows, columns)
 
 
-def image_orientation(path: Path) -> int:
-    """Return the EXIF or TIFF orientation that decoding applies to a file."""
-    return read_header(read_file(path)).orientation
-
-
 class Storage(NamedTuple):
     """How a file holds its pixels. What its header does not say is ""."""
 

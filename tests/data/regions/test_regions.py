@@ -1,6 +1,3 @@
-import json
-
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,60 +8,8 @@ from morphotex.data.options import DataOptions
 from morphotex.data.regions.from_masks import mask_boxes
 from morphotex.data.regions.samples import as_detection_samples, as_region_samples, regions_of
 from morphotex.errors import InputError
+from tests.data.regions.annotated import CELL, DUST, EXPECTED, HEADER, YOLO, boxes, coco, findings, voc
 
-CELL, DUST = ("cell", (10, 20, 30, 60)), ("dust", (40, 70, 60, 90))
-EXPECTED = {"images/a.png": (CELL, DUST), "images/b.png": ()}
-HEADER = "image,class,xmin,ymin,xmax,ymax\n"
-
-
-def voc(*objects, name="a.png", width=100):
-    tags = "".join(
-        f"<object><name>{kind}</name><bndbox><xmin>{left + 1}</xmin><ymin>{top + 1}</ymin>"
-        f"<xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox></object>"
-        for kind, (top, left, bottom, right) in objects
-    )
-    size = f"<size><width>{width}</width><height>80</height></size>"
-    return f"<annotation><filename>{name}</filename>{size}{tags}</annotation>"
-
-
-def coco(**second):
-    return json.dumps(
-        {
-            "images": [{"id": 7, "file_name": "a.png"}, {"id": 8, "file_name": "b.png"}],
-            "categories": [{"id": 1, "name": "cell"}, {"id": 5, "name": "dust"}],
-            "annotations": [
-                {"image_id": 7, "category_id": 1, "bbox": [20, 10, 40, 20]},
-                {"image_id": 7, "category_id": 5, "bbox": [70, 40, 20, 20]} | second,
-            ],
-        }
-    )
-
-
-@pytest.fixture
-def read(tmp_path):
-    """Read 100 x 80 images with these files; the regions are the first one, or its folder."""
-
-    def reader(files, images=tuple(EXPECTED), shape=(80, 100), **options):
-        rng = np.random.default_rng(0)
-        pictures = {name: cv2.imencode(".png", rng.integers(0, 256, shape, np.uint8))[1] for name in images}
-        for name, content in (files | pictures).items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        regions = tmp_path / next(iter(files)).split("/")[0]
-        return read_dataset(DataOptions(path=tmp_path, regions=regions, **options), samples_dir=tmp_path)
-
-    return reader
-
-
-def boxes(dataset):
-    return {sample.id: sample.boxes for sample in dataset.samples}
-
-
-def findings(dataset):
-    return {finding.kind: finding.files for finding in dataset.findings}
-
-
-YOLO = "0 0.4 0.25 0.4 0.25\n1 0.8 0.625 0.2 0.25\n"
 FORMS = {
     "voc": {"voc/a.xml": voc(CELL, DUST, name="stale.jpg"), "voc/b.xml": voc(name="b.png")},
     "voc under other names": {"voc/1.xml": voc(DUST, CELL), "voc/2.xml": voc(name="b.png")},
@@ -139,7 +84,7 @@ def test_boxes_are_cut_at_the_edge_and_dots_are_dropped(read):
 
 
 def test_an_image_with_an_unboxed_object_is_no_background_for_that_class(read):
-    dataset = read({"coco.json": coco(image_id=8, iscrowd=1)})
+    dataset = read({"coco.json": coco(image_id=8, bbox=None)})
     assert as_detection_samples(dataset, None).ids == ["images/a.png"]
     assert boxes(as_detection_samples(dataset, "Cell")) == {"images/a.png": (CELL,), "images/b.png": ()}
 

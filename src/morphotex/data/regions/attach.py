@@ -1,11 +1,9 @@
-"""Join annotations with the images of a data set, and check that they fit."""
+"""Give the images of a data set the boxes that a regions file or folder has for them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
-
-import numpy as np
+from pathlib import Path
 
 from morphotex.data.classes import new_names, omitted
 from morphotex.data.dataset import Dataset
@@ -13,18 +11,17 @@ from morphotex.data.findings import Finding, Kind
 from morphotex.data.groups import group_by_column
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
+from morphotex.data.regions.fields import apply_fields
+from morphotex.data.regions.fit import LEAST_SIDE, Fitted, Frame, drawn_on, fit_boxes
+from morphotex.data.regions.join import Joined, join_entries
 from morphotex.data.regions.table import read_region_table
 from morphotex.data.sample import Sample
-from morphotex.errors import ImageError, InputError, abridge
-from morphotex.io.annotation_formats import read_annotations
-from morphotex.io.annotations import Annotations, Entry
+from morphotex.errors import InputError, abridge, count
+from morphotex.io.annotations.entries import Annotations, Entry
+from morphotex.io.annotations.formats import Found, read_annotations
 from morphotex.io.folders import locate_beside
-from morphotex.io.images import image_size
-from morphotex.io.tables.cells import merge_spellings
-from morphotex.pixels import Box
+from morphotex.io.tables.cells import merge_spellings, tidy
 
-#: A box with a shorter side, in pixels, is a slip of the mouse.
-_LEAST_SIDE = 2
 #: With a larger share of boxes mostly outside their images, the coordinates are of something else.
 _MOST_ASTRAY = 0.1
 
@@ -36,133 +33,168 @@ _FINDINGS: dict[Kind, str] = {
     "bad_box": "Dropped boxes that have no area, or lie mostly outside the image, from {} image(s)",
 }
 
+#: The annotations of each format that is used, and the images that they are used for.
+Sources = list[tuple[Annotations, Joined]]
+
 
 def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
     """Fill in each sample's ``boxes`` from ``options.regions``."""
     path = locate_beside(options.regions or Path(), dataset.root, "The regions file or folder")
-    annotations = read_annotations(path) or read_region_table(path, options)
-    entries, strays = _joined(annotations, dataset, path)
-    names = _class_names(entries.values(), options)
-    # Labels of the train part alone say nothing about the images of the test part.
-    covered = {sample.part for sample in dataset.samples if sample.id in entries and annotations.omits_empty}
+    found = read_annotations(path, options.encoding) or Found([read_region_table(path, options)], [])
+    index = FileIndex(dataset.ids)
+    sources = _sources(found.formats, index, dataset, path)
+    for annotations, _ in sources:
+        apply_fields(annotations, options)
+        dataset = dataset.having_read("regions", annotations.files)
+    entries = {image: entry for _, joined in sources for image, entry in joined.entries.items()}
+    dataset = dataset.noting(*_name_classes(entries.values(), options))
+    fitted = _fitted(dataset, sources, options)
+    _require_boxes(fitted, entries, path)
+    boxed = {shape.name for each in fitted.values() for shape in each.kept}
+    unknown = {image for file in found.unread for image in index.candidates(file.stem)}
+    background = _background(dataset, sources) - unknown
+    # An image that was left out for another reason has its own finding.
+    left_out = FileIndex(file for finding in dataset.findings for file in finding.files)
+    strays = [name for _, joined in sources for name in joined.strays if not left_out.knows(name)]
     affected: dict[Kind, list[str]] = defaultdict(list, {"missing_image": strays})
-    samples, astray = [], []
+    samples = []
     for sample in dataset.samples:
-        if sample.id not in entries:
-            affected["no_region" if sample.part in covered else "unannotated"].append(sample.id)
-            if sample.part in covered:
-                samples.append(sample)
-            continue
-        objects = [(names[name], box) for name, box in entries[sample.id].objects if name in names]
-        boxes, tiny, outside = _fitted(sample, replace(entries[sample.id], objects=objects), annotations)
-        unlocated = tuple(name for name, box in objects if box is None)
-        if tiny or outside:
-            affected["bad_box"].append(sample.id)
-        if unlocated:
-            affected["unlocated"].append(sample.id)
-        astray += [sample.id] * outside
-        samples.append(replace(sample, boxes=boxes, unlocated=unlocated))
-    _require_boxes(sum(len(sample.boxes) for sample in samples), astray, path)
-    findings = [Finding("note", note) for note in annotations.notes] + [
+        if sample.id in entries:
+            samples.append(sample := _with_boxes(sample, entries[sample.id], fitted[sample.id], boxed))
+            affected["bad_box"] += [sample.id] * bool(fitted[sample.id].tiny or fitted[sample.id].outside)
+            affected["unlocated"] += [sample.id] * bool(sample.unlocated)
+        else:
+            affected["no_region" if sample.id in background else "unannotated"].append(sample.id)
+            samples += [sample] * (sample.id in background)
+    findings = [
         Finding(kind, f"{_FINDINGS[kind].format(len(files))}: {abridge(files)}.", tuple(files))
         for kind, files in affected.items()
         if files
     ]
-    dataset = dataset.with_samples(samples).noting(*findings).having_read("regions", annotations.files)
-    if annotations.patient_column is None:
-        return dataset
-    patients = {image: entry.patients for image, entry in entries.items()}
-    stated = not annotations.patients_inferred
-    return group_by_column(dataset, patients, annotations.patient_column, path.name, stated=stated)
-
-
-def _class_names(entries: Iterable[Entry], options: DataOptions) -> dict[str, str]:
-    """Map each written class to one spelling, with ``data.classes`` applied and without ``data.omit``."""
-    spelling = merge_spellings(name for entry in entries for name, _ in entry.objects)
-    new = new_names(set(spelling.values()), options)
-    unwanted = omitted(new.values(), options)
-    return {written: new[kept] for written, kept in spelling.items() if new[kept] not in unwanted}
-
-
-def _joined(annotations: Annotations, dataset: Dataset, path: Path) -> tuple[dict[str, Entry], list[str]]:
-    """Return the entry of each sample that has one, and the names that mean no sample."""
-    index, listed = FileIndex(dataset.ids), list(annotations.entries.values())
-    context = {str(depth): [entry.folders[-depth:][0] for entry in listed] for depth in range(1, 5)}
-    names = [entry.image if index.knows(entry.image) else entry.alias or entry.image for entry in listed]
-    images = index.match(names, context)
-    # Rows about one image may spell its name differently, and the index gives a file to one spelling only.
-    spelt = {_bare(names[row]): image for row, image in images.items()}
-    joined: dict[str, Entry] = {}
-    strays = []
-    for row, entry in enumerate(listed):
-        image = images.get(row) or index.match([names[row]], {}).get(0)
-        if image is None and index.knows(names[row]):
-            raise InputError(
-                f"'{path}' names the image '{names[row]}', but several files could be meant. "
-                "Give each image's path inside the data folder, with its suffix."
+    dataset = dataset.with_samples(samples).noting(
+        *_notes(sources, found, index), *findings, *_doubts(entries)
+    )
+    for annotations, joined in sources:
+        if column := annotations.patient_column:
+            patients = {image: entry.patients for image, entry in joined.entries.items()}
+            dataset = group_by_column(
+                dataset, patients, column, path.name, stated=not annotations.patients_inferred
             )
-        if image is None or (row not in images and spelt.get(_bare(names[row])) != image):
-            strays.append(entry.image)
-        elif image in joined:
-            joined[image].objects += entry.objects
-            joined[image].patients |= entry.patients
-        else:
-            joined[image] = entry
-    if not joined:
+    return dataset
+
+
+def _sources(formats: list[Annotations], index: FileIndex, dataset: Dataset, path: Path) -> Sources:
+    """Give each image to the first format that annotates it: the others are mostly converted copies."""
+    sources: Sources = []
+    taken: set[str] = set()
+    for annotations in formats:
+        joined = join_entries(annotations, index, path)
+        if own := {image: entry for image, entry in joined.entries.items() if image not in taken}:
+            sources.append((annotations, joined._replace(entries=own)))
+        if copies := len(joined.entries) - len(own):
+            first = sources[0][0]
+            first.notes.append(
+                f"{first.format} is followed for {count(copies, 'image')} that also have "
+                f"{annotations.format} annotations. To use those, give a folder that holds no others."
+            )
+        taken.update(own)
+    if not sources:
+        names = (entry.image for annotations in formats for entry in annotations.entries.values())
         raise InputError(
             f"'{path}' names no image of '{dataset.root}'. It names {abridge(names, 3) or 'none'}, but the "
             f"images are {abridge(dataset.ids, 3)}. Check --data and --regions."
         )
-    # An image that was left out for another reason has its own finding.
-    left_out = FileIndex(file for finding in dataset.findings for file in finding.files)
-    return joined, [name for name in strays if not left_out.knows(name)]
+    return sources
 
 
-def _bare(name: str) -> str:
-    return PureWindowsPath(name).stem.casefold()
+def _name_classes(entries: Iterable[Entry], options: DataOptions) -> list[Finding]:
+    """Give each class one spelling, with ``data.classes`` applied and without ``data.omit``."""
+    entries = list(entries)
+    spelling = merge_spellings(shape.name for entry in entries for shape in entry.shapes)
+    new = new_names(set(map(tidy, spelling.values())), options)
+    unwanted = omitted(new.values(), options)
+    names = {written: name for written, kept in spelling.items() if (name := new[tidy(kept)]) not in unwanted}
+    for entry in entries:
+        entry.shapes = [
+            shape._replace(name=names[shape.name]) for shape in entry.shapes if shape.name in names
+        ]
+    merged = [f"'{written}' as '{kept}'" for written, kept in sorted(spelling.items()) if written != kept]
+    return [Finding("class_spelling", f"In the regions, read {abridge(merged)}.")] if merged else []
 
 
-def _fitted(
-    sample: Sample, entry: Entry, annotations: Annotations
-) -> tuple[tuple[tuple[str, Box], ...], int, int]:
-    """Return an image's distinct boxes in its own pixels, and how many were too small or outside it."""
-    objects = [(name, box) for name, box in entry.objects if box is not None]
-    if not objects:
-        return (), 0, 0
-    try:
-        size = image_size(Path(sample.path or ""))
-    except ImageError:  # It is reported, and left out, with the other unreadable files.
-        return tuple(objects), 0, 0
-    if entry.size not in (None, size):
-        raise InputError(
-            f"'{sample.id}' is {size[1]} x {size[0]} pixels, but was annotated at {entry.size[1]} x "
-            f"{entry.size[0]}. Use the images that were annotated, or export the regions again."
-        )
-    limits = np.tile(size, 2)
-    boxes = np.array([box for _, box in objects], dtype=float) * (limits if annotations.fractional else 1)
-    if annotations.upwards:
-        boxes[:, [0, 2]] = size[0] - boxes[:, [2, 0]]
-    inside = boxes.clip(0, limits).round(2)
-    whole, shown = (each[:, 2:] - each[:, :2] for each in (boxes, inside))
-    # Negative sides, as when widths are read as corners, count as outside.
-    outside = (
-        ~np.isfinite(whole).all(axis=1)
-        | (whole < 0).any(axis=1)
-        | (shown.prod(axis=1) < whole.prod(axis=1) / 4)
+def _fitted(dataset: Dataset, sources: Sources, options: DataOptions) -> dict[str, Fitted]:
+    samples, fitted = {sample.id: sample for sample in dataset.samples}, {}
+    for annotations, joined in sources:
+        frames = {image: Frame.of(samples[image]) for image, entry in joined.entries.items() if entry.shapes}
+        usual = drawn_on((frame, joined.entries[image]) for image, frame in frames.items())
+        for image, entry in joined.entries.items():
+            if frame := frames.get(image):
+                fitted[image] = fit_boxes(
+                    image, entry, frame, annotations, options.regions_orientation, usual
+                )
+            else:
+                fitted[image] = Fitted([shape for shape in entry.shapes if shape.box], [], [])
+    return fitted
+
+
+def _with_boxes(sample: Sample, entry: Entry, fitted: Fitted, boxed: set[str]) -> Sample:
+    """An image does not become background for a class by losing its only box of it."""
+    boxes = {(shape.name, shape.box) for shape in fitted.kept if shape.counts and shape.box}
+    lost = {shape.name for shape in fitted.tiny + fitted.outside} & boxed - {name for name, _ in boxes}
+    unlocated = [shape.name for shape in entry.shapes if not shape.box]
+    return replace(
+        sample,
+        boxes=tuple(sorted(boxes, key=lambda named: named[::-1])),
+        ignored=tuple(shape.box for shape in fitted.kept if shape.box and not shape.counts),
+        unlocated=(*unlocated, *sorted(lost)),
     )
-    tiny = (shown < _LEAST_SIDE).any(axis=1) & ~outside
-    kept = [(objects[row][0], tuple(inside[row].tolist())) for row in np.flatnonzero(~tiny & ~outside)]
-    return tuple(sorted(set(kept), key=lambda named: named[::-1])), int(tiny.sum()), int(outside.sum())
 
 
-def _require_boxes(kept: int, astray: list[str], path: Path) -> None:
-    if len(astray) > _MOST_ASTRAY * (kept + len(astray)):
-        raise InputError(
-            f"{len(astray)} of the {kept + len(astray)} boxes in '{path}' lie mostly outside their images, "
-            f"as in {abridge(dict.fromkeys(astray), 3)}. Check that x runs across and y down, in pixels of "
-            "these images."
+def _background(dataset: Dataset, sources: Sources) -> set[str]:
+    """Return the images that show no object if no annotation mentions them."""
+    if not all(annotations.omits_empty for annotations, _ in sources):
+        return set()
+    ((_, joined),) = sources
+    # Labels of the train part alone say nothing about the images of the test part.
+    covered = {sample.part for sample in dataset.samples if sample.id in joined.entries}
+    return {sample.id for sample in dataset.samples if sample.part in covered} - joined.namesakes
+
+
+def _notes(sources: Sources, found: Found, index: FileIndex) -> list[Finding]:
+    notes = [note for annotations, _ in sources for note in annotations.notes]
+    if unread := [
+        file.name for file in found.unread if file.suffix.lower() != ".txt" or index.knows(file.stem)
+    ]:
+        notes.append(f"Not read, being no annotations of a known format: {abridge(unread)}.")
+    return [Finding("note", note) for note in notes]
+
+
+def _doubts(entries: Mapping[str, Entry]) -> list[Finding]:
+    images = defaultdict(list)
+    for image, entry in sorted(entries.items()):
+        for doubt in entry.doubts:
+            images[doubt].append(image)
+    return [
+        Finding(
+            "annotation", doubt.format(f"{count(len(files), 'image')} ({abridge(files, 3)})"), tuple(files)
         )
-    if not kept:
+        for doubt, files in sorted(images.items())
+    ]
+
+
+def _require_boxes(fitted: Mapping[str, Fitted], entries: Mapping[str, Entry], path: Path) -> None:
+    kept = sum(len(each.kept) for each in fitted.values())
+    astray = {image: len(each.outside) for image, each in fitted.items() if each.outside}
+    if (outside := sum(astray.values())) > _MOST_ASTRAY * (kept + outside):
+        causes = "".join(
+            f" {doubt.message}" for doubt in _doubts({image: entries[image] for image in astray})
+        )
         raise InputError(
-            f"'{path}' has no box of {_LEAST_SIDE} pixels or more on these images. Check --regions."
+            f"{outside} of the {kept + outside} boxes in '{path}' lie mostly outside their images, as in "
+            f"{abridge(astray, 3)}. Check that x runs across and y down, in pixels of these images.{causes}"
+        )
+    if not any(shape.counts for each in fitted.values() for shape in each.kept):
+        raise InputError(
+            f"'{path}' has no box of {LEAST_SIDE} pixels or more on these images. Points and crowds are not "
+            "boxes. Check --regions."
         )

@@ -15,7 +15,7 @@ from morphotex.data.regions.from_masks import ignored_boxes, mask_boxes
 from morphotex.data.sample import Sample
 from morphotex.errors import ImageError, InputError, abridge, suggest
 from morphotex.executors.local import thread_map
-from morphotex.io.annotations import UNNAMED
+from morphotex.io.annotations.entries import UNNAMED
 from morphotex.io.image_ref import Decoding
 from morphotex.io.images import image_size
 from morphotex.io.tables.cells import match_names

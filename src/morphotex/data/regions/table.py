@@ -9,7 +9,8 @@ import numpy as np
 from morphotex.data.options import DataOptions
 from morphotex.data.tables.roles import group_names, patient_column
 from morphotex.errors import InputError, abridge
-from morphotex.io.annotations import UNNAMED, Annotations, centred, cornered
+from morphotex.io.annotations.entries import UNNAMED, Annotations, Shape, stated_size
+from morphotex.io.annotations.geometry import between, centred, cornered, enclosing
 from morphotex.io.tables.cells import is_missing, name_key
 from morphotex.io.tables.sheet import Sheet, read_sheet
 from morphotex.pixels import Box
@@ -29,20 +30,27 @@ _CLASS = (
 _LEFT, _TOP = r"xmin|minx|left|mincol|bx", r"ymin|miny|top|minrow|by"
 _CENTRE = r"c{0}|{0}c|{0}cent(er|re|roid)|cent(er|re|roid){0}"
 _X, _Y, _WIDTH, _HEIGHT = _CENTRE.format("x"), _CENTRE.format("y"), r"w|width", r"h|height"
+_OF_IMAGE = r"(image|img|orig|original)({0})"
+_ANGLE = r"(angle|rotation|theta)(in)?({0})"
+_PIXELS = re.compile(r"[^a-zµμ]*(e[+-]?\d+|px|pixels?)?", re.IGNORECASE)
 
 
-def _between(left: float, top: float, right: float, bottom: float) -> Box:
-    """Return the box between two corners, whichever way it was dragged."""
-    return min(top, bottom), min(left, right), max(top, bottom), max(left, right)
+def _circle(x: float, y: float, diameter: float) -> Box:
+    return centred(x, y, diameter, diameter)
+
+
+def _corners(*coordinates: float) -> Box:
+    return enclosing(coordinates)
 
 
 #: The columns that make a box, most definite first: beside corners, width and height may be the image's.
 _LAYOUTS: list[tuple[tuple[str, ...], Callable[..., Box]]] = [
-    ((_LEFT, _TOP, r"xmax|maxx|right|maxcol", r"ymax|maxy|bottom|maxrow"), _between),
-    (("x1", "y1", "x2", "y2"), _between),
-    (("x0", "y0", "x1", "y1"), _between),
-    ((rf"{_X}|x", rf"{_Y}|y", r"r|radius"), lambda x, y, radius: centred(x, y, 2 * radius, 2 * radius)),
-    ((rf"{_X}|x", rf"{_Y}|y", r"diameter"), lambda x, y, side: centred(x, y, side, side)),
+    ((_LEFT, _TOP, r"xmax|maxx|right|maxcol", r"ymax|maxy|bottom|maxrow"), between),
+    *((tuple(f"{axis}{n}" for n in range(first, first + 4) for axis in "xy"), _corners) for first in (0, 1)),
+    (("x1", "y1", "x2", "y2"), between),
+    (("x0", "y0", "x1", "y1"), between),
+    ((rf"{_X}|x", rf"{_Y}|y", r"r|radius"), lambda x, y, radius: _circle(x, y, 2 * radius)),
+    ((rf"{_X}|x", rf"{_Y}|y", r"diameter"), _circle),
     ((_LEFT, _TOP, _WIDTH, _HEIGHT), cornered),
     ((_X, _Y, _WIDTH, _HEIGHT), centred),
     (("x", "y", _WIDTH, _HEIGHT), cornered),
@@ -74,8 +82,10 @@ def _coordinates(sheet: Sheet, columns: list[str]) -> np.ndarray:
     numbers = []
     for column in columns:
         values, texts = sheet.numbers(column)
-        if len(texts):
-            raise InputError(f"{sheet.place(column, texts[0])}, which is not a number. Give it in pixels.")
+        # The sheet takes off a unit that the whole column shares, such as mm.
+        filled = np.flatnonzero(np.isfinite(values))[:1]
+        if wrong := [*texts, *(row for row in filled if not _PIXELS.fullmatch(sheet.cells[column][row]))]:
+            raise InputError(f"{sheet.place(column, wrong[0])}, which is not a number of pixels. Give one.")
         numbers.append(values)
     table = np.column_stack(numbers)
     gaps = np.argwhere(~np.isfinite(table) & ~np.isnan(table).all(axis=1, keepdims=True))
@@ -85,7 +95,43 @@ def _coordinates(sheet: Sheet, columns: list[str]) -> np.ndarray:
             f"{sheet.place(columns[column], row)}. Fill in the whole box, or none of it for an image "
             "with no object."
         )
+    # Some programs write zeros where there is no box.
+    table[~table.any(axis=1)] = np.nan
     return table
+
+
+def _angles(sheet: Sheet, to_box: Callable[..., Box]) -> tuple[np.ndarray, str | None]:
+    """Return each box's radians about its centre, where the table leaves no doubt, and the column used."""
+    degrees, radians, plain = (
+        _column(sheet, _ANGLE.format(unit)) for unit in ("deg(rees?)?", "rad(ians?)?", "")
+    )
+    column = degrees or radians or plain
+    # Beside ImageJ's BX and BY, the angle is that of an ellipse.
+    if column is None or _column(sheet, "bx") or to_box not in (between, cornered, centred):
+        return np.zeros(len(sheet)), column
+    values, texts = sheet.numbers(column)
+    values = np.nan_to_num(values)
+    is_clear = to_box is centred and (column != plain or np.abs(values).max() > 2 * np.pi)
+    if len(texts) or (values.any() and not is_clear):
+        raise InputError(
+            f"{sheet.place(column, [*texts, *np.flatnonzero(values)][0])}. Give turned boxes as cx, cy, "
+            "width, height and angle_deg or angle_rad, or as four corners x1, y1 to x4, y4. If they are not "
+            "turned, rename the column."
+        )
+    return (values if column == radians else np.radians(values)), column
+
+
+def _size_columns(sheet: Sheet, box_columns: list[str], numbers: np.ndarray) -> list[str]:
+    """Return the columns of the image's height and width. Beside corners, they may be the box's instead."""
+    named = [name for side in (_HEIGHT, _WIDTH) if (name := _column(sheet, _OF_IMAGE.format(side)))]
+    plain = [name for side in (_HEIGHT, _WIDTH) if (name := _column(sheet, side)) and name not in box_columns]
+    if len(named) == 2 or len(plain) < 2 or len(box_columns) != 4:
+        return named if len(named) == 2 else []
+    sizes = np.column_stack([sheet.numbers(name)[0] for name in plain])
+    near, far = numbers[:, [1, 0]], numbers[:, [3, 2]]
+    # An image's size holds the far corner, in pixels, and is not that of the box.
+    fits = ((sizes >= far) & (far > 1.5)).all(axis=1) & (np.abs(sizes - np.abs(far - near)) > 1.5).any(axis=1)
+    return plain if fits.sum() > np.isfinite(far[:, 0]).sum() / 2 else []
 
 
 def read_region_table(path: Path, options: DataOptions) -> Annotations:
@@ -108,8 +154,15 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
     located = ~np.isnan(numbers[:, 0])
     classes = sheet.cells[class_column] if class_column else (UNNAMED,) * len(sheet)
     boxed_classes = {name for name, boxed in zip(classes, located, strict=True) if boxed and class_column}
+    angles, angle_column = _angles(sheet, to_box)
+    size_columns = _size_columns(sheet, columns, numbers)
+    sizes = np.column_stack([sheet.numbers(name)[0] for name in size_columns] or [np.zeros((len(sheet), 2))])
+    used = {image_column, class_column, group_column, angle_column, *columns, *size_columns}
+    further = {name: cells for name, cells in sheet.cells.items() if name not in used}
 
     annotations = Annotations(
+        "table",
+        has_columns=True,
         fractional=bool(located.any() and numbers[located].max() <= 1.5),
         upwards=options.regions_origin == "bottom-left",
         # A table with rows for images that show nothing has said nothing of those that it does not list.
@@ -129,6 +182,9 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
         if not is_missing(image):
             entry = annotations.entry(image, path)
             entry.patients |= {patients[row]} - {""}
+            entry.size = entry.size or stated_size(*sizes[row])
             if located[row] or classes[row] in boxed_classes:
-                entry.objects.append((classes[row], to_box(*numbers[row].tolist()) if located[row] else None))
+                box = to_box(*numbers[row].tolist()) if located[row] else None
+                fields = {name: cells[row] for name, cells in further.items()}
+                entry.shapes.append(Shape(classes[row], box, fields, angles[row]))
     return annotations

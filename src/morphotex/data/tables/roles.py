@@ -119,7 +119,8 @@ def group_names(sheet: Sheet, column: str) -> list[str]:
     return [spellings.get(cell, "") for cell in sheet.cells[column]]
 
 
-def _is_named_as_patient(column: str) -> bool:
+def is_named_as_patient(column: str) -> bool:
+    """Say whether a heading is one such as ``patient`` or ``Subject ID``."""
     return bool(
         _PATIENT.fullmatch(name_key(column)) or _QUALIFIED_PATIENT.fullmatch(" ".join(name_words(column)))
     )
@@ -128,7 +129,7 @@ def _is_named_as_patient(column: str) -> bool:
 def patient_column(sheet: Sheet, among: Iterable[str]) -> str | None:
     """Return the column whose name says that it holds patients; of several, that with the fewest."""
     counts = {}
-    for name in filter(_is_named_as_patient, among):
+    for name in filter(is_named_as_patient, among):
         key, values = name_key(name), set(_filled(sheet, name))
         # A "patient" may be yes or no, a "donor" living or dead, an "animal" a species, a "case" a code.
         is_kind = key == "case" or (key in ("donor", "animal") and not re.search(r"\d", "".join(values)))

@@ -1,0 +1,1 @@
+"""Boxes and outlines as annotation tools save them: Pascal VOC, COCO, YOLO, LabelMe and mini-MIAS."""
