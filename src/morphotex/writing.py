@@ -48,11 +48,11 @@ def is_writable(path: Path) -> bool:
 
 @contextmanager
 def writing_to(place: Path) -> Iterator[None]:
-    """Explain a full or read-only disk that the block meets."""
+    """Explain a lack of room that the block meets. Its other errors may concern other places."""
     try:
         yield
     except OSError as error:
-        if disk_advice(error):
+        if disk_advice(error) not in (None, NO_RIGHTS):
             raise _cannot_write(place, error) from error
         raise
 
@@ -65,7 +65,8 @@ def _cannot_write(place: Path, error: OSError) -> WorkspaceError:
 @contextmanager
 def atomic_write(target: Path) -> Iterator[Path]:
     """Give a path beside ``target`` to write a file or folder at; it becomes ``target`` only on success."""
-    draft = target.with_name(f".{uuid4().hex[:8]}.{target.name}")
+    # A name that begins so is never data, should a kill leave it behind.
+    draft = target.with_name(f".morphotex-draft-{uuid4().hex}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
@@ -118,10 +119,9 @@ def check_table_path(path: Path) -> None:
 
 def write_table(frame: "pd.DataFrame", path: Path, suffix: str = "") -> None:
     """Write CSV or Parquet. In CSV, text that a spreadsheet would run as a formula gets an apostrophe."""
-    with atomic_write(path) as draft:
-        if (suffix or path.suffix).lower() == ".parquet":
-            frame.to_parquet(draft, index=False)
-            return
-        texts = frame.select_dtypes(exclude=["number", "bool"])
-        inert = frame.assign(**{name: texts[name].map(_inert) for name in texts}).rename(columns=_inert)
-        inert.to_csv(draft, index=False, lineterminator="\n", errors="backslashreplace")
+    if (suffix or path.suffix).lower() == ".parquet":
+        frame.to_parquet(path, index=False)
+        return
+    texts = frame.select_dtypes(exclude=["number", "bool"])
+    inert = frame.assign(**{name: texts[name].map(_inert) for name in texts}).rename(columns=_inert)
+    inert.to_csv(path, index=False, lineterminator="\n", errors="backslashreplace")

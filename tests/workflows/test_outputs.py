@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import cv2
@@ -17,7 +15,7 @@ import morphotex
 from morphotex.errors import InputError
 from morphotex.io.own_outputs import is_own_output
 from morphotex.model.prediction import Prediction
-from morphotex.writing import write_table
+from morphotex.writing import atomic_write, write_table
 from tests.data.files import contents
 from tests.studies import texture_folder
 
@@ -52,6 +50,7 @@ def test_no_output_replaces_a_workspace_s_file_or_an_input(served, photos, cli, 
         victims += [f"link{number}{suffix}", served / "photos" / ".." / victim]
     os.link("clinic.csv", f"hard{suffix}")
     victims += [f"hard{suffix}", f"mlruns/new{suffix}", f".morphotex/new{suffix}", "mlflow.db-journal"]
+    victims += [f"MLRUNS/new{suffix}", f"MLflow.DB{suffix}", f".dvc/new{suffix}"]  # Some disks ignore case.
     cli("runs")
     before = contents(served)
     for victim in victims:
@@ -98,13 +97,21 @@ def test_an_output_that_became_an_input_stays(photos, cli):
     write = ("features", photos, "descriptor=glcm", "--with-labels", "--out", "table.csv")
     cli(*write)
     assert "input of this command" in cli(*write, "--labels", "table.csv", status=2).err
-    run = morphotex.train("table.csv", *QUICK[1:], label="label", name="t")
+    Path("link.csv").symlink_to("table.csv")
+    run = morphotex.train("link.csv", *QUICK[1:], label="label", name="t")
     shutil.rmtree(".morphotex")
+    before = Path("table.csv").read_bytes()
     with pytest.raises(InputError, match=f"input of run {run.run_id[:8]}"):
         morphotex.features(photos, "descriptor=lbp", out="table.csv")
-    cli(*write[:-1], "same.csv")
-    script = "import sys, morphotex; morphotex.features('photos', 'descriptor=glcm', out='same.csv')"
-    subprocess.run([sys.executable, "-c", f"{script}; assert 'mlflow' not in sys.modules"], check=True)
+    cli(*write)  # A script can be run again, as long as it writes the same.
+    assert Path("table.csv").read_bytes() == before
+
+
+def test_a_label_table_of_ours_stays_once_a_run_has_read_it(photos, cli):
+    write = ("features", photos, "--with-labels", "--out", "labels.csv")
+    cli(*write, "descriptor=glcm")
+    morphotex.train(photos, *QUICK, labels="labels.csv", label="label")
+    assert "input of run" in cli(*write, "descriptor=lbp", status=2).err
 
 
 def test_masks_are_replaced_until_they_are_corrected_or_trained_on(workspace, cli):
@@ -141,7 +148,10 @@ def test_outputs_in_the_data_folder_are_no_part_of_it(workspace, cli):
     cli("report", "m/1", "--out", "reports/first.html")
     cli("export", "m/1", "shared")
     Path("explanations/image000_explained.png").rename("explanations/renamed.png")
-    after = morphotex.check(".", "descriptor=lbp").dataset
+    with atomic_write(Path("fine/answers.csv")) as draft:  # As a kill would leave it.
+        draft.write_text("half")
+        after = morphotex.check(".", "descriptor=lbp").dataset
+        shutil.copyfile("fine/answers.csv", draft)
     assert (after.ids, after.version) == (before.ids, first["data"]["version"])
     assert [
         finding.to_dict() for finding in after.findings if finding.to_dict() not in first["findings"]

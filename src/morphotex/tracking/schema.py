@@ -94,6 +94,7 @@ def _refusal(uri: str, revision: str | None) -> WorkspaceError:
         )
     elif revision:
         problem = f"has a schema that {installed} does not know, as from a later release"
+        elsewhere += " If this one is yours, upgrade Morphotex and MLflow."
     else:
         problem = "holds tables that are not those of an MLflow store"
     return WorkspaceError(f"The database at {shown} {problem}, and was left untouched. {elsewhere}")

@@ -61,13 +61,11 @@ def features(
         The data options of the command line, such as ``masks``.
     """
     place, file = Workspace(workspace), None if out is None else Path(out)
-    outputs = Outputs(place)
-    if file:
-        outputs.check_table(file)
     settings = _one_recipe(settings_for(place, data, overrides))
     dataset = _images(place, settings, data, options)
-    outputs.protect(dataset.outside.values())
-    outputs.check(file)
+    outputs = Outputs(place, dataset.outside.values())
+    if file:
+        outputs.check_table(file)
     with running(place, settings, progress) as extractor:
         table = _tabulate(extractor, dataset, pinned(place, extractor, dataset, settings.recipe), with_labels)
     if file:

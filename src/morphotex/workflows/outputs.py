@@ -1,8 +1,9 @@
 """The one way in which a command writes to a place that its user named."""
 
+import filecmp
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,11 +40,12 @@ class Outputs:
     def check(self, *files: Path | None) -> None:
         """Refuse files that may not be written."""
         for file in filter(None, files):
-            self._destination(file)
+            self._require_unread(file, self._destination(file))
 
     def check_table(self, file: Path) -> None:
+        """Like `check`, but a run's input passes: `write_table` may find that it does not change."""
         check_table_path(file)
-        self.check(file)
+        self._destination(file)
 
     def check_place(self, path: Path) -> Path:
         """Refuse a file or folder among a workspace's own, or out of reach. Return where it really is."""
@@ -57,31 +59,39 @@ class Outputs:
         return real
 
     def write(self, file: Path, content: bytes) -> None:
-        with atomic_write(self._destination(file)) as draft:
+        with self._draft(file) as draft:
             draft.write_bytes(marked(content))
 
     def write_table(self, file: Path, frame: "pd.DataFrame") -> None:
-        write_table(frame, self._destination(file), file.suffix)
+        with self._draft(file) as draft:
+            write_table(frame, draft, file.suffix)
+
+    @contextmanager
+    def _draft(self, file: Path) -> Iterator[Path]:
+        with atomic_write(real := self._destination(file)) as draft:
+            yield draft
+            if real.exists() and not filecmp.cmp(draft, real, shallow=False):
+                self._require_unread(file, real)
 
     def _destination(self, file: Path) -> Path:
         real = self.check_place(file)
-        if os.path.lexists(real) and (objection := self._objection(file, real)):
-            raise InputError(f"'{file}' would be replaced, but {objection}. Choose another name.")
+        if os.path.lexists(real) and (objection := self._objection(real)):
+            raise _refusal(file, objection)
         return real
 
-    def _objection(self, file: Path, real: Path) -> str | None:
+    def _require_unread(self, file: Path, real: Path) -> None:
+        if _has_content(real) and (run_id := self._run_inputs.reader(real.name, file_digest(real))):
+            raise _refusal(file, f"it is an input of run {run_id[:8]}, or a copy of one")
+
+    def _objection(self, real: Path) -> str | None:
         if not real.is_file():
             return "it is a folder" if real.is_dir() else "it is not an ordinary file"
         if _identity(real) in self._inputs:
             return "it is an input of this command"
         if not is_writable(real):
             return "it is read-only"
-        if not real.stat().st_size and real.suffix.lower() in _PLACEHOLDERS:
-            return None
-        if not is_own_output(real):
-            return "it is not an output of Morphotex"
-        run_id = self._run_inputs.reader({file.name, real.name}, file_digest(real))
-        return run_id and f"it is an input of run {run_id[:8]}"
+        is_placeholder = not _has_content(real) and real.suffix.lower() in _PLACEHOLDERS
+        return None if is_placeholder or is_own_output(real) else "it is not an output of Morphotex"
 
     def _is_reserved(self, real: Path) -> bool:
         root = self.workspace.root
@@ -103,6 +113,14 @@ class Outputs:
     @cached_property
     def _run_inputs(self) -> RunInputs:
         return RunInputs(self.workspace.tracker)
+
+
+def _refusal(file: Path, objection: str) -> InputError:
+    return InputError(f"'{file}' would be replaced, but {objection}. Choose another name, or move it away.")
+
+
+def _has_content(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
 
 
 def _identity(path: Location) -> tuple[int, int] | None:

@@ -18,8 +18,8 @@ from types import ModuleType
 
 from filelock import FileLock
 
-from morphotex.errors import ConfigError, suggest
-from morphotex.writing import atomic_write, is_writable, writing_to
+from morphotex.errors import ConfigError, WorkspaceError, suggest
+from morphotex.writing import NO_RIGHTS, atomic_write, is_writable, writing_to
 
 NAMES = ("cells", "lesions", "table", "textures")
 _README, _HEADING = "README.txt", b"An embedded sample of Morphotex.\n"
@@ -58,7 +58,7 @@ def sample_path(name: str, samples_dir: Path) -> Path:
     module = _module(name)
     folder, stamp = samples_dir / name, samples_dir / f"{name}.stamp"
     maker = hashlib.sha256(_HEADING + Path(str(module.__file__)).read_bytes()).digest()
-    if is_writable(samples_dir) or not folder.exists():
+    if is_writable(samples_dir):
         with writing_to(folder), FileLock(samples_dir / f"{name}.lock"):
             # Only a folder that has our stamp is ours to replace.
             if folder.exists() and stamp.exists() and stamp.read_bytes() != maker:
@@ -66,4 +66,6 @@ def sample_path(name: str, samples_dir: Path) -> Path:
             if not folder.exists():
                 write_sample(name, folder)
                 stamp.write_bytes(maker)
+    elif not folder.exists():
+        raise WorkspaceError(f"The sample cannot be written to '{folder}', which is read-only. {NO_RIGHTS}")
     return folder / getattr(module, "ENTRY", "")
