@@ -1,3 +1,4 @@
+import struct
 from io import BytesIO
 
 import cv2
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from skimage.color import lab2xyz
 
 from morphotex.errors import ImageError
 from morphotex.io.images import decode_image, decode_pixels, decode_stored, read_header
@@ -273,6 +275,96 @@ def test_a_transparency_mask_is_no_page_and_says_what_is_missing():
         file.write(DEEP, metadata=None)
         file.write(DEEP < 4000, photometric="mask", subfiletype=4, metadata=None)
     assert_array_equal(decode_image(buffer.getvalue()).missing, DEEP >= 4000)
+
+
+@pytest.mark.parametrize("length", [1, 3, 150, 1200])
+def test_pages_that_are_linked_in_a_loop_are_counted_once(length):
+    data = bytearray(saved(np.stack([DEEP[:4, :5]] * length), photometric="minisblack", metadata=None))
+    with tifffile.TiffFile(BytesIO(data)) as file:
+        struct.pack_into("<I", data, file.pages.next_page_offset, file.pages.first.offset)
+    if length == 1:
+        assert_array_equal(decode_pixels(bytes(data)), DEEP[:4, :5])
+    else:
+        with pytest.raises(ImageError, match=f"holds {length if length < 1000 else 'at least 1000'} pages"):
+            decode_pixels(bytes(data))
+
+
+def test_a_pyramid_gives_its_base_and_an_unmarked_thumbnail_is_not_the_picture():
+    def nested(first, below, subfiletype):
+        with tifffile.TiffWriter(buffer := BytesIO()) as file:
+            file.write(first, subifds=1, tile=(16, 16))
+            file.write(below, subfiletype=subfiletype, tile=(16, 16))
+        return buffer.getvalue()
+
+    assert_array_equal(decode_pixels(nested(DEEP, DEEP[::2, ::2], 1)), DEEP)
+    with pytest.raises(ImageError, match="2 pages"):
+        decode_pixels(nested(DEEP[::2, ::2], DEEP, 0))
+
+
+@pytest.mark.parametrize("pixels", [noise(), noise((24, 32, 3)), DEEP.astype(np.float32)])
+def test_a_file_that_states_no_colour_model_is_not_inverted(pixels):
+    stated, private = struct.pack("<HHI", 262, 3, 1), struct.pack("<HHI", 65000, 3, 1)
+    assert stated in (data := saved(pixels))
+    assert_array_equal(decode_pixels(data.replace(stated, private)), pixels)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "f4", "f8"])
+@pytest.mark.parametrize("byteorder", "<>")
+def test_a_predictor_is_undone(dtype, byteorder):
+    pixels = noise((24, 32, 3), top=128, dtype=dtype)
+    data = saved(pixels, photometric="rgb", compression="lzw", predictor=True, byteorder=byteorder)
+    assert_array_equal(decode_pixels(data), pixels, strict=True)
+
+
+@pytest.mark.parametrize(("mode", "compression"), [("1", "group4"), ("1", "tiff_lzw"), ("L", "tiff_lzw")])
+def test_bits_may_fill_a_byte_from_its_low_end(mode, compression):
+    image = Image.fromarray(noise()).convert(mode)
+    data = encoded(image, "TIFF", compression=compression, tiffinfo={266: 2})
+    assert tifffile.TiffFile(BytesIO(data)).pages.first.fillorder == 2
+    assert_array_equal(decode_pixels(data), np.array(image.convert("L")))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("layout", ["contig", "separate"])
+@pytest.mark.parametrize("alpha", [[], ["unassalpha"]])
+def test_inks_become_rgb_at_their_own_depth(dtype, layout, alpha):
+    white, inks = np.iinfo(dtype).max, noise((24, 32, 4))
+    opacity = [(noise(seed=1) > 30) * white] * len(alpha)
+    samples = np.dstack([inks.astype(dtype) * (white // 255), *opacity]).astype(dtype)
+    samples = samples.transpose(2, 0, 1) if layout == "separate" else samples
+    found = decode_pixels(saved(samples, photometric="separated", planarconfig=layout, extrasamples=alpha))
+    rgb = np.array(Image.frombytes("CMYK", (32, 24), inks.tobytes()).convert("RGB"))
+    assert found.dtype == dtype
+    assert_allclose(found / white, np.dstack([rgb / 255, *np.divide(opacity, white)]), atol=1.01 / 255)
+
+
+def test_other_inks_are_not_taken_for_cmyk():
+    with pytest.raises(ImageError, match="inks are not"):
+        decode_pixels(saved(noise((24, 32, 4)), photometric="separated", extratags=[(332, "H", 1, 2)]))
+
+
+@pytest.mark.parametrize("photometric", ["cielab", "icclab"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_lab_gives_the_srgb_colours(photometric, dtype):
+    lab = np.array([[[100, 0, 0], [50, 0, 0], [60, 40, 30], [40, 20, -50], [70, -35, 20]]])
+    # XYZ under D50 light to linear sRGB, with Bradford's adaptation.
+    to_linear = [[3.1339, -1.6169, -0.4906], [-0.9788, 1.9161, 0.0335], [0.0719, -0.2290, 1.4052]]
+    srgb = 1.055 * (lab2xyz(lab.astype(float), "D50") @ np.transpose(to_linear)) ** (1 / 2.4) - 0.055
+    white = np.iinfo(dtype).max
+    chroma = (lab[..., 1:] + 128 * (photometric == "icclab")) * (white + 1) / 256
+    samples = np.dstack([lab[..., 0] * white / 100, chroma]).round().astype(int).astype(dtype)
+    assert_allclose(decode_pixels(saved(samples, photometric=photometric)), 255 * srgb, atol=2)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("mode", ["YCbCr", "CMYK"])
+def test_converted_colours_are_turned_as_rgb_is(mode, orientation):
+    image = Image.fromarray(noise((24, 32, 3)))
+    found, expected = (
+        decode_pixels(encoded(image.convert(each), "TIFF", tiffinfo={274: orientation}))
+        for each in (mode, "RGB")
+    )
+    assert_allclose(found, expected, atol=3)
 
 
 def test_a_raw_sensor_mosaic_is_not_taken_for_grey():

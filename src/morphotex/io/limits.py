@@ -3,6 +3,8 @@
 from morphotex.errors import ImageError
 
 MAX_PIXELS = 120_000_000
+#: A stack is refused without parsing more of its pages than this.
+COUNTED_PAGES = 1000
 
 
 def require_one_plane(columns: int, rows: int, pages: int) -> None:
@@ -13,7 +15,8 @@ def require_one_plane(columns: int, rows: int, pages: int) -> None:
             "Cut it into tiles or export it smaller."
         )
     if pages > 1:
+        count = f"at least {pages}" if pages == COUNTED_PAGES else pages
         raise ImageError(
-            f"The file holds {pages} pages or frames, and a sample is one image. "
+            f"The file holds {count} pages or frames, and a sample is one image. "
             "Export one channel or a projection, or each page as a file in a folder named for its patient."
         )

@@ -1,23 +1,25 @@
 """TIFF, where instruments put stacks, pyramids, planes, floats and inverted greys."""
 
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from morphotex.errors import ImageError
-from morphotex.io import jpeg, tiff_metadata
-from morphotex.io.limits import require_one_plane
+from morphotex.io import jpeg, tiff_colour, tiff_metadata
+from morphotex.io.limits import COUNTED_PAGES, require_one_plane
 from morphotex.io.raster import Header, Raster, covering
 from morphotex.pixels import require_alpha, solid_alpha
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
-_COLOURS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3}
+_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB, _ICC_LAB = 0, 1, 2, 3, 5, 6, 8, 9
+_COLOURS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR: 3, _LAB: 3, _ICC_LAB: 3}
+#: No pyramid has as many levels, masks and thumbnails.
+_STACK = 64
 _PREMULTIPLIED, _ALPHA = 1, 2
 #: JPEG and JPEG 2000, under their several numbers.
 _JPEG = (7, 33003, 33004, 33005, 33007, 34712, 34892)
@@ -36,7 +38,7 @@ def read(data: bytes) -> Raster:
     """Return the file's one picture, upright."""
     with _opened(BytesIO(data)) as page:
         _require_sound_segments(page, data)
-        values = _converted(page, data) if page.photometric in (_CMYK, _YCBCR, _LAB) else _samples(page)
+        values = _grey_or_rgb(page, data)
         palette, bits = _palette(page, values), int(np.max(page.bitspersample))
         if palette is not None and values.ndim == 3:
             values, palette = np.dstack([palette[values[..., 0]], values[..., 1]]), None
@@ -45,7 +47,7 @@ def read(data: bytes) -> Raster:
             values,
             palette,
             white=2**bits - 1 if is_narrow else None,
-            white_is_zero=page.photometric == _WHITE_IS_ZERO,
+            white_is_zero=_white_is_zero(page),
             to_pixels=tiff_metadata.measured(page, values, palette),
             missing=_missing(page, values),
             spacing=tiff_metadata.spacing(page),
@@ -74,11 +76,17 @@ def _opened(source: BytesIO | Path) -> Iterator[Any]:
         ) from None
 
 
+def _pages(file: Any) -> list[Any]:
+    """Return each page once, as a damaged file can link them in a loop."""
+    return list({page.offset: page.aspage() for page in islice(file.pages, COUNTED_PAGES)}.values())
+
+
 def _main_page(file: Any) -> Any:
     first = file.pages.first
-    pages = [page.aspage() for page in file.pages]
-    if first.is_reduced:  # A thumbnail may come first, with the picture behind or below it.
-        pages += first.pages or ()
+    if len(pages := _pages(file)) >= _STACK:
+        require_one_plane(first.imagewidth, first.imagelength, len(pages))
+    # A thumbnail may come first, with the picture behind or below it.
+    pages += (page for page in islice(first.pages or (), _STACK) if page.size > first.size)
     pictures = [page for page in pages if not page.is_mask] or pages
     full = [page for page in pictures if not page.is_reduced]
     page = max(full or pictures, key=lambda page: page.imagelength * page.imagewidth)
@@ -117,30 +125,32 @@ def _require_sound_segments(page: Any, data: bytes) -> None:
             jpeg.require_sound(page.jpegtables[:-2] + stream[2:] if page.jpegtables else stream, *size)
 
 
-def _converted(page: Any, data: bytes) -> np.ndarray:
-    """Return CMYK, YCbCr or Lab as RGB."""
-    from imagecodecs import tiff_decode
+def _white_is_zero(page: Any) -> bool:
+    # tifffile gives the same number where the tag is absent, which is right for faxes alone.
+    is_stated = "PhotometricInterpretation" in page.tags
+    return page.photometric == _WHITE_IS_ZERO and (is_stated or page.bitspersample == 1)
 
-    # libtiff would fill in what is missing.
-    if max(np.add(page.dataoffsets, page.databytecounts)) > len(data):
-        raise EOFError("its pixels end early")
-    # It is pointed at the page through the file's header.
-    layout = page.parent.tiff
-    pointer = struct.pack(layout.offsetformat, page.offset)
-    rgba = tiff_decode(data[: len(pointer)] + pointer + data[2 * len(pointer) :], asrgb=True)
-    # It mirrors as the orientation says but never transposes, so that is undone.
-    return Raster(rgba[..., :3]).upright((_orientation(page) - 1) % 4 + 1).values
+
+def _grey_or_rgb(page: Any, data: bytes) -> np.ndarray:
+    if page.photometric == _YCBCR:
+        return tiff_colour.from_ycbcr(page, data, _orientation(page))
+    values = _samples(page)
+    if page.photometric == _CMYK:
+        return tiff_colour.from_cmyk(page, values)
+    if page.photometric in (_LAB, _ICC_LAB) and values.ndim == 3:  # Lightness alone is grey.
+        return tiff_colour.from_lab(page, values, is_signed=page.photometric == _LAB)
+    return values
 
 
 def _samples(page: Any) -> np.ndarray:
-    """Return the grey, RGB or index channels, and any alpha."""
+    """Return the colour model's channels, and any alpha."""
     values = page.asarray(maxworkers=1)
     values = np.moveaxis(values, 0, -1) if page.axes == "SYX" else values
     values = values.astype(np.uint8) if values.dtype == bool else values
     if values.ndim == 2:
         return values
     count, kind = values.shape[2], page.extrasamples[-1] if page.extrasamples else 0
-    if count == 3 and not kind:
+    if count == max(_COLOURS[page.photometric], 3) and not kind:
         return values
     colour, extra = values[..., :-1], values[..., -1]
     if count - 1 != _COLOURS[page.photometric]:
@@ -175,7 +185,7 @@ def _palette(page: Any, values: np.ndarray) -> np.ndarray | None:
 
 def _missing(page: Any, values: np.ndarray) -> np.ndarray | None:
     """Return what a transparency mask or GDAL's no-data value excludes."""
-    for other in (each.aspage() for each in page.parent.pages):
+    for other in _pages(page.parent):
         if other.is_mask and other.offset != page.offset and other.shape == values.shape[:2]:
             return other.asarray(maxworkers=1) == 0
     if not (text := page.tags.valueof("GDAL_NODATA", "").strip()):
