@@ -98,7 +98,8 @@ class LabelMap:
 
 def _filled(pixels: np.ndarray, missing: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the pixels with black where there is no measurement, and where that is."""
-    if pixels.dtype in (np.float32, np.float64) and pixels.ndim in (2, 3):
+    is_float = pixels.dtype.char in "fd" and pixels.ndim in (2, 3)
+    if is_float and not -_NO_DATA < pixels.min(initial=0) <= pixels.max(initial=0) < _NO_DATA:
         marked: Any = np.atleast_3d((np.abs(pixels) >= _NO_DATA) & np.isfinite(pixels)).any(axis=2)
         missing = marked if missing is None else missing | marked
     if missing is None or not missing.any():

@@ -163,3 +163,10 @@ def test_every_jpeg_subsampling_gives_opencv_s_pixels(sampling):
 def test_a_12_bit_jpeg_is_not_called_damaged():
     with pytest.raises(ImageError, match="12-bit JPEG"):
         decode_pixels(bytes(imagecodecs.jpeg8_encode(noise(top=4096, dtype=np.uint16), bitspersample=12)))
+
+
+def test_a_gif_whose_frame_is_vast_is_refused():
+    frame = b",\0\0\0\0\x20\0\x18\0"
+    assert frame in (data := encoded(noise(), "GIF"))
+    with pytest.raises(ImageError):
+        decode_pixels(data.replace(frame, frame[:5] + b"\xff" * 4))

@@ -66,6 +66,25 @@ def test_every_lossless_syntax_gives_the_stored_values_and_their_units(
     assert read_header(data)[:2] == (33, 41)
 
 
+@pytest.mark.parametrize("predictor", range(1, 8))
+def test_lossless_jpeg_may_use_any_predictor(predictor):
+    stream = imagecodecs.jpeg8_encode(PIXELS, lossless=True, predictor=predictor, bitspersample=12)
+    assert_array_equal(decode_pixels(written(frame(PIXELS, bits=12), uid.JPEGLossless, stream)), PIXELS)
+
+
+@pytest.mark.parametrize("planar", [0, 1])
+@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless, uid.HTJ2KLossless])
+def test_lossless_colour_keeps_its_values_whatever_the_planar_configuration_says(syntax, planar):
+    colour = noise((33, 41, 3))
+    file = pydicom.dcmread(BytesIO(lossless(frame(colour, "RGB"), colour, syntax)))
+    file.PlanarConfiguration = planar
+    assert_array_equal(decode_pixels(written(file)), colour)
+
+
+def test_the_viewing_window_clips_nothing():
+    assert_array_equal(decode_pixels(scan(PIXELS, WindowCenter=40, WindowWidth=80)), PIXELS)
+
+
 def test_12_bit_lossy_jpeg_is_read():
     ramp = np.add.outer(np.arange(32), np.arange(48)).astype(np.uint16) * 50
     stream = imagecodecs.jpeg8_encode(ramp, 98, bitspersample=12)
@@ -221,6 +240,12 @@ def test_a_palette_is_looked_up_from_its_first_index(syntax):
     assert_array_equal(stored.values, indices)
     assert_array_equal(stored.pixels(), colours[indices - 300])
     assert_array_equal(stored.palette[300:316], colours >> 8)
+
+
+def test_a_palette_of_32_bit_indices_is_not_built():
+    file = frame(PIXELS, "PALETTE COLOR", BitsAllocated=32, BitsStored=32, HighBit=31)
+    with pytest.raises(ImageError, match="damaged"):
+        decode_pixels(lossless(file, PIXELS.astype(np.uint32), uid.ExplicitVRLittleEndian))
 
 
 def test_float_pixels_are_read_with_their_padding():

@@ -20,7 +20,7 @@ from PIL import (
     WebPImagePlugin,
 )
 from PIL.ExifTags import Base
-from PIL.Image import Exif
+from PIL.Image import DecompressionBombError, Exif
 from PIL.ImageFile import ImageFile
 
 from morphotex.errors import ImageError
@@ -39,7 +39,15 @@ _READERS: dict[bytes | tuple[bytes, ...], type] = {
     b"RIFF": WebPImagePlugin.WebPImageFile,
     (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"): PpmImagePlugin.PpmImageFile,
 }
-_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
+_PILLOW_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    EOFError,
+    IndexError,
+    struct.error,
+    DecompressionBombError,
+)
 _PNG_DEPTH = 24
 
 

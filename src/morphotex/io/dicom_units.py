@@ -79,6 +79,8 @@ def _with_palette(raster: Raster, file: Any) -> Raster:
         descriptor = file.RedPaletteColorLookupTableDescriptor
         return np.stack([_look_up(values, descriptor, table, file) for table in tables], axis=-1)
 
+    if raster.values.itemsize > 2:
+        raise ValueError("A palette's indices have 16 bits at most.")
     every = colours(np.arange(2**file.BitsStored).astype(raster.values.dtype))
     palette = (every >> 8 if every.max() > 255 else every).astype(np.uint8)
     return replace(raster, palette=palette if raster.values.dtype.kind == "u" else None, to_pixels=colours)
