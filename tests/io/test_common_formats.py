@@ -167,6 +167,7 @@ def test_a_12_bit_jpeg_is_not_called_damaged():
 
 def test_a_gif_whose_frame_is_vast_is_refused():
     frame = b",\0\0\0\0\x20\0\x18\0"
-    assert frame in (data := encoded(noise(), "GIF"))
+    data = encoded(noise(), "GIF")
+    assert frame in data
     with pytest.raises(ImageError):
         decode_pixels(data.replace(frame, frame[:5] + b"\xff" * 4))

@@ -304,7 +304,8 @@ def test_a_pyramid_gives_its_base_and_an_unmarked_thumbnail_is_not_the_picture()
 @pytest.mark.parametrize("pixels", [noise(), noise((24, 32, 3)), DEEP.astype(np.float32)])
 def test_a_file_that_states_no_colour_model_is_not_inverted(pixels):
     stated, private = struct.pack("<HHI", 262, 3, 1), struct.pack("<HHI", 65000, 3, 1)
-    assert stated in (data := saved(pixels))
+    data = saved(pixels)
+    assert stated in data
     assert_array_equal(decode_pixels(data.replace(stated, private)), pixels)
 
 

@@ -86,15 +86,30 @@ def test_a_model_of_8_bit_images_reads_12_bits_alike_from_a_file_and_an_array(tm
     assert as_file.probabilities == pytest.approx(original.probabilities, abs=0.02)
 
 
-def test_pixel_spacings_that_differ_are_reported_with_the_features(tmp_path):
-    (root := tmp_path / "scans").mkdir()
-    for name, spacing in {"fine.dcm": 0.5, "coarse.dcm": 1.0}.items():
+@pytest.fixture
+def lesions(tmp_path):
+    """One lesion of 24 mm at two spacings."""
+    for name, spacing in {"fine": 0.5, "coarse": 1.0}.items():
+        (folder := tmp_path / "scans" / name).mkdir(parents=True)
         lesion = np.hypot(*np.mgrid[:64, :64] - 32) * spacing < 12
-        (root / name).write_bytes(scan(lesion.astype(np.uint16) * 900, PixelSpacing=[spacing] * 2))
-    table = morphotex.features(root, "descriptor=shape", "segment=otsu", workspace=tmp_path)
-    told = finding(table, "spacing")
-    assert "0.5 mm in 'fine.dcm' to 1 mm in 'coarse.dcm'" in told.message
-    assert "4.0 times the area" in told.message
+        (folder / "1.dcm").write_bytes(scan(lesion.astype(np.uint16) * 900, PixelSpacing=[spacing] * 2))
+    return tmp_path / "scans"
+
+
+@pytest.mark.parametrize("work", [cross_validated, morphotex.features])
+def test_sizes_are_not_measured_in_pixels_that_differ(tmp_path, lesions, work):
+    with pytest.raises(InputError, match=r"descriptor=shape cannot .* 4.0 times the area"):
+        work(lesions, "descriptor=shape", "segment=otsu", workspace=tmp_path)
+
+
+def test_check_foresees_that_refusal(tmp_path, lesions):
+    checked = morphotex.check(lesions, "descriptor=shape", "segment=otsu", workspace=tmp_path)
+    assert "descriptor=shape cannot" in finding(checked, "cannot_train").message
+
+
+def test_pixel_spacings_that_differ_are_reported_with_other_features(tmp_path, lesions):
+    told = finding(morphotex.features(lesions, "descriptor=glcm", workspace=tmp_path), "spacing")
+    assert "0.5 mm in 'fine/1.dcm' to 1 mm in 'coarse/1.dcm'" in told.message
     assert not told.is_note
 
 

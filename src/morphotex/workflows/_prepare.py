@@ -64,6 +64,15 @@ def require_enough_left(listed: Dataset, kept: Dataset) -> None:
     require_few_failed(listed, kept)
 
 
+def require_one_spacing(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> None:
+    """Refuse to measure objects in pixels that are known to differ in size."""
+    if not (mixed := next((finding for finding in dataset.findings if finding.kind == "spacing"), None)):
+        return
+    for stage in recipe.chain("descriptor"):
+        if getattr(catalog.stage_class("descriptor", stage.name), "needs_mask", False):
+            raise InputError(f"descriptor={stage.name} cannot compare these images. {mixed.message}")
+
+
 def usable(
     extractor: Extractor, uses: Sequence[tuple[Dataset, Recipe]], dataset: Dataset, listed: Dataset
 ) -> Dataset:

@@ -18,7 +18,7 @@ from morphotex.io.images import scaling_of
 from morphotex.progress import Progress
 from morphotex.study.task import build_task
 from morphotex.workflows._pinning import pinned
-from morphotex.workflows._prepare import running
+from morphotex.workflows._prepare import require_one_spacing, running
 from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
@@ -91,6 +91,7 @@ def _images(place: Workspace, settings: Settings, data: Data, options: dict[str,
     dataset = read(place, settings, data, options, labelled=False)
     if dataset.table:
         raise InputError(f"'{dataset.root}' is a table already. Give `features` a folder of images.")
+    require_one_spacing(dataset, settings.recipe, place.catalog)
     paths = (sample.path for sample in dataset.samples if sample.path)
     scaling = scaling_of(paths, settings.compute.params.get("workers"))
     if any(sample.boxes for sample in dataset.samples):
