@@ -108,8 +108,9 @@ EXPERIMENT = (
         ("mine.yaml", EXPERIMENT.partition("\n")[2].encode()),
         ("mine.yaml", EXPERIMENT.replace("overrides:\n  -", "overrides:").encode()),
         ("mine.yml", EXPERIMENT.encode()),
+        ("mine.yaml", EXPERIMENT.replace(" ", "\xa0").encode()),
     ],
-    ids=["bom", "utf-16", "cp1252", "crlf", "no header", "one override", "yml"],
+    ids=["bom", "utf-16", "cp1252", "crlf", "no header", "one override", "yml", "pasted"],
 )
 def test_an_experiment_is_read_as_people_save_it(tmp_path, name, content):
     (tmp_path / "experiments").mkdir()
@@ -153,3 +154,12 @@ def test_a_config_file_may_have_any_name_and_its_class_names_are_text(tmp_path, 
     for override in (f'data="{name}"' if "'" in name else f"data={name}", "experiment=étude"):
         data = one(override, catalog=Catalog(tmp_path)).data
         assert (data.name, data.params) == (name, expected)
+
+
+def test_a_config_file_that_is_no_yaml_is_refused_with_its_line(tmp_path):
+    (file := tmp_path / "experiments" / "mine.yaml").parent.mkdir()
+    file.write_text("seed: '12'\nevaluation:\n\tfolds: 4\n")
+    with pytest.raises(ConfigError, match=r"mine\.yaml', line 3, '\\tfolds: 4'.* not tabs"):
+        one("experiment=mine", catalog=Catalog(tmp_path))
+    file.write_text(file.read_text().replace("\t", "  "))
+    assert one("experiment=mine", catalog=Catalog(tmp_path)).recipe.seed == 12

@@ -157,16 +157,24 @@ def package_yaml(name: str) -> dict[str, Any]:
 def config_text(file: Path) -> str:
     """Return a config file's text, however the editor saved it."""
     try:
-        return decode_text(file.read_bytes(), str(file))[0]
+        # Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+        return decode_text(file.read_bytes(), str(file)).text.replace("\xa0", " ")
     except OSError as error:
         raise ConfigError(f"Cannot read '{file}': {error.strerror}.") from error
 
 
 def read_yaml(file: Path) -> dict[str, Any]:
     """Return the mapping in a YAML file, which may be empty."""
+    text = config_text(file)
     try:
-        content = yaml.safe_load(config_text(file)) or {}
+        content = yaml.safe_load(text) or {}
     except yaml.YAMLError as error:
+        if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
+            line = "".join(text.splitlines()[mark.line : mark.line + 1])
+            raise ConfigError(
+                f"Cannot read '{file}', line {mark.line + 1}, {line!r}: {error.problem}. Write "
+                "'key: value', indent with spaces and not tabs, and quote a value that holds punctuation."
+            ) from error
         raise ConfigError(f"Cannot read '{file}': {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise ConfigError(f"'{file}' must hold lines of the form 'key: value'.")

@@ -167,6 +167,7 @@ class _Resolver:
                 f"task={task.name} has no '{idle[0]}' stage. Remove that override, or change the task."
             )
         seed = next((o.value for o in overrides if o.key == "seed"), config.get("seed", 0))
+        seed = int(seed) if isinstance(seed, str) and seed.isdecimal() else seed
         if type(seed) is not int or not 0 <= seed < 2**31:
             raise ConfigError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
         stages = {group: self._chain(group, overrides) for group in MODEL_GROUPS if group in used}
