@@ -13,6 +13,7 @@ from morphotex.io.tables.cells import as_text, is_missing_number, merge_spelling
 _UNCOUNTED = {"iscrowd", "crowd", "isgroupof", "ignore", "ignored"}
 _CONFIDENCES = {"score", "confidence", "conf"}
 _ANGLES = {"angle", "rotation", "theta"}
+_HEEDED = {"difficult", *_UNCOUNTED, *_CONFIDENCES, *_ANGLES}
 #: These change neither a class nor a box.
 _IDLE = {"truncated", "occluded", "pose", "numkeypoints", "trackid", "keyframe", "color", "colour"}
 
@@ -27,7 +28,8 @@ def apply_fields(annotations: Annotations, options: DataOptions) -> None:
     """Take classes and patients from the fields that the options name, and mark objects that do not count."""
     entries = annotations.entries.values()
     of_images = _names(entry.fields for entry in entries)
-    names = of_images | _names(shape.fields for entry in entries for shape in entry.shapes)
+    of_shapes = _names(shape.fields for entry in entries for shape in entry.shapes)
+    names = of_images | of_shapes
     label = group = None
     # With a label table, --label and --group name its columns instead.
     if not options.labels and not annotations.has_columns:
@@ -35,12 +37,12 @@ def apply_fields(annotations: Annotations, options: DataOptions) -> None:
         inferred = min(filter(is_named_as_patient, of_images), default=None) if options.infer_groups else None
         if group := group or inferred:
             _take_patients(annotations, group, inferred=not options.group)
+    heeded = {name for name in of_shapes if _key(name) in _HEEDED} - {label}
     for entry in entries:
-        entry.shapes = [_applied(shape, entry, label) for shape in entry.shapes]
-    known = _UNCOUNTED | _CONFIDENCES | _IDLE | {"difficult"}
+        entry.shapes = [_applied(shape, entry, label, heeded) for shape in entry.shapes]
+    others = {name for name in names if _key(name) not in _IDLE} - (heeded - of_images) - {label, group}
     said = (fields for entry in entries for fields in (entry.fields, *(each.fields for each in entry.shapes)))
-    unused = {name for fields in said for name in fields if _key(name) not in known and _is_set(fields[name])}
-    if unused := unused - {label, group}:
+    if unused := others and {name for each in said for name in others & each.keys() if _is_set(each[name])}:
         annotations.notes.append(
             f"These fields of the regions are not used: {abridge(sorted(unused), 12)}. --label or --group "
             "takes the class or the patient from one."
@@ -48,7 +50,7 @@ def apply_fields(annotations: Annotations, options: DataOptions) -> None:
 
 
 def _names(records: Iterable[Mapping[str, Any]]) -> set[str]:
-    return {name for fields in records for name in fields}
+    return set().union(*records)
 
 
 def _find(stated: str, names: set[str], annotations: Annotations) -> str:
@@ -59,7 +61,12 @@ def _find(stated: str, names: set[str], annotations: Annotations) -> str:
 
 def _is_set(value: Any) -> bool:
     """Tools write a flag that is off as 0, "0", "false" or nothing."""
-    return bool(value) and not (isinstance(value, str) and (is_missing_number(value) or truth(value) == 0))
+    return bool(value) and not (isinstance(value, str) and _is_off(value))
+
+
+@lru_cache
+def _is_off(text: str) -> bool:
+    return is_missing_number(text) or truth(text) == 0
 
 
 def _take_patients(annotations: Annotations, name: str, *, inferred: bool) -> None:
@@ -73,10 +80,12 @@ def _take_patients(annotations: Annotations, name: str, *, inferred: bool) -> No
         entry.patients = set(map(spelling.__getitem__, entry.patients))
 
 
-def _applied(shape: Shape, entry: Entry, label: str | None) -> Shape:
+def _applied(shape: Shape, entry: Entry, label: str | None, heeded: set[str]) -> Shape:
     if label:
         shape = shape._replace(name=str(as_text(shape.fields.get(label, entry.fields.get(label)))) or UNNAMED)
-    for name in (name for name, value in shape.fields.items() if name != label and _is_set(value)):
+    for name in heeded:
+        if not _is_set(shape.fields.get(name)):
+            continue
         if _key(name) in _UNCOUNTED:
             shape = shape._replace(counts=False)
         elif _key(name) == "difficult":

@@ -11,7 +11,8 @@ from morphotex.io.annotations.geometry import centred, enclosing
 from morphotex.io.tables.cells import truth
 from morphotex.pixels import Box
 
-_IMAGE_TAGS = {"filename", "folder", "path", "source", "owner", "size", "imagesize", "segmented", "object"}
+_IMAGE_TAGS = {"filename", "folder", "path", "source", "owner", "size", "imagesize", "segmented"}
+_IMAGE_TAGS |= {"object", "objects"}
 _OBJECT_TAGS = {"name", "bndbox", "robndbox", "polygon", "deleted", "id", "date", "verified"}
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -23,8 +24,10 @@ def add_voc(annotations: Annotations, text: str, file: Path) -> None:
     except (ParseError, ValueError) as error:
         kind = InputError if not text.strip() or re.search(r"<annotation\b", text) else OtherFormatError
         raise kind(f"'{file}' is not well-formed XML ({error}). Export it again.") from None
-    for element in document.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
+    for tag in {element.tag for element in document.iter()}:
+        if (plain := tag.rpartition("}")[2].lower()) != tag:
+            for element in list(document.iter(tag)):
+                element.tag = plain
     if document.tag != "annotation":
         raise OtherFormatError(f"'{file}' is not a Pascal VOC file. Export the boxes as VOC, COCO or YOLO.")
     # The file's own name comes first: <filename> goes stale when images are renamed.
@@ -38,7 +41,7 @@ def add_voc(annotations: Annotations, text: str, file: Path) -> None:
     for number, element in enumerate(
         document.findall("object") + document.findall("objects/object"), start=1
     ):
-        if not truth(element.findtext("deleted", "")):
+        if not ((deleted := element.findtext("deleted")) and truth(deleted)):
             try:
                 entry.shapes += _shapes(element)
             except ValueError:
@@ -60,13 +63,18 @@ def check_corners(annotations: Annotations, root: Path) -> None:
 
 
 def _fields(element: Element, known: set[str]) -> dict[str, str]:
-    tags = (
-        child for child in element if child.tag not in known and child.tag not in ("attributes", "objects")
-    )
-    fields = {child.tag: "".join(child.itertext()).strip() for child in tags}
-    for attribute in element.findall("attributes/attribute"):
-        fields[attribute.findtext("name", "").strip()] = attribute.findtext("value", "").strip()
+    fields = {}
+    for child in element:
+        if child.tag == "attributes" and len(child):
+            for each in child:
+                fields[each.findtext("name", each.tag).strip()] = each.findtext("value", _text(each)).strip()
+        elif child.tag not in known:
+            fields[child.tag] = _text(child)
     return fields
+
+
+def _text(element: Element) -> str:
+    return ("".join(element.itertext()) if len(element) else element.text or "").strip()
 
 
 def _shapes(element: Element) -> list[Shape]:

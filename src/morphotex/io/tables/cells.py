@@ -33,6 +33,12 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def tidy_row(cells: list[str]) -> list[str]:
+    """Tidy each cell. Most rows need nothing, which is far quicker to see in one string."""
+    text = "".join(cells)
+    return cells if text.isascii() and text.isprintable() and " " not in text else list(map(tidy, cells))
+
+
 def as_text(value: object) -> str:
     """Return the cell for a typed value, from a workbook or a data frame."""
     if isinstance(value, float | int | Decimal | np.floating | np.integer) and not isinstance(value, bool):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from morphotex.errors import InputError, abridge
 from morphotex.io.tables.arff import read_arff
-from morphotex.io.tables.cells import as_text, tidy
+from morphotex.io.tables.cells import as_text, tidy_row
 from morphotex.io.tables.grid import Grid, check_size
 from morphotex.io.text import decode_text, guess_note
 
@@ -82,7 +82,7 @@ def _read_delimited(text: str, name: str) -> Grid:
     line = 1
     try:
         for row in reader:
-            grid.add(line, list(map(tidy, row)))
+            grid.add(line, tidy_row(row))
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
