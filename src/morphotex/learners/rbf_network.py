@@ -1,5 +1,6 @@
 """A radial basis function network: nearly kernel ridge, with no training row in the model."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -102,7 +103,8 @@ class RBFNetworkClassifier(Classifier):
         a_row = min(_CENTRES_A_ROW, _WEIGHTS_A_CELL * centred.shape[1] / (len(self.classes_) - 1))
         distinct = len({row.tobytes() for row in centred})
         self.centres_ = int(np.clip(a_row * distinct, 1, self.max_centres))
-        self.__dict__.pop("_centres", None)
+        with suppress(AttributeError):
+            del self._centres
 
     @cached_property
     def _centres(self) -> np.ndarray:
