@@ -18,7 +18,9 @@ from morphotex.study.trainer import Trainer
 from tests.model.test_prevalence import answered, patients
 from tests.studies import cross_validated, opened, save_image
 
-CLASSIFIERS = "kernel_ridge svm rvm knn logistic forest naive_bayes min_distance oner garm rough_set"
+CLASSIFIERS = (
+    "kernel_ridge rbf_network svm rvm knn logistic forest naive_bayes min_distance oner garm rough_set"
+)
 QUICK = ("task.importance=none", "evaluation.folds=2")
 #: Each set's folder and overrides, and the class that is left out of training.
 SETS = {

@@ -8,7 +8,7 @@ defaults:
   - descriptor: standard
   - clean: none
   - select: none
-  - classifier: kernel_ridge
+  - classifier: kernel_ridge  # For a table, rbf_network takes its place.
   - search: tpe
   - evaluation: cv
   - compute: local

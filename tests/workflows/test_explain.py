@@ -67,9 +67,14 @@ def test_rows_are_explained_by_neighbours_or_by_the_rule(workspace, cli):
     frame = pd.DataFrame({"id": [f"r{n}" for n in range(30)], "dose": dose + 0.5, "label": label})
     frame.sample(frac=1, random_state=0).to_csv("t.csv", index=False)
     frame.iloc[[20]].to_csv("new.csv", index=False)
-    cli("train", "--data", "t.csv", "--name", "m", "clean=kmeans", "classifier=kernel_ridge,oner")
-    (by_kernel,), (by_rule,) = (cli("predict", f"m/{n}", "new.csv", "--explain", "--json") for n in (1, 2))
-    assert by_kernel["nearest"][0]["sample"] == "r20"
+    cli("train", "--data", "t.csv", "--name", "m", "clean=kmeans", "classifier=kernel_ridge,oner,rbf_network")
+    (by_kernel,), (by_rule,), (by_table,) = (
+        cli("predict", f"m/{n}", "new.csv", "--explain", "--json") for n in (1, 2, 3)
+    )
+    itself = {"sample": "r20", "label": "high", "similarity": pytest.approx(1)}
+    assert by_kernel["nearest"][0] == by_table["nearest"][0] == itself
     assert "dose" in by_rule["rule"]
     answers = cli("predict", "m/1", "absent.csv", "new.csv", "--json", status=2)
     assert [answer["status"] for answer in answers] == ["error", "ok"]
+    frame.assign(dose=-dose).to_csv("t.csv", index=False)
+    assert "nearest" not in cli("predict", "m/3", "new.csv", "--explain", "--json")[0]

@@ -19,6 +19,8 @@ MOST_RUNS = 500
 #: For work that repeats a recorded run, whose cluster may be gone and whose extra studies are not needed.
 LOCAL = Stage(name="local")
 FOLDS_ONLY = Stage(name="cv")
+#: For a table, the default classifier gives way to one that keeps no training row.
+_DEFAULT, _DEFAULT_FOR_TABLES = "kernel_ridge", "rbf_network"
 _ROOT_KEYS = (*GROUPS, "seed")
 
 
@@ -76,13 +78,15 @@ def resolve(
     tune: bool = False,
     config_file: Path | None = None,
     own_data: bool = False,
+    table: bool | None = None,
 ) -> list[Settings]:
     """Return the settings of each run: several for a sweep, and always one when tuning.
 
     ``config_file`` is a config that was composed elsewhere, such as DVC's ``params.yaml``. With ``own_data``,
     an embedded sample's presets give way to none; those of a layout that was chosen for real data stay.
+    ``table`` says whether that data is one; with ``None`` the ``data`` group decides.
     """
-    resolver = _Resolver(catalog, config_file)
+    resolver = _Resolver(catalog, config_file, table)
     overrides = resolver.with_experiment([parse_override(text) for text in texts])
     if own_data and not config_file:
         overrides = resolver.without_sample(overrides)
@@ -91,8 +95,14 @@ def resolve(
     return runs
 
 
+def _names_table(data: Stage) -> bool:
+    path = data.params.get("path")
+    return data.params.get("sample") == "table" if path is None else Path(path).expanduser().is_file()
+
+
 class _Resolver:
-    def __init__(self, catalog: Catalog, config_file: Path | None) -> None:
+    def __init__(self, catalog: Catalog, config_file: Path | None, table: bool | None) -> None:
+        self.table = table
         self.catalog = catalog
         self.config_file = config_file
         self.composer = Composer(catalog)
@@ -170,11 +180,24 @@ class _Resolver:
         seed = int(seed) if isinstance(seed, str) and seed.isdecimal() else seed
         if type(seed) is not int or not 0 <= seed < 2**31:
             raise ConfigError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
+        if _names_table(run["data"]) if self.table is None else self.table:
+            overrides = [*self._table_defaults(overrides), *overrides]
         stages = {group: self._chain(group, overrides) for group in MODEL_GROUPS if group in used}
         recipe = Recipe(task=task, stages=stages, seed=seed)
         return Settings(
             recipe=recipe, experiment=config.get("choices", {}).get("experiment"), stated=stated, **run
         )
+
+    def _table_defaults(self, overrides: Sequence[Override]) -> list[Override]:
+        """Replace the default classifier, unless an override, an experiment or a whole config chose it."""
+        if self.config_file or any(override.key == "classifier" for override in overrides):
+            return []
+        choices = self._config(overrides)["choices"]
+        experiment = self.catalog.entry("experiment", name) if (name := choices.get("experiment")) else {}
+        if any("classifier" in str(entry) for entry in experiment.get("defaults", ())):
+            return []
+        is_default = choices.get("classifier") == _DEFAULT
+        return [Override("classifier", _DEFAULT_FOR_TABLES, optional=True)] if is_default else []
 
     def _chain(self, group: str, overrides: Sequence[Override]) -> Chain:
         return self.editor.edited(group, read_chain(self._config(overrides), group, self.catalog), overrides)

@@ -1,6 +1,6 @@
 """Say why a classifier answered as it did: the nearest training samples, and the regions that mattered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -11,10 +11,12 @@ import numpy as np
 
 from morphotex.data.load import locate
 from morphotex.data.tables.rows import read_rows
+from morphotex.data.versions.snapshot import file_digest
 from morphotex.errors import InputError
 from morphotex.executors.local import thread_map
 from morphotex.extraction.prepared import PreparedImage
 from morphotex.io.image_ref import ImageRef
+from morphotex.learners.rbf_network import RBFNetworkClassifier
 from morphotex.model.inputs import Named
 from morphotex.model.occlusion import evidence_map
 from morphotex.model.prediction import Prediction
@@ -46,6 +48,7 @@ class Explainer:
         self.predictor = self.model.predictor
         self.examples = version.run.folds()[["sample", "label"]].to_dict("records") if version else []
         self.files: dict[str, ImageRef] = {}
+        self.table: tuple[Path, str | None] | None = None
         if version:
             options = version.run.record.data_options
             with suppress(InputError):  # The data has moved, so the nearest images are named but not shown.
@@ -53,12 +56,31 @@ class Explainer:
                 self.files = {
                     name: ImageRef(root / name, digest=md5) for name, md5 in version.run.hashes().items()
                 }
+                if root.is_file() and file_digest(root) == version.run.record.data.version:
+                    self.table = root, options.encoding
 
     def rows(self, table: Path) -> Iterator[Prediction]:
         """Yield the explained answer for each row of a table."""
-        values = read_rows(table, self.model.columns).values
+        values, nearest = read_rows(table, self.model.columns).values, self._nearest_rows()
         for prediction, row in zip(self.model.predict(table), values, strict=True):
-            yield prediction if prediction.status == "error" else self._with_nearest(prediction, [row])
+            yield prediction if prediction.status == "error" else self._with_nearest(prediction, nearest(row))
+
+    def _nearest_rows(self) -> Callable[[np.ndarray], Iterator[tuple[int, float]]]:
+        """An RBF network keeps no rows, so they are read from its training table, if that is unchanged."""
+        predictor: Any = self.predictor
+        if not self.table or not isinstance(network := predictor.classifier_, RBFNetworkClassifier):
+            return lambda row: self.predictor.nearest([row])
+        rows = read_rows(self.table[0], self.model.columns, encoding=self.table[1])
+        number_of = {example["sample"]: number for number, example in enumerate(self.examples)}
+        trained = [row for row, name in enumerate(rows.ids) if name in number_of]
+        X = predictor.pipeline_.encoded(rows.values)[trained]
+
+        def nearest(row: np.ndarray) -> Iterator[tuple[int, float]]:
+            squares = np.square(X - predictor.pipeline_.encoded(row[None])).sum(axis=1)
+            for n in np.argsort(squares, kind="stable"):
+                yield number_of[rows.ids[trained[n]]], float(np.exp(-network.gamma_ * squares[n]))
+
+        return nearest
 
     def images(self, named: Named, folder: Path, outputs: Outputs) -> Iterator[Prediction]:
         """Yield the explained answer for each image, and draw its picture in ``folder``."""
@@ -78,15 +100,16 @@ class Explainer:
         if prediction.status == "error":
             return prediction, None, None
         image = self.model.open(named[1])
-        prediction = self._with_nearest(prediction, self.model.predictor.observe(image)[0])
+        nearest = self.predictor.nearest(self.model.predictor.observe(image)[0])
+        prediction = self._with_nearest(prediction, nearest)
         return (
             prediction,
             image.segmented(),
             evidence_map(self.model, image.segmented(), str(prediction.predicted)),
         )
 
-    def _with_nearest(self, prediction: Prediction, outputs: Sequence[np.ndarray]) -> Prediction:
-        found = islice(self.predictor.nearest(outputs), NEAREST if self.examples else 0)
+    def _with_nearest(self, prediction: Prediction, found: Iterator[tuple[int, float]]) -> Prediction:
+        found = islice(found, NEAREST if self.examples else 0)
         if not (nearest := [self.examples[row] | {"similarity": alike} for row, alike in found]):
             return prediction
         remark = "nearest: " + ", ".join(f"{each['sample']} ({each['label']})" for each in nearest)

@@ -41,7 +41,14 @@ def settings_for(
 ) -> list[Settings]:
     """Resolve the overrides of a job on ``data``."""
     file = Path(config) if config else None
-    return resolve(overrides, workspace.catalog, tune=tune, config_file=file, own_data=data is not None)
+    table = None if data is None else _is_table(data)
+    return resolve(
+        overrides, workspace.catalog, tune=tune, config_file=file, own_data=data is not None, table=table
+    )
+
+
+def _is_table(data: Location | Dataset) -> bool:
+    return data.table is not None if isinstance(data, Dataset) else Path(data).expanduser().is_file()
 
 
 def read(
