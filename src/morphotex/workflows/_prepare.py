@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from morphotex.audit.categories import without_rare_categories
 from morphotex.audit.duplicates import require_every_class_left
 from morphotex.audit.steps import survey
 from morphotex.config.catalog import Catalog
@@ -56,7 +57,7 @@ def audited(
         prefetch(extractor, listed, recipe)
     require_enough_left(listed, kept := survey(extractor, listed))
     # Test data is searched for the model's patients by the pattern that training found.
-    return listed, kept if model is None else replace(kept, options=listed.options)
+    return listed, without_rare_categories(kept) if model is None else replace(kept, options=listed.options)
 
 
 def require_enough_left(listed: Dataset, kept: Dataset) -> None:
