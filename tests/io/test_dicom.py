@@ -67,9 +67,9 @@ def test_studies_are_the_groups_when_an_anonymiser_left_one_patient(tmp_path):
     assert "same patient id" in dataset.findings[0].message
 
 
-def test_a_patient_has_the_same_group_in_every_data_set(tmp_path):
-    for name, patient in {"x/a/1.dcm": "7", "x/a/2.dcm": "7", "x/b/3.dcm": "8", "y/a/9.dcm": "7"}.items():
+def test_a_patients_group_is_named_after_its_first_file(tmp_path):
+    for name, patient in {"a/1.dcm": "7", "a/2.dcm": "7", "b/3.dcm": "8"}.items():
         scan(tmp_path / name, PatientID=patient)
-    first = read(tmp_path / "x")
-    assert read(tmp_path / "y").samples[0].group == first.samples[0].group
-    assert "DICOM patient" in finding(first, "groups").message
+    dataset = read(tmp_path)
+    assert dataset.groups.tolist() == ["a/1.dcm", "a/1.dcm", "b/3.dcm"]
+    assert "DICOM patient" in finding(dataset, "groups").message

@@ -1,6 +1,6 @@
 """Recognise a model's training samples, their copies, other views and groups in other data.
 
-Fingerprints travel with an exported model, so they hold no name: only hashes and 32-pixel thumbnails.
+Fingerprints hold 32-pixel thumbnails, and hashes that confirm a guess, so they stay with the run.
 """
 
 import hashlib
@@ -9,9 +9,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from morphotex.audit.copies import Fingerprints, copies
+from morphotex.audit.pseudonyms import groups_of_format_1, known_samples
 from morphotex.audit.related import Pictures
 from morphotex.audit.rows import distinctive
+from morphotex.audit.secret import Secret
 from morphotex.data.dataset import Dataset
+from morphotex.data.dicom_patients import read_identifiers
 from morphotex.data.groups import pattern_keys
 from morphotex.errors import InputError
 from morphotex.extraction.extractor import Extractor
@@ -38,13 +41,12 @@ def training_fingerprints(extractor: Extractor, dataset: Dataset) -> dict[str, n
     return stored | vars(Fingerprints.of(records, firsts)) | {"shapes": records["shape"][firsts]}
 
 
-def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.ndarray]) -> dict[int, str]:
-    """Return the rows that match `training_fingerprints`, each with how it is known."""
+def seen_before(
+    extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.ndarray], secret: Secret | None = None
+) -> dict[int, str]:
+    """Return the rows that match a run's fingerprints, each with how it is known."""
     salt = str(stored["version"])
-    groups = _real_groups(dataset)
-    if not dataset.options.group_pattern:
-        groups = _captures(dataset, str(stored["pattern"])) | groups
-    known = np.isin(_hashed((groups.get(name, "") for name in dataset.ids), salt), stored["groups"])
+    known = _known_patients(dataset, stored, secret)
     seen = dict.fromkeys(np.flatnonzero(known).tolist(), "Its patient or source is in the training data.")
     digests = _hashed((sample.digest for sample in dataset.samples), salt)
     same = np.isin(digests, stored["digests"])
@@ -63,6 +65,19 @@ def seen_before(extractor: Extractor, dataset: Dataset, stored: Mapping[str, np.
             seen |= dict.fromkeys(views, "It is another view of a training image.")
     related = np.flatnonzero(np.isin(dataset.groups, dataset.groups[list(seen)])).tolist()
     return {row: seen.get(row, "Another sample of its group is in the training data.") for row in related}
+
+
+def _known_patients(dataset: Dataset, stored: Mapping[str, np.ndarray], secret: Secret | None) -> np.ndarray:
+    """Mark the rows whose group, or whose DICOM patient or study, is in the training data."""
+    groups = _real_groups(dataset)
+    if not dataset.options.group_pattern:
+        groups = _captures(dataset, str(stored["pattern"])) | groups
+    identifiers = read_identifiers(dataset)
+    known = np.isin(dataset.ids, list(known_samples(identifiers, stored, secret) if secret else ()))
+    for names in (groups, *groups_of_format_1(identifiers)):
+        hashes = _hashed((names.get(name, "") for name in dataset.ids), str(stored["version"]))
+        known |= np.isin(hashes, stored["groups"])
+    return known
 
 
 def _views(records: np.ndarray, stored: Mapping[str, np.ndarray], altered: int) -> list[int]:

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from morphotex.tracking.history import Decision
 
 _REFUSED = 3
+_KEPT = {
+    "keeps_rows": "It holds rows of the training table. Share it only as you would the table.",
+    "keeps_feature_vectors": "It may hold the feature vectors of training images, but no pixel and no name.",
+}
 
 
 def models(
@@ -147,13 +151,17 @@ def verify(model: arg.ModelReference, data: arg.MovedData = None, json: arg.Json
 def export(
     model: arg.ModelReference,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    keep_rows: Annotated[
+        bool, typer.Option("--keep-rows", help="Export a model that holds rows of its training table.")
+    ] = False,
     json: arg.Json = False,
 ) -> Output:
-    """Write a model as a folder that predicts with no workspace.
+    """Write a model as a folder that predicts with no workspace, and holds no patient.
 
     \b
     Example:
       morphotex export waste waste-model
     """
-    origin = morphotex.export(model, folder)
-    return Output(origin | {"folder": folder}, [f"Wrote {origin['name']}/{origin['version']} to {folder}"])
+    origin = morphotex.export(model, folder, keep_rows=keep_rows)
+    lines = [f"Wrote {origin['name']}/{origin['version']} to {folder}"]
+    return Output(origin | {"folder": folder}, lines + [line for key, line in _KEPT.items() if origin[key]])

@@ -10,9 +10,6 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.errors import ConfigError, InputError, abridge, count
-from morphotex.executors.local import thread_map
-from morphotex.io import dicom
-from morphotex.io.folders import is_dicom_file
 
 _ROW_NUMBER = re.compile(r"(row )?\d+")
 _ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.[0-9a-zA-Z]+\.[^./]+$")
@@ -113,21 +110,3 @@ def join_roboflow_copies(dataset: Dataset) -> Dataset:
     )
     keys = {name: match[1] for name, match in matches if match}
     return infer_groups(dataset, keys, "the photograph that Roboflow copied them from")
-
-
-def join_dicom_patients(dataset: Dataset, workers: int | None) -> Dataset:
-    """Keep together the DICOM files of one patient and of one study."""
-    paths = {s.id: s.path for s in dataset.samples if s.path and is_dicom_file(dataset.root, s.id)}
-    pseudonyms = dict(zip(paths, thread_map(dicom.pseudonyms, paths.values(), workers), strict=True))
-    patients = {name: patient for name, (patient, _) in pseudonyms.items() if patient}
-    if len(patients) > 1 and len(set(patients.values())) == 1:
-        patients = {}
-        message = (
-            "All the DICOM files have the same patient id, so their studies are the groups. "
-            "If a patient has several studies, name the patients with --group or --group-pattern."
-        )
-        dataset = dataset.noting(Finding("groups", message))
-    dataset = infer_groups(dataset, patients, "their DICOM patient id")
-    return infer_groups(
-        dataset, {name: study for name, (_, study) in pseudonyms.items()}, "their DICOM study"
-    )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from morphotex.data import classes, groups
 from morphotex.data.dataset import Dataset
+from morphotex.data.dicom_patients import join_dicom_patients
 from morphotex.data.findings import Finding
 from morphotex.data.found_tables import use_found_tables
 from morphotex.data.labels import attach_labels
@@ -115,7 +116,7 @@ def _describe_images(
     if options.group_pattern is not None:
         dataset = groups.join_groups(dataset, groups.pattern_keys(dataset, options.group_pattern))
     if options.infer_groups:
-        dataset = groups.join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
+        dataset = join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
     if options.masks:
         dataset = attach_masks(dataset, MaskTemplate(options.masks, dataset.root), options, labelled=labelled)
     return dataset if options.regions is None else attach_regions(dataset, options)

@@ -1,6 +1,5 @@
-"""DICOM pixels, and a stand-in for the patient's id. No other field of a file is passed on."""
+"""DICOM pixels, and the ids of the patient and study. No other field of a file is passed on."""
 
-import hashlib
 import re
 import zlib
 from collections.abc import Iterator
@@ -133,14 +132,3 @@ def identifiers(path: Path) -> tuple[str, str]:
     except Exception:  # Decoding reports a damaged file.
         return "", ""
     return patient.strip(), study.strip()
-
-
-def pseudonyms(path: Path) -> tuple[str, str]:
-    """Return one-way stand-ins for a file's patient and study, or "" for what it does not state."""
-    patient, study = identifiers(path)
-    return _pseudonym("patient", patient), _pseudonym("study", study)
-
-
-def _pseudonym(kind: str, value: str) -> str:
-    digest = hashlib.sha256(f"morphotex {kind} {value.strip()}".encode()).hexdigest()
-    return f"{kind}-{digest[:12]}" if value.strip() else ""

@@ -19,6 +19,7 @@ _CAUTIONS: dict[Kind, str] = {
     "site": "The site alone tells part of the class, so see the score within sites.",
     "marks": "Marks that give the class away were seen in this data, and some may remain.",
     "metadata": "The classes also differ in where their files come from.",
+    "overlap_unchecked": "The data could not be checked for overlap with the training data.",
     "weak_subgroup": "It does clearly worse on a subgroup.",
 }
 

@@ -88,6 +88,8 @@ class Contender:
             return None
         dataset = self.viewed_by(other)
         known = set(other.record.classes)  # It can give no other class.
+        if unchecked := other.saved.unchecked(dataset):
+            raise InputError(unchecked)
         seen = other.saved.seen(self.extractor, dataset)
         rows = [
             row

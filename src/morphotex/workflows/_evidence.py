@@ -117,6 +117,8 @@ class Evidence:
                 self.workspace, extractor, saved[0], settings, self.test, self.options
             )
             for each in saved:
+                if unchecked := each.unchecked(data):
+                    raise InputError(unchecked)
                 if seen := each.seen(extractor, data):
                     raise InputError(
                         f"{each} was trained on {len(seen)} of the test samples or their groups: "

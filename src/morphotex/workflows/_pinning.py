@@ -32,6 +32,9 @@ def pinned(workspace: Workspace, extractor: Extractor, dataset: Dataset, recipe:
             f"{version} was trained on {len(seen)} of these samples or their groups, such as "
             f"'{dataset.ids[min(seen)]}', so the score would be too good. Train it on other patients."
         )
+    # A recipe that is pinned already was checked by whoever pinned it.
+    if not stage.params.get("digest") and (unchecked := saved.unchecked(dataset)):
+        raise InputError(unchecked)
 
     def pin(chain: Chain) -> Chain:
         return tuple(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from morphotex.audit.fingerprints import training_fingerprints
+from morphotex.audit.pseudonyms import pseudonymised
 from morphotex.config.settings import Settings
 from morphotex.data.dataset import Dataset
 from morphotex.data.kept_samples import SAMPLES, KeptSamples
@@ -56,16 +57,16 @@ def record_run(
     with workspace.scratch() as scratch:
         artifacts, digest = scratch / "artifacts", None
         artifacts.mkdir()
+        patients, pseudonyms = pseudonymised(result.dataset, workspace.root)
         if of is None:
             digest, costs = _save_model(result, scratch / "bundle", artifacts)
-            np.savez_compressed(
-                artifacts / FINGERPRINTS, allow_pickle=False, **_fingerprints(workspace, extractor, result)
-            )
+            fingerprints = _fingerprints(workspace, extractor, result) | patients
+            np.savez_compressed(artifacts / FINGERPRINTS, allow_pickle=False, **fingerprints)
             result = replace(result, costs=costs | result.costs)
         (artifacts / FILES).write_text(json.dumps(dict(result.dataset.files)), encoding="utf-8")
         if not result.dataset.table:
             KeptSamples.of(result.dataset, workspace.root).save(artifacts / SAMPLES)
-        _save_tables(result, artifacts)
+        _save_tables(result, pseudonyms, artifacts)
         record = Record.of(result, settings, kind=kind, name=name, commit=workspace.commit())
         sealed = [artifacts / each for each in (FILES, SAMPLES, FOLDS, OUTCOMES, FINGERPRINTS, SELF_TEST)]
         record = record.replace(checksums={file.name: checksum(file) for file in sealed if file.exists()})
@@ -97,7 +98,7 @@ def _save_model(result: Result, bundle: Path, artifacts: Path) -> tuple[str, dic
 
 def _fingerprints(workspace: Workspace, extractor: Extractor, result: Result) -> dict[str, np.ndarray]:
     own, pipeline = training_fingerprints(extractor, result.dataset), result.model.pipeline
-    pinned = load_saved(workspace, pipeline.segmenter.model).fingerprints() if pipeline.pinned else {}
+    pinned = load_saved(workspace, pipeline.segmenter.model).fingerprints if pipeline.pinned else {}
     return own | {PINNED_PREFIX + key: value for key, value in pinned.items()}
 
 
@@ -110,10 +111,11 @@ def _milliseconds_per_prediction(result: Result) -> float:
     return (time.thread_time() - start) * 1000
 
 
-def _save_tables(result: Result, artifacts: Path) -> None:
+def _save_tables(result: Result, pseudonyms: dict[str, str], artifacts: Path) -> None:
     write_table(sample_table(result.dataset, result.fold_of), artifacts / FOLDS)
     write_table(result.outcomes, artifacts / OUTCOMES)
-    write_table(result.outcomes, artifacts / PREDICTIONS)
+    groups = [pseudonyms.get(group, group) for group in result.outcomes["group"]]
+    write_table(result.outcomes.assign(group=groups), artifacts / PREDICTIONS)
     searches = {"final": result.trials} | {str(n): fold.trials for n, fold in enumerate(result.folds)}
     trials = [
         {"search": name, "trial": t.number, "state": t.state, "score": t.score, "cause": t.cause} | t.params

@@ -43,6 +43,8 @@ def evaluate(
         dataset = held_out_data(place, extractor, saved, settings, data, options)
         if seen := saved.seen(extractor, dataset):
             dataset = _unseen(dataset, seen)
+        if unchecked := saved.unchecked(dataset):
+            dataset = _noting_unchecked(dataset, saved, unchecked, whole=not isinstance(data, Dataset))
         (result,) = score_models([saved.model], extractor, dataset)
         with open_run(place.tracker, saved.name, "evaluate", f"{saved} on {dataset.name}") as run_id:
             result = review(extractor, result)
@@ -111,13 +113,24 @@ def _read_as_in_training(
 def _unseen(dataset: Dataset, seen: Mapping[int, str]) -> Dataset:
     names = tuple(dataset.samples[row].id for row in sorted(seen))
     if len(seen) == len(dataset):
-        raise InputError(
-            f"The model was trained on all of '{dataset.root}', or on its groups, so a score there would "
-            "mean nothing. Give other data; the honest score on this data is in the model's own run."
-        )
+        raise _all_seen(dataset)
     message = f"Left out {len(names)} samples that the model has seen. '{names[0]}': {seen[min(seen)]}"
     return dataset.subset(row for row in range(len(dataset)) if row not in seen).noting(
         Finding("trained_on", message, names)
+    )
+
+
+def _noting_unchecked(dataset: Dataset, saved: Saved, message: str, *, whole: bool) -> Dataset:
+    """Note that overlap may remain. A part of a data set has the version of the whole, and may be unseen."""
+    if whole and dataset.version == saved.data_version():
+        raise _all_seen(dataset)
+    return dataset.noting(Finding("overlap_unchecked", message))
+
+
+def _all_seen(dataset: Dataset) -> InputError:
+    return InputError(
+        f"The model was trained on all of '{dataset.root}', or on its groups, so a score there would "
+        "mean nothing. Give other data; the honest score on this data is in the model's own run."
     )
 
 

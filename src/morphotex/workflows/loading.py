@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -10,7 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from morphotex.data.dataset import Dataset
-from morphotex.errors import InputError, VerificationError
+from morphotex.errors import InputError, MorphotexError, VerificationError
 from morphotex.extraction.extractor import Extractor
 from morphotex.model.bundle import FINGERPRINTS, MANIFEST, load_bundle
 from morphotex.model.model import Model
@@ -27,22 +28,29 @@ PINNED_PREFIX = "finder."
 
 @dataclass(frozen=True)
 class Saved:
-    """A loaded model and which version it is. ``file`` finds the files that were kept with it."""
+    """A loaded model, which version it is, and what is known of its training data."""
 
     model: Model
     name: str
     number: int
-    file: Callable[[str], Path]
+    workspace: Workspace
+    #: Finds the fingerprints of its training samples. An export has none, away from its run.
+    fingerprints_file: Callable[[], Path | None]
     #: Gives the label and group columns that its training data was read with.
     columns: Callable[[], dict[str, str]]
+    #: Gives the version of its training data.
+    data_version: Callable[[], str]
 
     def __str__(self) -> str:
         return f"{self.name}/{self.number}"
 
+    @cached_property
     def fingerprints(self) -> dict[str, np.ndarray]:
-        """Return what the audit needs to recognise the training samples, a pinned model's among them."""
+        """What the audit needs to recognise the training samples, a pinned model's among them."""
         try:
-            with np.load(self.file(FINGERPRINTS), allow_pickle=False) as archive:
+            if not (file := self.fingerprints_file()):
+                return {}
+            with np.load(file, allow_pickle=False) as archive:
                 return dict(archive)
         except (OSError, ValueError, BadZipFile) as error:
             raise VerificationError(
@@ -50,14 +58,40 @@ class Saved:
             ) from error
 
     def seen(self, extractor: Extractor, dataset: Dataset) -> dict[int, str]:
-        """Return the rows that this model, or the one that finds its objects, was trained on."""
+        """Return the rows that this model, or the one that finds its objects, is known to be trained on."""
         from morphotex.audit.fingerprints import seen_before
+        from morphotex.audit.pseudonyms import secret_of
 
-        own = self.fingerprints()
+        seen: dict[int, str] = {}
+        for stored in self._each_models_fingerprints():
+            seen |= seen_before(extractor, dataset, stored, secret_of(stored, self.workspace.root))
+        return seen
+
+    def unchecked(self, dataset: Dataset) -> str | None:
+        """Return which overlap with ``dataset`` `seen` would miss, and how to mend that."""
+        from morphotex.audit.pseudonyms import secret_of
+        from morphotex.audit.secret import SECRETS
+        from morphotex.data.dicom_patients import read_identifiers
+
+        if not self.fingerprints:
+            return (
+                f"This data cannot be checked for overlap with the training data of {self}, as an export "
+                "holds no trace of its samples or patients. Any that are in both make the score too good. "
+                "Make sure that there are none, or evaluate in the workspace that trained the model."
+            )
+        keyed = [stored for stored in self._each_models_fingerprints() if "secret" in stored]
+        if not all(secret_of(stored, self.workspace.root) for stored in keyed) and read_identifiers(dataset):
+            return (
+                f"This data cannot be checked for the DICOM patients that {self} was trained on, as this "
+                f"workspace lacks the secret of their pseudonyms. Copy the folder '{SECRETS}' from the "
+                "workspace that trained it into this one, beside any files that are there."
+            )
+        return None
+
+    def _each_models_fingerprints(self) -> list[dict[str, np.ndarray]]:
+        own = self.fingerprints
         pinned = {key.removeprefix(PINNED_PREFIX): own[key] for key in own if key.startswith(PINNED_PREFIX)}
-        return (seen_before(extractor, dataset, pinned) if pinned else {}) | seen_before(
-            extractor, dataset, own
-        )
+        return [stored for stored in (pinned, own) if stored]
 
 
 def is_export(workspace: Workspace, reference: Location) -> bool:
@@ -85,13 +119,19 @@ def load_saved(workspace: Workspace, reference: Location) -> Saved:
 
 def load_version(workspace: Workspace, version: "Version") -> Saved:
     model = load_bundle(version.bundle, workspace.catalog, version.digest)
-    return Saved(model, version.name, version.number, version.run.file, lambda: version.run.record.columns)
+    run = version.run
+    return Saved(
+        *(model, version.name, version.number, workspace),
+        fingerprints_file=lambda: run.file(FINGERPRINTS),
+        columns=lambda: run.record.columns,
+        data_version=lambda: run.record.data.version,
+    )
 
 
 def _origin(folder: Path) -> dict[str, Any]:
     try:
         origin = json.loads((folder / ORIGIN).read_bytes())
-        kinds = {"name": str, "version": int, "bundle": str, "columns": dict}
+        kinds = {"name": str, "version": int, "bundle": str, "columns": dict, "run_id": str, "data": dict}
         return {key: kind(origin[key]) for key, kind in kinds.items()}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise VerificationError(
@@ -102,4 +142,22 @@ def _origin(folder: Path) -> dict[str, Any]:
 def _load_export(workspace: Workspace, folder: Path) -> Saved:
     origin = _origin(folder)
     model = load_bundle(folder, workspace.catalog, origin["bundle"])
-    return Saved(model, origin["name"], origin["version"], folder.joinpath, lambda: origin["columns"])
+    return Saved(
+        *(model, origin["name"], origin["version"], workspace),
+        fingerprints_file=lambda: _fingerprints_of_export(workspace, folder, origin),
+        columns=lambda: origin["columns"],
+        data_version=lambda: origin["data"].get("version"),
+    )
+
+
+def _fingerprints_of_export(workspace: Workspace, folder: Path, origin: dict[str, Any]) -> Path | None:
+    """Find those that an export of format 1 holds, or else those of its run, if this workspace has it."""
+    if (folder / FINGERPRINTS).exists():
+        return folder / FINGERPRINTS
+    if not workspace.has_runs:
+        return None
+    try:
+        run = workspace.registry.resolve(f"{origin['name']}/{origin['version']}").run
+    except MorphotexError:
+        return None
+    return run.file(FINGERPRINTS) if run.run_id == origin["run_id"] else None
