@@ -21,6 +21,8 @@ _COLOURS = {_WHITE_IS_ZERO: 1, _GREY: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4, _YCBCR:
 #: No pyramid has as many levels, masks and thumbnails.
 _STACK = 64
 _PREMULTIPLIED, _ALPHA = 1, 2
+#: A tag is found much faster by its number than by its name.
+_PHOTOMETRIC, _ORIENTATION, _GDAL_NODATA = 262, 274, 42113
 #: JPEG and JPEG 2000, under their several numbers.
 _JPEG = (7, 33003, 33004, 33005, 33007, 34712, 34892)
 
@@ -113,7 +115,7 @@ def _too_many_channels(count: int) -> ImageError:
 
 
 def _orientation(page: Any) -> int:
-    return int(orientation) if (orientation := page.tags.valueof("Orientation")) in range(1, 9) else 1
+    return int(orientation) if (orientation := page.tags.valueof(_ORIENTATION)) in range(1, 9) else 1
 
 
 def _require_sound_segments(page: Any, data: bytes) -> None:
@@ -127,7 +129,7 @@ def _require_sound_segments(page: Any, data: bytes) -> None:
 
 def _white_is_zero(page: Any) -> bool:
     # tifffile gives the same number where the tag is absent, which is right for faxes alone.
-    is_stated = "PhotometricInterpretation" in page.tags
+    is_stated = _PHOTOMETRIC in page.tags
     return page.photometric == _WHITE_IS_ZERO and (is_stated or page.bitspersample == 1)
 
 
@@ -185,10 +187,10 @@ def _palette(page: Any, values: np.ndarray) -> np.ndarray | None:
 
 def _missing(page: Any, values: np.ndarray) -> np.ndarray | None:
     """Return what a transparency mask or GDAL's no-data value excludes."""
-    for other in _pages(page.parent):
+    for other in _pages(page.parent) if page.parent.pages.is_multipage else ():
         if other.is_mask and other.offset != page.offset and other.shape == values.shape[:2]:
             return other.asarray(maxworkers=1) == 0
-    if not (text := page.tags.valueof("GDAL_NODATA", "").strip()):
+    if not (text := page.tags.valueof(_GDAL_NODATA, "").strip()):
         return None
     with np.errstate(over="ignore"):
         missing = np.isnan(values) if np.isnan(nodata := float(text.replace(",", "."))) else values == nodata

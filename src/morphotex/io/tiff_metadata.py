@@ -38,6 +38,8 @@ def spacing(page: Any) -> tuple[float, ...] | None:
 
     The resolution tags alone are not believed, as most programs write 72 or 300 dpi there.
     """
+    if not (page.is_imagej or page.parent.is_ome):
+        return None
     with suppress(KeyError, TypeError, ValueError, ZeroDivisionError, StopIteration, ElementTree.ParseError):
         sizes = _ome_spacing(page) if page.parent.is_ome else _imagej_spacing(page)
         return sizes if min(sizes) > 0 else None
