@@ -30,8 +30,10 @@ def from_lab(page: Any, samples: np.ndarray, *, is_signed: bool) -> np.ndarray:
     samples = (samples >> page.bitspersample - 8).astype(np.uint8, copy=False)
     if not is_signed:
         samples[..., 1:3] ^= 128
-    size = samples.shape[1], samples.shape[0]
-    samples[..., :3] = PIL.Image.frombytes("LAB", size, samples[..., :3].tobytes()).convert("RGB")
+    # Strips keep Pillow's copies small.
+    for top in range(0, len(samples), step := max(2**22 // samples.shape[1], 1)):
+        strip = samples[top : top + step, :, :3]
+        strip[:] = PIL.Image.frombytes("LAB", strip.shape[1::-1], strip.tobytes()).convert("RGB")
     return samples
 
 
