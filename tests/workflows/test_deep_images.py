@@ -15,11 +15,11 @@ pytest.importorskip("pydicom")
 from tests.io.scans import head, scan
 
 
-def slices(root, padded, padding=-3024, **fields):
+def slices(root, padded, padding=-3024, seed=0, **fields):
     """Write twelve CT slices, the first ``padded`` of which have padding."""
     for number in range(12):
         (folder := root / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
-        units = head(number, padding if number < padded else None)
+        units = head(seed + number, padding if number < padded else None)
         (folder / f"{number}.dcm").write_bytes(scan(units, Modality="CT", **fields))
     return root
 
@@ -59,8 +59,10 @@ def test_undeclared_padding_is_refused_with_the_way_out(tmp_path, work, padded):
 
 
 def test_undeclared_padding_is_no_obstacle_to_a_model_that_has_its_scaling(tmp_path):
-    with opened(slices(tmp_path, 12)) as (_, extractor, dataset, _):
-        assert len(readable_images(extractor, dataset.with_scaling((-1000, 100)))[0]) == 12
+    recipe = "descriptor=glcm", "classifier=naive_bayes"
+    morphotex.train(slices(tmp_path / "ct", 0), *recipe, workspace=tmp_path)
+    run = morphotex.evaluate("ct/1", slices(tmp_path / "new", 12, seed=50), workspace=tmp_path)
+    assert len(run.outcomes) == 12
 
 
 @pytest.mark.parametrize(

@@ -119,13 +119,15 @@ class RunData:
         dataset = dataset.with_samples(
             replace(s, other_masks=(), mask_digest=s.mask_digest.partition(" ")[0]) for s in dataset.samples
         )
-        dataset = audited(extractor, replace(dataset, options=record.data_options), settings.recipe)[1]
-        if dataset.table and record.kind in ("train", "tune"):
-            # Today's audit may take a column for an identifier that the run's model learned from.
-            columns = load_bundle(self.run.file(BUNDLE), self.workspace.catalog).columns
-            if list(columns) != list(dataset.table.columns):
-                return with_columns(dataset, columns)
-        return dataset
+        dataset = replace(dataset, options=record.data_options)
+        if record.kind not in ("train", "tune"):
+            return audited(extractor, dataset, settings.recipe)[1]
+        # Today's audit may refuse padding, or take a column for an identifier, that the model learned from.
+        model = load_bundle(self.run.file(BUNDLE), self.workspace.catalog)
+        dataset = audited(extractor, dataset.with_scaling(model.decoding.scaling), settings.recipe)[1]
+        if dataset.table and list(model.columns) != list(dataset.table.columns):
+            return with_columns(dataset, model.columns)
+        return dataset.with_scaling(model.decoding.scaling)
 
     def _options_at(self, path: Path) -> dict[str, Any]:
         """Point the options at ``path``. A relative table is sought in the data, then in the workspace."""

@@ -78,6 +78,7 @@ def held_out_data(
     if bool(dataset.table) != bool(model.columns):
         wanted = "a table" if model.columns else "a folder of images"
         raise InputError(f"The model was trained on {wanted}, and '{dataset.root}' is not one.")
+    dataset = dataset.with_scaling(model.decoding.scaling)
     return _with_columns_of(model, audited(extractor, dataset, model.recipe, model)[1])
 
 
