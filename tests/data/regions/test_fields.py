@@ -35,6 +35,7 @@ SAME = {
     "names in a file": {"labels/a.txt": YOLO, "d.yaml": "names: data/x.txt", "data/x.txt": "cell\ndust"},
     "numbered names": {"labels/a.txt": YOLO, "labels/labels.txt": "1: dust\n0: cell"},
     "a table called labels.txt": {"labels/a.txt": YOLO, "labels/labels.txt": "a.png x\nb.png y", **NAMES},
+    "double spaced names": {"labels/a.txt": YOLO, "classes.txt": "cell\n\ndust\n\n"},
     "numpy": {"labels/a.txt": YOLO.replace("0 0.4", "0.0e+00 4.0e-01"), **NAMES},
     "pose": {"labels/a.txt": yolo_ending("0.4 0.3 2 0 0 0", "0.9 0.9 1 0.8 0.6 1"), **NAMES},
     "pose with no flags": {"labels/a.txt": yolo_ending("0.3 0.3 0.5 0.2", "0.8 0.6 0 0"), **NAMES},
@@ -81,6 +82,9 @@ def test_each_tool_s_variant_gives_the_same_boxes(read, form):
         (SAME["tracks"], "If it is an angle"),
         (SAME["pose"], "not used: keypoints"),
         (SAME["pose with no flags"], "read as a box and its keypoints"),
+        (SAME["labelme in pieces"], "one label and group_id are one object"),
+        ({"c.json": coco().replace("dust", "cell")}, "share a name are one class: 'cell'"),
+        ({"x/a.xml": with_tags("<name>blast</name>")}, "not used: second name"),
         (SAME["parts"], "not used: part"),
         ({"labels/a.txt": "0 .2 .2 .3 .2 .3 .3"}, "were read as polygons"),
         (
@@ -136,6 +140,9 @@ def test_an_ordinary_export_raises_no_doubt(read, files):
         ({"c.json": coco(category_id=0)}, "category 0, but the ids are 1, 5"),
         ({"c.json": coco().replace('"id": 5', '"id": 1')}, "both have the category id 1"),
         ({"c.json": coco(bbox=[70, 40, 20, 20, 0.5])}, "give a turned box its corners"),
+        ({"c.json": coco(rotation=0.5)}, "the rotation 0.5"),
+        ({"x/a.xml": voc(CELL).replace("</bndbox>", "<angle>30</angle></bndbox>")}, "the angle 30"),
+        ({"x/a.xml": voc(CELL).replace("<bndbox>", '<bndbox rotation="30">')}, "the rotation 30"),
         ({"c.json": coco(angle=0.5)}, "the angle 0.5, but nothing says in which unit"),
         ({"x/a.xml": voc(*[("cell", (40, 40, 9, 9))] * 3)}, "not the width and the height"),
         ({"x/a.xml": voc(CELL, width=80).replace("80</h", "100</h")}, "EXIF orientation"),
@@ -192,7 +199,9 @@ def test_an_orientation_that_no_size_settles_is_reported(read):
     assert "data.regions_orientation=stored" in said(dataset)
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("红细胞", "gbk"), ("эритроцит", "cp1251")])
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("红细胞", "gbk"), ("эритроцит", "cp1251"), ("año", "ISO-8859-1")]
+)
 def test_the_encoding_of_annotations_can_be_declared_or_stated(read, name, encoding):
     text = voc((name, CELL[1]))
     declared = f'<?xml version="1.0" encoding="{encoding}"?>{text}'
@@ -214,3 +223,10 @@ def test_a_crowd_is_neither_an_object_nor_background(read, files):
     dataset = as_detection_samples(read(files), None)
     assert (dataset.samples[0].boxes, dataset.samples[0].ignored) == ((CELL,), (DUST[1],))
     assert findings(dataset)["annotation"] == (A,)
+
+
+def test_yolo_s_class_names_stay_text(read):
+    assert boxes(read({"x/a.txt": YOLO, "data.yaml": "names: [yes, 010]"}))[A] == (
+        ("yes", CELL[1]),
+        ("010", DUST[1]),
+    )

@@ -1,6 +1,7 @@
 """COCO's instances, keypoints and panoptic files, with what CVAT, Detectron2 and LVIS add to them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ _IMAGE_KEYS = frozenset(
 _OBJECT_KEYS = frozenset({"id", "image_id", "category_id", "bbox", "bbox_mode", "segmentation", "area"})
 #: Detectron2's numbers for the ways of writing a box. The last is followed by an angle in degrees.
 _BOX_MODES = {"0": between, "1": cornered, "4": centred}
+_ANGLES = ("angle", "rotation")
 _CONTENT = (
     "It needs 'images' with 'id' and 'file_name', and 'annotations' with 'image_id', 'category_id' and "
     "'bbox'."
@@ -54,6 +56,13 @@ def _add(annotations: Annotations, document: dict, file: Path) -> None:
     names = _by_id(
         ((each["id"], each.get("file_name") or each["coco_url"]) for each in document["images"]), "image"
     )
+
+    used = {as_text(each.get("category_id")) for each in document["annotations"]}
+    counts = Counter(name for key, name in categories.items() if key in used)
+    if shared := [f"'{name}'" for name, number in counts.items() if number > 1]:
+        annotations.notes.append(
+            f"In '{file.name}', categories that share a name are one class: {abridge(shared)}."
+        )
 
     def class_of(category: Any) -> str:
         key = as_text(category)
@@ -87,13 +96,13 @@ def _shape(name: str, record: dict, entry: Entry) -> Shape:
     fields = other_fields(record, _OBJECT_KEYS)
     numbers = list(map(float, record.get("bbox") or ()))
     mode, outline = as_text(record.get("bbox_mode", 1)), record.get("segmentation")
-    # CVAT writes the box as it was before it was turned, and the degrees.
-    degrees = float(fields.pop("rotation", 0) or 0)
+    # CVAT writes the box as it was before it was turned, and the degrees as an attribute.
+    degrees = 0 if "rotation" in record else float(fields.pop("rotation", 0) or 0)
     if mode == "4" and len(numbers) == 5:
         degrees = numbers.pop()
-    is_upright = len(numbers) == 4 and any(numbers) and not (degrees or fields.get("angle"))
+    is_upright = len(numbers) == 4 and any(numbers) and not (degrees or any(map(fields.get, _ANGLES)))
     if outline and not is_upright and (box := _outline_box(outline)):
-        return Shape(name, box, {key: value for key, value in fields.items() if key != "angle"})
+        return Shape(name, box, {key: value for key, value in fields.items() if key not in _ANGLES})
     if not any(numbers):
         return Shape(name, None, fields)
     if len(numbers) != 4 or mode not in _BOX_MODES:

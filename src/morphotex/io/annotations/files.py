@@ -1,5 +1,6 @@
 """The text of annotation files."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,8 @@ from morphotex.errors import InputError
 from morphotex.io.text import decode_text, guess_note
 
 MAX_BYTES = 1_000_000_000
+#: Tools declare UTF-8 whatever they write, so only another name is a statement.
+_XML_DECLARATION = re.compile(rb"""<\?xml[^>]{,100}encoding=["']((?!utf)[\w.-]+)""", re.IGNORECASE)
 
 
 @dataclass
@@ -21,9 +24,13 @@ class TextFiles:
         try:
             if file.stat().st_size > MAX_BYTES:
                 raise InputError(f"'{file}' is over the limit of {MAX_BYTES / 1e9:.0f} GB. Split it.")
-            text, guess = decode_text(file.read_bytes(), str(file), self.encoding)
+            data = file.read_bytes()
         except OSError as error:
             raise InputError(f"The regions file '{file}' cannot be opened: {error.strerror}.") from None
+        declared = _XML_DECLARATION.match(data)
+        text, guess = decode_text(
+            data, str(file), self.encoding or (declared[1].decode() if declared else None)
+        )
         if guess:
             self.guesses[file] = guess
         return text

@@ -16,12 +16,13 @@ from morphotex.pixels import Box
 _IMAGE_KEYS = frozenset(
     {"version", "shapes", "imagePath", "imageData", "imageHeight", "imageWidth", "lineColor", "fillColor"}
 )
-_SHAPE_KEYS = frozenset(
-    {"label", "points", "shape_type", "group_id", "mask", "direction", "line_color", "fill_color"}
-)
+_SHAPE_KEYS = frozenset({"label", "points", "shape_type", "group_id", "mask", "line_color", "fill_color"})
+#: The corners of a turned box are where the turning has put them.
+_OUTLINE_KEYS = _SHAPE_KEYS | {"direction"}
 _OUTLINES = ("polygon", "rectangle", "oriented_rectangle", "rotation", "quadrilateral", "cuboid")
 #: LabelMe's own exports draw a line this many pixels wide.
 _LINE_WIDTH = 10
+_GROUPED = "Shapes of one label and group_id are one object, and their points its keypoints, in {}."
 
 
 def add_labelme(annotations: Annotations, document: dict, file: Path) -> None:
@@ -34,16 +35,22 @@ def add_labelme(annotations: Annotations, document: dict, file: Path) -> None:
     for number, record in enumerate(document["shapes"], start=1):
         try:
             name, group = str(as_text(record["label"])) or UNNAMED, as_text(record.get("group_id"))
-            shape = Shape(name, _box(record), other_fields(record, _SHAPE_KEYS))
+            shape = Shape(
+                name,
+                _box(record),
+                other_fields(record, _SHAPE_KEYS if len(record["points"]) < 4 else _OUTLINE_KEYS),
+            )
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-            cause = f"It lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-            raise InputError(f"Shape {number} of '{file}' cannot be read. {cause}. Draw it again.") from None
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise InputError(f"Shape {number} of '{file}' cannot be read: {cause}. Draw it again.") from None
         if name == "__ignore__":
             entry.shapes.append(shape._replace(name=UNNAMED, counts=False))
         elif name != "_background_":
             groups.setdefault(group or f"shape {number}", []).append(shape)
     for shapes in groups.values():
-        entry.shapes += _objects(shapes)
+        entry.shapes += (objects := _objects(shapes))
+        if len(objects) < len(shapes):
+            entry.doubts.add(_GROUPED)
 
 
 def _objects(group: list[Shape]) -> list[Shape]:
@@ -79,4 +86,4 @@ def _box(record: dict) -> Box | None:
         if not len(rows):
             return None
         return top + rows.min(), left + columns.min(), top + rows.max() + 1, left + columns.max() + 1
-    raise ValueError(f"A '{kind}' of {len(coordinates) // 2} points is no shape of LabelMe")
+    raise ValueError(f"a '{kind}' of {len(coordinates) // 2} points is no shape of LabelMe")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
@@ -62,7 +63,7 @@ def check_corners(annotations: Annotations, root: Path) -> None:
         )
 
 
-def _fields(element: Element, known: set[str]) -> dict[str, str]:
+def _fields(element: Element, known: Collection[str]) -> dict[str, str]:
     fields = {}
     for child in element:
         if child.tag == "attributes" and len(child):
@@ -79,15 +80,19 @@ def _text(element: Element) -> str:
 
 def _shapes(element: Element) -> list[Shape]:
     name, fields = element.findtext("name", "").strip() or UNNAMED, _fields(element, _OBJECT_TAGS)
+    if len(names := element.findall("name")) > 1:
+        fields["second name"] = _text(names[1])
     if fields.get("type") in ("bndbox", "robndbox", "bounding_box"):
         del fields["type"]
     turned, upright = element.find("robndbox"), element.findall("bndbox")
     if turned is not None and turned.find("cx") is not None:
-        *box, radians = _numbers(turned, "cx", "cy", "w", "h", "angle")
-        return [Shape(name, centred(*box), fields, radians)]
+        *place, radians = _numbers(turned, "cx", "cy", "w", "h", "angle")
+        return [Shape(name, centred(*place), fields, radians)]
     if upright and turned is None:
-        # CVAT writes the box as it was before it was turned, and the degrees.
-        degrees = float(fields.pop("rotation", "") or 0)
+        # CVAT writes the box as it was before it was turned, and the degrees as an attribute.
+        degrees = float(fields.pop("rotation", "") or 0) if element.find("rotation") is None else 0
+        for box in upright:
+            fields |= box.attrib | _fields(box, _CORNERS)
         return [
             Shape(name, _pixel_box(*_numbers(box, *_CORNERS)), fields, math.radians(degrees))
             for box in upright

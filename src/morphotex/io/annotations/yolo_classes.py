@@ -93,10 +93,11 @@ def _lists_in(folder: Path, reader: TextFiles) -> list[ClassList]:
 
 
 def _plain_names(text: str) -> dict[int, str]:
-    """A blank line takes a number, as it does in Darknet and labelImg."""
+    """A blank line takes a number, as it does in Darknet and labelImg, unless every second line is blank."""
     if _FILE_NAME.search(text):
         return {}
     lines = list(map(tidy, re.split(r"\r*\n|\r", text.strip())))
+    lines = lines if any(lines[1::2]) else lines[::2]
     numbered = {int(match[1]): match[2] for match in map(_NUMBERED.fullmatch, lines) if match}
     if sorted(numbered) == list(range(len(lines))):
         return numbered
