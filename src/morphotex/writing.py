@@ -34,6 +34,11 @@ def disk_advice(error: BaseException) -> str | None:
     return _ADVICE.get(_error_number(error)) if isinstance(error, OSError) else None
 
 
+def disk_cause(error: OSError) -> str:
+    """Return the system's words for a failure, without the names of temporary files."""
+    return os.strerror(code) if (code := _error_number(error)) else str(error)
+
+
 def _error_number(error: OSError) -> int:
     # `shutil.copytree` keeps only the text of each failure.
     in_text = re.search(r"\[Errno (\d+)\]", str(error))
@@ -58,8 +63,8 @@ def writing_to(place: Path) -> Iterator[None]:
 
 
 def _cannot_write(place: Path, error: OSError) -> WorkspaceError:
-    cause = os.strerror(code) if (code := _error_number(error)) else error
-    return WorkspaceError(f"Cannot write '{place}': {cause}. {disk_advice(error) or 'Choose another place.'}")
+    advice = disk_advice(error) or "Choose another place."
+    return WorkspaceError(f"Cannot write '{place}': {disk_cause(error)}. {advice}")
 
 
 @contextmanager

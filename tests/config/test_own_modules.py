@@ -3,15 +3,23 @@ import sys
 
 import pytest
 
+import morphotex
 from morphotex.config.catalog import Catalog
 from morphotex.errors import ConfigError
 from morphotex.hashing import own_code_hash
+from tests.studies import texture_folder
 from tests.test_hashing import write
 
 CONF = {"conf/descriptor/mine.yaml": "mine:\n  _target_: mine.Mine"}
 MINE = """
 import at_top
-class Mine:
+from morphotex.columns import block
+from morphotex.descriptors import Descriptor
+class Mine(Descriptor):
+    def describe(self, image, mask=None):
+        return self.values()
+    def columns(self):
+        return block("mine", "numeric", ["own", "at_top", "deep"])
     def values(self):
         from lab import deep
         return {value}, at_top.VALUE, deep.VALUE
@@ -56,3 +64,10 @@ def test_a_workspace_without_the_module_does_not_get_another_s(folders):
     (folders[1] / "mine.py").unlink()
     with pytest.raises(ConfigError, match="cannot be imported"):
         mine(folders[1])
+
+
+def test_each_workspace_describes_images_with_its_own_class(folders, tmp_path):
+    photos = texture_folder(tmp_path / "photos", count=2)
+    for folder in (*folders, folders[0]):
+        table = morphotex.features(photos, "descriptor=mine", workspace=folder).frame
+        assert set(table.drop(columns="sample").to_numpy().flat) == {int(folder.name)}

@@ -84,6 +84,11 @@ def test_a_limit_on_file_size_gives_one_message_and_loses_nothing(served, cli, c
     assert [record for record in caplog.records if record.exc_info] == []
     assert cli(*TRAIN, "--json")["model"]["version"] == 4
 
+    cli("init")
+    Path("../large.csv").write_text("x\n" * 100_000)
+    assert "limit on the size of files" in limited(cli, 100_000, "data", "add", "../large.csv")
+    assert cli("data", "list", "--json") == list(Path("data").iterdir()) == []
+
     monkeypatch.chdir(
         fresh := Path(shutil.copytree(served, tmp_path / "new", ignore=lambda *_: ["mlflow.db"]))
     )

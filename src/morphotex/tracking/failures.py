@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from morphotex.errors import MorphotexError, WorkspaceError, without_secrets
-from morphotex.writing import NO_RIGHTS, NO_ROOM, disk_advice
+from morphotex.writing import NO_RIGHTS, NO_ROOM, disk_advice, disk_cause
 
 _ABSENT = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
 _DAMAGED = (
@@ -61,8 +61,10 @@ def _explained(uri: str, error: BaseException) -> WorkspaceError:
     cause: BaseException | None = error
     while cause:
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-        if advice := _SQLITE_ADVICE.get(code) or disk_advice(cause):
+        if advice := _SQLITE_ADVICE.get(code):
             return _failure(uri, _brief(cause), advice)
+        if isinstance(cause, OSError) and (advice := disk_advice(cause)):
+            return _failure(uri, _brief(cause) if advice == NO_RIGHTS else disk_cause(cause), advice)
         cause = cause.__cause__
     advice = "Check the server or the disk, then run the same command again; finished work is kept."
     return _failure(uri, _brief(error), advice)

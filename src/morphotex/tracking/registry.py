@@ -155,8 +155,7 @@ class Registry:
         model = self.entry(name)
         if model and LEDGER_TAG in model.tags:
             return model
-        was_used = not self.tracker.is_empty and self.tracker.client.get_experiment_by_name(name)
-        if was_used and registered_runs(self.tracker, name):
+        if registered_runs(self.tracker, name):
             raise InputError(
                 f"The model '{name}' was deleted or changed in MLflow, but its runs remain. "
                 f"Bring it back with `{restore_command(name)}`."

@@ -108,14 +108,14 @@ class Tracker:
         with reaching(self.uri):
             if self.database:
                 self._prepare(self.database)
-            elif scheme in _DATABASE_SERVERS:
-                require_known_schema(self.uri)
-            elif scheme not in ("http", "https"):
+            elif scheme not in ("http", "https", *_DATABASE_SERVERS):
                 raise WorkspaceError(
                     f"MLFLOW_TRACKING_URI cannot be '{without_secrets(self.uri)}'. Give a server's address "
                     "or a database's, such as sqlite:///mlflow.db, or unset it."
                 )
-            with self.lock():
+            with self.lock():  # The first client makes an empty database's tables, one by one.
+                if scheme in _DATABASE_SERVERS:
+                    require_known_schema(self.uri)
                 return _Client(self.uri)
 
     def _prepare(self, file: Path) -> None:

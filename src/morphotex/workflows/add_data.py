@@ -12,6 +12,7 @@ from morphotex.errors import InputError, WorkspaceError, abridge
 from morphotex.io.folders import resolved, walk
 from morphotex.scratch import scratch_folder
 from morphotex.workflows.workspace import Location, Workspace
+from morphotex.writing import disk_advice
 
 _PORTABLE_NAME = re.compile(r'[^\x00-\x1f/\\:*?"<>|.][^\x00-\x1f/\\:*?"<>|]{0,99}(?<![. ])(?<!\.dvc)')
 
@@ -47,9 +48,8 @@ def add_data(
             else:
                 _bring_in(origin, target, project, replace)
     except OSError as error:
-        raise WorkspaceError(
-            f"'{origin}' was not added: {error}. Check the rights and the free space."
-        ) from error
+        advice = disk_advice(error) or "Check the rights and the free space."
+        raise WorkspaceError(f"'{origin}' was not added: {error}. {advice}") from error
     return dvc.tracked(project, target)[0]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from morphotex.data.versions.project import create_project
 from morphotex.errors import InputError, WorkspaceError
 from morphotex.workflows.workspace import Location
+from morphotex.writing import disk_advice
 
 _IGNORED = {
     ".gitignore": ("/mlflow.db", "/mlruns/", "/.morphotex/", "__pycache__/"),
@@ -37,7 +38,8 @@ def init_workspace(folder: Location = ".") -> list[str]:
             if made.is_file():
                 made.unlink()
             shutil.rmtree(made, ignore_errors=True)
-        raise WorkspaceError(f"'{folder}' could not be made a workspace: {error}") from error
+        cause = f"{error}. {advice}" if (advice := disk_advice(error)) else error
+        raise WorkspaceError(f"'{folder}' could not be made a workspace: {cause}") from error
     return sorted(path.name for path in set(root.iterdir()) - (before or set()))
 
 
