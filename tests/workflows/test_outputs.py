@@ -79,11 +79,12 @@ def test_another_workspace_s_files_and_a_device_are_safe_too(served, cli, tmp_pa
     ],
 )
 def test_an_empty_file_and_an_earlier_output_are_replaced(served, photos, cli, arguments):
-    (file := Path(arguments[-1])).touch()
+    (file := Path(arguments[-1])).touch(0o600)
     cli(*arguments)
     first = file.stat().st_ino
     cli(*arguments)
     assert (file.stat().st_ino != first, file.stat().st_size > 0) == (True, True)
+    assert file.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_link_to_an_earlier_output_is_written_through(served, cli):
@@ -147,6 +148,8 @@ def test_outputs_in_the_data_folder_are_no_part_of_it(workspace, cli):
     cli("compare", "--plot", "coarse/scores.png")
     cli("report", "m/1", "--out", "reports/first.html")
     cli("export", "m/1", "shared")
+    cli("compare", "--plot", "sweeps/m-0/noise.svg")
+    Path("sweeps/m-0/noise.csv").write_text("descriptor,snr,accuracy\n")
     Path("explanations/image000_explained.png").rename("explanations/renamed.png")
     with atomic_write(Path("fine/answers.csv")) as draft:  # As a kill would leave it.
         draft.write_text("half")

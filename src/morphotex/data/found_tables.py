@@ -15,6 +15,8 @@ from morphotex.io.tables.formats import TABLE_SUFFIXES
 from morphotex.io.tables.sheet import Sheet, read_sheet
 
 _MOST_TABLES = 10
+#: The columns of a model's answers, which say nothing of where the images come from.
+_ANSWERS = {"sample", "predicted"}
 
 
 def tables_in(dataset: Dataset) -> list[str]:
@@ -29,6 +31,8 @@ def use_found_tables(dataset: Dataset, options: DataOptions) -> Dataset:
     for name in tables_in(dataset)[:_MOST_TABLES]:
         try:
             sheet = read_sheet(dataset.root / name, options.encoding)
+            if sheet.cells.keys() >= _ANSWERS:
+                continue
             key, rows = join_rows(dataset, sheet, options)
         except InputError:
             continue

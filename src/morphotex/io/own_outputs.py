@@ -24,6 +24,7 @@ _HEADERS = re.compile(
     r"sample,(predicted,(p_.*,)?)?status,message(,|$)|sample,object,kind,row,column,on_border,", re.DOTALL
 )
 _FEATURE_VALUE = re.compile(r"(-?\d+\.\d+|-?[\d.]+e[-+]\d+|-?inf)?")
+_SWEEP_PLOT = re.compile(r"(^|/)sweeps/[^/]+/[^/]+\.svg$")
 _EXPORT = ("model.json", "origin.json")
 
 
@@ -60,12 +61,15 @@ def own_outputs(root: Path, names: Collection[str]) -> set[str]:
     """Return those of the files under ``root`` that are our outputs, or belong to an exported model."""
     folders = (name.removesuffix(_EXPORT[0]) for name in names if name.endswith(f"/{_EXPORT[0]}"))
     exports = {folder for folder in folders if folder + _EXPORT[1] in names}
-    return {
+    found = {
         name
         for name in names
         if is_own_output(f"{root}/{name}")
         or (name[: name.rfind("/") + 1] in exports and name.endswith((".json", ".npz")))
     }
+    # A sweep's table has no fixed columns, but lies beside its plot.
+    tables = {name.removesuffix(".svg") + ".csv" for name in found if _SWEEP_PLOT.search(name)}
+    return found | {name for name in tables if name in names}
 
 
 def _is_own_table(header: list[str], first_row: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -70,8 +71,10 @@ class Outputs:
     def _draft(self, file: Path) -> Iterator[Path]:
         with atomic_write(real := self._destination(file)) as draft:
             yield draft
-            if real.exists() and not filecmp.cmp(draft, real, shallow=False):
-                self._require_unread(file, real)
+            if real.exists():
+                if not filecmp.cmp(draft, real, shallow=False):
+                    self._require_unread(file, real)
+                shutil.copymode(real, draft)  # A private file stays private.
 
     def _destination(self, file: Path) -> Path:
         real = self.check_place(file)
