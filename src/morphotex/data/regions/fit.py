@@ -36,10 +36,11 @@ class Frame(NamedTuple):
     @classmethod
     def of(cls, sample: Sample) -> "Frame | None":
         try:
-            rows, columns, _, orientation = read_header(read_file(Path(sample.path or "")))
+            header = read_header(read_file(Path(sample.path or "")))
         except ImageError:  # It is reported, and left out, with the other unreadable files.
             return None
-        return cls((columns, rows) if orientation in TRANSPOSED else (rows, columns), orientation)
+        size = header.rows, header.columns
+        return cls(size[::-1] if header.orientation in TRANSPOSED else size, header.orientation)
 
     @property
     def stored_size(self) -> tuple[int, int]:
