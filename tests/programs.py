@@ -36,9 +36,21 @@ def wait_until(condition, seconds=180):
         time.sleep(0.05)
 
 
-def answers(port):
+def answers(port, host="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
+
+
+@contextmanager
+def stalled_uploads(port, count, size):
+    """Give connections to the service that have each sent ``size`` bytes of a body, and no more."""
+    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % (size + 1)
+    with ExitStack() as stack:
+        connections = []
+        for _ in range(count):
+            connections.append(stack.enter_context(socket.create_connection(("127.0.0.1", port), 60)))
+            connections[-1].sendall(head + bytes(size))
+        yield connections
 
 
 def kill(process):

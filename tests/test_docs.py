@@ -6,20 +6,15 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from morphotex.config.catalog import Catalog
+from tests.manual import ROOT, blocks
 from tests.studies import texture_folder
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
 
 
 def commands(page):
