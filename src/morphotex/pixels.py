@@ -130,7 +130,10 @@ def to_rgb(image: np.ndarray) -> np.ndarray:
 
 def to_bytes(image: np.ndarray) -> np.ndarray:
     """Round to ``uint8``, for routines that take nothing else."""
-    return image if image.dtype == np.uint8 else np.clip(np.rint(image), 0, 255).astype(np.uint8)
+    if image.dtype == np.uint8:
+        return image
+    rounded = np.rint(image)
+    return np.clip(rounded, 0, 255, out=rounded).astype(np.uint8)
 
 
 def require_size(image: np.ndarray, side: int, needed_by: str) -> None:

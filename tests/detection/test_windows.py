@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from morphotex.detection import WindowDetector
+from morphotex.detection import WindowDetector, pyramid
 from morphotex.detection.boxes import overlaps, sides
 from morphotex.detection.scoring import Tally, hits
 from morphotex.errors import ConfigError, ImageError, InputError
@@ -40,6 +40,15 @@ def test_every_object_of_a_larger_image_is_found_once_and_nothing_else(detector)
     assert overlaps(boxes, truth).max(axis=1).mean() > 0.8
     assert (np.diff(scores) <= 0).all()
     assert len(detector.detect(speckled(rng, [], [])[0])[0]) == 0
+
+
+def test_a_scan_in_bands_finds_what_a_whole_scan_does(detector, monkeypatch):
+    centres = [(row, 40) for row in range(14, 600, 45)]
+    image = speckled(np.random.default_rng(2), centres, [(11, 11)] * len(centres), shape=(610, 80))[0]
+    whole = detector.candidates(image)
+    monkeypatch.setattr(pyramid, "_BAND_CELLS", 1)
+    for banded, expected in zip(detector.candidates(image), whole, strict=True):
+        np.testing.assert_allclose(banded, expected, atol=1e-3)
 
 
 def test_windows_take_the_shape_of_the_training_boxes():

@@ -1,6 +1,6 @@
 """The scan: which window shapes to try, and the image resampled so that each shape is 8 x 8 cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +15,8 @@ _ASPECT_STEP = 1.4
 LEAST_SIDE = 8
 #: The most windows of one shape in one image; their features take up to a gigabyte.
 _MOST_WINDOWS = 3_000_000
+#: The cells of one band of a large level, and the rows of cells from which a channel draws on either side.
+_BAND_CELLS, _REACH = 2**16, 6
 
 
 def window_shapes(boxes: np.ndarray, step: float) -> np.ndarray:
@@ -107,12 +109,28 @@ class Pyramid:
 
     def level(self, lattice: Lattice) -> Level:
         """Compute the features of all the windows of ``lattice`` at once."""
+        return self._band(self._resampled(lattice), 0, lattice.counts[0])
+
+    def bands(self, lattice: Lattice) -> Iterator[tuple[int, Level]]:
+        """Yield a level in bands of whole rows of windows, each with the number of its first window."""
+        resampled, (rows, columns) = self._resampled(lattice), lattice.counts
+        step = max(_BAND_CELLS // columns, 4 * CORE)
+        for top in range(0, rows, step):
+            yield top * columns, self._band(resampled, top, min(top + step, rows))
+
+    def _resampled(self, lattice: Lattice) -> np.ndarray:
         octave = self._octave(*np.log2(np.maximum(lattice.cell / CELL, 1)).astype(int))
-        resampled = cv2.resize(octave, lattice.cells[::-1] * CELL)
-        padded = cv2.copyMakeBorder(resampled, *[CONTEXT * CELL] * 4, cv2.BORDER_REPLICATE)
+        return cv2.resize(octave, lattice.cells[::-1] * CELL)
+
+    def _band(self, resampled: np.ndarray, top: int, bottom: int) -> Level:
+        """Compute the features of the windows in rows ``top`` to ``bottom``."""
+        first = max(top - CONTEXT - _REACH, 0)
+        band = resampled[first * CELL : (bottom + CORE + CONTEXT + _REACH) * CELL]
+        padded = cv2.copyMakeBorder(band, *[CONTEXT * CELL] * 4, cv2.BORDER_REPLICATE)
         grid = channel_grid(padded, self._families)
         _, width, depth = grid.shape
-        corners = np.add.outer(np.arange(lattice.counts[0]) * width, np.arange(lattice.counts[1]))
+        columns = np.arange(resampled.shape[1] // CELL - CORE + 1)
+        corners = np.add.outer(np.arange(top - first, bottom - first) * width, columns)
         down, across, channel = feature_places(self._families)
         return Level(grid.ravel(), corners.ravel() * depth, (down * width + across) * depth + channel)
 

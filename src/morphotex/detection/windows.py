@@ -36,6 +36,8 @@ _TREE_FEATURES, _EDGE_FEATURES = 256, 1024
 _CANDIDATE, _HARD = 0.4, 0.45
 #: The most windows of one scale that go on to suppression, and the most boxes of one image.
 _MOST_CANDIDATES, _MOST_BOXES = 10_000, 2000
+#: The windows whose features are gathered together.
+_AT_ONCE = 500
 
 
 @dataclass(eq=False, repr=False)
@@ -104,23 +106,33 @@ class WindowDetector(Detector):
     def candidates(self, image: ArrayLike) -> Detections:
         check_is_fitted(self)
         pixels = as_image(image)
-        boxes, scores = [], []
-        for lattice, level in self._scan(pixels):
-            shares = self._shares(level)
-            windows = _best(shares, _CANDIDATE, _MOST_CANDIDATES)
-            shifts = level.features(windows, self.edge_features_) @ self.edge_weights_ + self.edge_offsets_
-            boxes.append(clipped(corrected(lattice.boxes(windows), shifts), pixels.shape))
-            scores.append(shares[windows])
-        if not boxes:
+        pyramid = Pyramid(pixels, self.features)
+        found = [self._of_scale(pyramid, lattice) for lattice in lattices(pixels.shape, self.shapes_)]
+        if not found:
             height, width = self.shapes_[self.shapes_.prod(axis=1).argmin()]
             raise ImageError(
                 f"The image is {pixels.shape[1]} x {pixels.shape[0]} pixels, but the smallest objects that "
                 f"this detector finds are {width:.0f} x {height:.0f}. Give images at the scale of training."
             )
-        return suppress(np.vstack(boxes), np.concatenate(scores), self.overlap, _MOST_BOXES)
+        boxes, scores = map(np.concatenate, zip(*found, strict=True))
+        return suppress(clipped(boxes, pixels.shape), scores, self.overlap, _MOST_BOXES)
 
     def summary(self) -> dict[str, float]:
         return {"trees": len(self.votes_), "window_shapes": len(self.shapes_)}
+
+    def _of_scale(self, pyramid: Pyramid, lattice: Lattice) -> Detections:
+        found = []
+        for first, band in pyramid.bands(lattice):
+            shares = self._shares(band)
+            windows = _best(shares, _CANDIDATE, _MOST_CANDIDATES)
+            shifts = [
+                band.features(some, self.edge_features_) @ self.edge_weights_ + self.edge_offsets_
+                for some in np.split(windows, range(_AT_ONCE, len(windows), _AT_ONCE))
+            ]
+            found.append((corrected(lattice.boxes(first + windows), np.vstack(shifts)), shares[windows]))
+        boxes, scores = map(np.concatenate, zip(*found, strict=True))
+        best = _best(scores, _CANDIDATE, _MOST_CANDIDATES)
+        return boxes[best], scores[best]
 
     def _scan(self, image: np.ndarray) -> Iterator[tuple[Lattice, Level]]:
         pyramid = Pyramid(image, self.features)

@@ -36,7 +36,7 @@ def keep_objects(binary: np.ndarray, keep: Keep = "all", min_area: float = 0) ->
             areas if keep == "largest" else np.bincount(numbers.ravel(), centrality(binary.shape).ravel())[1:]
         )
         kept = np.arange(len(areas)) == np.where(kept, merit, -1).argmax()
-    return np.r_[False, kept].take(numbers)
+    return np.r_[False, kept][numbers]
 
 
 def centrality(shape: tuple[int, ...]) -> np.ndarray:

@@ -73,7 +73,7 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
             rows = (features[:, start : start + _CHUNK].T - self.mean_) / self.scale_
             scores[start : start + _CHUNK] = sum(_scores(network, rows) for network in self.networks_)
         smooth = cv2.GaussianBlur(scores.reshape(*draft.shape, -1), (0, 0), 0.8)
-        mask = self.regions_[np.atleast_3d(cv2.resize(smooth, image.shape[1::-1])).argmax(axis=2)]
+        mask = _likeliest(self.regions_, smooth, image.shape[:2])
         return _without_specks(mask, _SPECK_PIXELS * mask.size / draft.size)
 
     def _fit(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
@@ -86,6 +86,18 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
         seen = cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
         draft = resized_mask(self.regions(self.layers(image)), *seen.shape[:2])
         return pixel_features(seen, draft, zoom), draft
+
+
+def _likeliest(regions: np.ndarray, scores: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the best region of each pixel. The scores are enlarged one at a time, to hold less."""
+    planes = cv2.split(scores)
+    best, mask = cv2.resize(planes[0], shape[::-1]), np.full(shape, regions[0])
+    for region, plane in zip(regions[1:], planes[1:], strict=True):
+        enlarged = cv2.resize(plane, shape[::-1])
+        mask[enlarged > best] = region
+        np.maximum(best, enlarged, out=best)
+        del enlarged
+    return mask
 
 
 def _without_specks(mask: np.ndarray, most_area: float) -> np.ndarray:
