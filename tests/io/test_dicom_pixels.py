@@ -1,3 +1,4 @@
+import struct
 from io import BytesIO
 
 import imagecodecs
@@ -331,3 +332,12 @@ def test_a_deflated_file_is_inflated_no_further_than_its_header_warrants():
     swollen.add_new(0x60003000, "OW", bytes(2**24 + 2**16))
     with pytest.raises(ImageError, match="damaged"):
         decode_pixels(written(swollen, uid.DeflatedExplicitVRLittleEndian))
+
+
+def test_a_file_of_very_many_fields_is_refused_before_they_are_all_parsed():
+    data = scan(PIXELS)
+    private = b"".join(struct.pack("<HH2sH", 0x7001, number, b"LO", 0) for number in range(2**16))
+    start = data.index(b"\xe0\x7f\x10\x00")
+    assert read_header(data[:start] + private + data[start:])[:2] == PIXELS.shape
+    with pytest.raises(ImageError, match="far more fields"):
+        read_header(data[:start] + private * 2 + data[start:])

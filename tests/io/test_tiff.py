@@ -158,7 +158,7 @@ def test_whatever_tifffile_writes_comes_back_upright(dtype, shape, layout, compr
     assert_array_equal(
         decode_pixels(data), np.rot90(pixels[:, ::-1] if mirrored else pixels, turns), strict=True
     )
-    rows, columns, nbytes, stated = read_header(data)
+    rows, columns, nbytes, stated = read_header(data)[:4]
     assert (rows, columns, stated) == (*shape, orientation)
     assert nbytes >= pixels.nbytes
 

@@ -145,3 +145,8 @@ def test_the_legends_that_released_models_hold_mean_what_they_did():
 def test_an_array_that_is_no_mask_is_refused(array):
     with pytest.raises(ImageError, match="is not a mask"):
         decode_mask(array)
+
+
+def test_a_photograph_given_as_a_mask_is_refused():
+    with pytest.raises(ImageError, match="as a photograph does"):
+        decode_mask(np.random.default_rng(0).integers(0, 256, (600, 600, 3), np.uint8))

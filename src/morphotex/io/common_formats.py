@@ -86,9 +86,10 @@ def read_header(data: bytes) -> Header:
     file = open_file(data)
     channels = 4 if file.has_transparency_data else 3 if file.mode == "P" else len(file.getbands())
     depth = 2 if (_white(file, data) or 0) > 255 else 1
-    return Header(
-        file.height, file.width, file.height * file.width * channels * depth, _orientation(file, data)
-    )
+    is_baseline = file.format == "JPEG" and file.mode != "CMYK" and not file.info.get("progressive")
+    copies = 2 if is_baseline else 5 if file.mode == "P" or depth > 1 or channels == 1 else 3
+    nbytes = file.height * file.width * channels * depth
+    return Header(file.height, file.width, nbytes, _orientation(file, data), depth, copies)
 
 
 def read(data: bytes) -> Raster:

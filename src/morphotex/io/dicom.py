@@ -22,10 +22,23 @@ PREAMBLE = 132
 _FIRST_FIELD = re.compile(rb"[\x02\x08]\0[\0-\x20]\0([A-Z]{2}|.\0\0\0)|\0\x08\0[\0-\x20][A-Z]{2}", re.DOTALL)
 #: How much a deflated file may hold beside its pixels.
 _MAX_FIELD_BYTES = 2**24
+_MAX_READS = 100_000
 _COLOUR_MODELS = (
     *("MONOCHROME1", "MONOCHROME2", "PALETTE COLOR", "RGB"),
     *("YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT"),
 )
+
+
+class _CountedReads(BytesIO):
+    """Each field takes a read or two, and a hundred times its bytes in memory."""
+
+    _reads = 0
+
+    def read(self, size: int | None = -1) -> bytes:
+        self._reads += 1
+        if self._reads > _MAX_READS:
+            raise ImageError("The DICOM file has far more fields than one image needs. Export one frame.")
+        return super().read(size)
 
 
 def is_dicom(start: bytes) -> bool:
@@ -98,7 +111,7 @@ def _deflated_fields(data: bytes) -> bytes | None:
 
 
 def _parsed(pydicom: ModuleType, data: bytes, *, with_pixels: bool) -> Any:
-    file = pydicom.dcmread(BytesIO(data), force=True, stop_before_pixels=not with_pixels)
+    file = pydicom.dcmread(_CountedReads(data), force=True, stop_before_pixels=not with_pixels)
     if not file.file_meta.get("TransferSyntaxUID"):
         is_implicit, is_little_endian = file.original_encoding
         explicit = pydicom.uid.ExplicitVRLittleEndian if is_little_endian else pydicom.uid.ExplicitVRBigEndian
@@ -112,7 +125,8 @@ def _header(file: Any) -> Header:
     # Grey is rescaled to floats, and a palette gives three channels of 16 bits.
     depth = min(-(-file.BitsAllocated // 8), 8)
     is_grey = str(file.get("PhotometricInterpretation")).startswith("MONOCHROME")
-    return Header(rows, columns, rows * columns * (max(depth, 4) if is_grey else 3 * max(depth, 2)))
+    channels, depth = (1, max(depth, 4)) if is_grey else (3, max(depth, 2))
+    return Header(rows, columns, rows * columns * channels * depth, depth=depth, copies=5)
 
 
 def pixel_spacing(path: Path) -> tuple[float, ...] | None:

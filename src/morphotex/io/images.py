@@ -59,8 +59,8 @@ def read_header(data: bytes) -> Header:
 
 def image_size(path: Path) -> tuple[int, int]:
     """Return the rows and columns of a file's upright image."""
-    rows, columns, _, orientation = read_header(read_file(path))
-    return (columns, rows) if orientation in TRANSPOSED else (rows, columns)
+    header = read_header(read_file(path))
+    return (header.columns, header.rows) if header.orientation in TRANSPOSED else header[:2]
 
 
 class Storage(NamedTuple):

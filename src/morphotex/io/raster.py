@@ -19,6 +19,10 @@ class Header(NamedTuple):
     nbytes: int
     #: As EXIF and TIFF number it; 1 is upright.
     orientation: int = 1
+    #: The bytes of one of those samples.
+    depth: int = 1
+    #: The most memory that decoding holds at once, as a multiple of ``nbytes``.
+    copies: int = 3
 
 
 @dataclass(frozen=True, eq=False)

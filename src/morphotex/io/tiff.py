@@ -31,9 +31,11 @@ def read_header(data: bytes) -> Header:
     with _opened(BytesIO(data)) as page:
         channels = 4 if page.photometric not in (_WHITE_IS_ZERO, _GREY, _RGB) else page.samplesperpixel
         pixels = max(page.imagelength * page.imagewidth, page.tilelength * page.tilewidth)
-        return Header(
-            page.imagelength, page.imagewidth, pixels * channels * page.dtype.itemsize, _orientation(page)
-        )
+        depth, copies = page.dtype.itemsize, 6 if page.compression in _JPEG else 3
+        if _PREMULTIPLIED in page.extrasamples:
+            copies = 12
+        nbytes = pixels * channels * depth
+        return Header(page.imagelength, page.imagewidth, nbytes, _orientation(page), depth, copies)
 
 
 def read(data: bytes) -> Raster:

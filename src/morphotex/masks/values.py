@@ -16,6 +16,8 @@ VOC_VOID = 0xE0E0C0
 _NO_NUMBER = -1
 #: Fewer pixels of a class code are a slip of the brush.
 _LEAST_PIXELS = 9
+#: More than numbered objects or compression give.
+MOST_VALUES = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,13 @@ class MaskValues:
     stored: np.ndarray
     shown: np.ndarray
     indexed: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.stored) > MOST_VALUES:
+            raise ImageError(
+                f"The mask has {len(self.stored):,} different values, as a photograph does; the limit is "
+                f"{MOST_VALUES:,}. Check that it is the mask and not the image."
+            )
 
     @classmethod
     def of_array(cls, array: ArrayLike) -> Self:
