@@ -17,11 +17,13 @@ def serve(
     host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     token: Annotated[str | None, typer.Option(envvar="MORPHOTEX_TOKEN", help="Clients must send it.")] = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Requests computed at once; one per core.")
-    ] = None,
-    queue: Annotated[int, typer.Option(min=1, help="Requests held at once; more get 503.")] = 64,
+    workers: Annotated[int | None, typer.Option(min=1, help="Images computed at once; one per core.")] = None,
+    queue: Annotated[
+        int, typer.Option(min=1, help="Requests that may wait for an answer; more get 503.")
+    ] = 64,
     max_mb: Annotated[float, typer.Option(min=0.001, help="The largest request; larger get 413.")] = 100,
+    memory_mb: Annotated[int, typer.Option(min=100, help="The most memory of the whole service.")] = 1000,
+    timeout: Annotated[float, typer.Option(min=0.1, help="Seconds for which a client may stall.")] = 30,
     json: arg.Json = False,
 ) -> None:
     """Serve a model over HTTP, with a page to drop images on.
@@ -30,7 +32,7 @@ def serve(
     Example:
       morphotex serve waste --port 8000
     """
-    from morphotex.serve.guard import Limits
+    from morphotex.serve.limits import Limits
     from morphotex.workflows.serve import serve as run
     from morphotex.workflows.workspace import Workspace
 
@@ -38,7 +40,7 @@ def serve(
         line = f"Serving {served.name}/{served.version} at {url} (Ctrl-C stops it)"
         announce(Output({"url": url, "model": served.identity}, [line]), json)
 
-    limits = Limits(body_bytes=int(max_mb * 10**6), queue=queue)
+    limits = Limits(int(max_mb * 10**6), queue, timeout, memory_mb * 10**6)
     run(
         Workspace(Path()),
         model,

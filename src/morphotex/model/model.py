@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from morphotex.model.novelty import Novelty
 from morphotex.model.prediction import Prediction, doubted
 from morphotex.model.predictors.base import Predictor
 from morphotex.pixels import Box
+
+if TYPE_CHECKING:
+    from morphotex.data.tables.rows import Rows
 
 _IMAGE_BATCH = 8
 _ROW_BATCH = 2048
@@ -87,7 +90,10 @@ class Model:
             One (top, left, bottom, right) box for each image, or an annotation file or folder.
         """
         if self.columns:
-            return self._predict_table(inputs)
+            from morphotex.data.tables.rows import read_rows
+
+            selected = self.predictor.selected_features()
+            return self.predict_table(read_rows(as_table(inputs), self.columns, selected))
         return list(self.predict_images(image_refs(inputs, masks, regions), workers))
 
     def predict_images(
@@ -113,10 +119,8 @@ class Model:
         """Return what this segmenter or detector finds in an image in the standard form."""
         return self.predictor.locate(self.unscaled.open(ImageRef(pixels)))
 
-    def _predict_table(self, table: Any) -> list[Prediction]:
-        from morphotex.data.tables.rows import read_rows
-
-        rows = read_rows(as_table(table), self.columns, self.predictor.selected_features())
+    def predict_table(self, rows: "Rows") -> list[Prediction]:
+        """Answer for the rows of a table that has been read."""
         answers: list[tuple[Prediction, str | None]] = []
         for values in np.split(rows.values, range(_ROW_BATCH, len(rows.values), _ROW_BATCH)):
             doubts = self.novelty.of_rows(values, self.columns) if self.novelty else [None] * len(values)

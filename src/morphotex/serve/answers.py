@@ -1,16 +1,22 @@
 """Predictions as the service sends them."""
 
 import base64
-from contextlib import suppress
+import json
+from contextlib import closing, suppress
 from typing import Any, Literal
 
+from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.types import Receive, Scope, Send
 
 from morphotex.errors import ImageError
 from morphotex.io.image_ref import ImageRef
 from morphotex.io.masks import encode_mask
 from morphotex.model.model import Model
+from morphotex.model.prediction import Prediction
 from morphotex.report.pictures import picture_uri
+from morphotex.serve.spool import Spool
+from morphotex.writing import plain
 
 _PICTURE_SIDE = 512
 
@@ -49,18 +55,53 @@ class Answers(BaseModel):
     predictions: list[Answer]
 
 
-def image_answers(
-    model: Model, images: list[tuple[str, ImageRef]], *, pictures: bool
-) -> list[dict[str, Any]]:
-    """Answer for each image, on the calling thread."""
-    answers = []
-    for (_, ref), prediction in zip(images, model.predict_images(images, workers=1), strict=True):
-        answer = prediction.to_dict()
-        if prediction.label_map:
-            answer["mask"] = base64.b64encode(encode_mask(prediction.label_map)).decode()
-        if pictures:
-            with suppress(ImageError):  # The answer already says why the image cannot be read.
-                drawn = model.predictor.draw(ref.pixels(model.decoding), prediction)
-                answer["picture"] = picture_uri(drawn, _PICTURE_SIDE)
-        answers.append(answer)
-    return answers
+def image_answer(model: Model, name: str, ref: ImageRef, *, picture: bool) -> dict[str, Any]:
+    """Answer for one image, on the calling thread."""
+    (prediction,) = model.predict_images([(name, ref)], workers=1)
+    answer = prediction.to_dict()
+    if prediction.label_map:
+        answer["mask"] = base64.b64encode(encode_mask(prediction.label_map)).decode()
+    if picture:
+        with suppress(ImageError):  # The answer already says why the image cannot be read.
+            drawn = model.predictor.draw(ref.pixels(model.decoding), prediction)
+            answer["picture"] = picture_uri(drawn, _PICTURE_SIDE)
+    return answer
+
+
+def failure(name: str, message: str) -> dict[str, Any]:
+    """Return the answer for an input that cannot be used."""
+    return Prediction(name, status="error", message=message).to_dict()
+
+
+class SpooledAnswers(Response):
+    """`Answers`, written to a spool as they come, and sent as fast as the client reads them."""
+
+    def __init__(self, version: dict[str, Any], spool: Spool) -> None:
+        super().__init__(status_code=422)
+        self._spool, self.count = spool, 0
+        spool.write(b'{"model":%b,"predictions":[' % _encoded(version))
+
+    def add(self, answer: dict[str, Any]) -> None:
+        self._spool.write((b"," if self.count else b"") + _encoded(answer))
+        self.count += 1
+        if answer["status"] != "error":
+            self.status_code = 200
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with closing(self._spool) as spool:
+            end = b"]}"
+            headers = [
+                (b"content-type", b"application/json"),
+                (b"content-length", b"%d" % (spool.size + len(end))),
+            ]
+            await send({"type": "http.response.start", "status": self.status_code, "headers": headers})
+            chunks = spool.chunks(0, spool.size)
+            last = next(chunks)
+            for chunk in chunks:
+                await send({"type": "http.response.body", "body": last, "more_body": True})
+                last = chunk
+            await send({"type": "http.response.body", "body": last + end})
+
+
+def _encoded(value: Any) -> bytes:
+    return json.dumps(plain(value), separators=(",", ":")).encode()

@@ -1,7 +1,5 @@
 """The service's routes."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from importlib.metadata import version
 from importlib.resources import files
@@ -14,13 +12,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from morphotex.errors import MorphotexError
-from morphotex.executors.local import worker_count
 from morphotex.io.limits import MAX_PIXELS
-from morphotex.serve.answers import Answers, image_answers
+from morphotex.serve.answers import Answers
 from morphotex.serve.current import Current, Served
-from morphotex.serve.guard import Guard, Limits, refusal
-from morphotex.serve.uploads import Upload
-from morphotex.writing import plain
+from morphotex.serve.guard import Guard
+from morphotex.serve.limits import refusal
+from morphotex.serve.request_queue import RequestQueue
 
 _PAGE_HEADERS = {
     "Content-Security-Policy": (
@@ -52,22 +49,22 @@ _BODIES = {
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     400: {"description": "The request cannot be read"},
     401: {"description": "The token is missing or wrong"},
+    408: {"description": "The request stalled"},
     413: {"description": "The request is past a limit"},
     422: {"description": "No input could be used; each answer says why", "model": Answers},
-    503: {"description": "The queue is full"},
+    503: {"description": "The queue or the disk is full"},
 }
 
 
-def create_app(
-    current: Current, limits: Limits, token: str | None = None, workers: int | None = None
-) -> FastAPI:
-    """Return the ASGI application. At most ``workers`` requests are computed at once; the others wait."""
+def create_app(current: Current, token: str | None = None) -> FastAPI:
+    """Return the ASGI application."""
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="Morphotex", version=version("morphotex"), docs_url=None, redoc_url=None)
+    limits = current.resources.limits
     app.add_middleware(Guard, limits=limits, token=token)
-    for failure in (MorphotexError, HTTPException, RequestValidationError, ClientDisconnect):
+    for failure in (MorphotexError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _refuse)
-    pool = ThreadPoolExecutor(worker_count(workers))
+    queue = RequestQueue(current)
 
     @app.post(
         "/predict",
@@ -77,15 +74,16 @@ def create_app(
     )
     async def predict(request: Request, pictures: bool = False) -> Response:
         """Answer for images or table rows. One that cannot be used fails alone."""
-        upload = await Upload.read(request, limits)
-        return await asyncio.get_running_loop().run_in_executor(
-            pool, _answer, current.served, upload, limits, pictures
-        )
+        return await queue.answer(request, pictures=pictures)
 
-    @app.get("/health")
-    async def health() -> dict[str, Any]:
-        """Say that the service is up, and with which version."""
-        return {"status": "ok", "model": current.served.identity, "needs_token": bool(token)}
+    @app.get("/health", responses={503: {"description": "A request would not be answered now"}})
+    async def health() -> Response:
+        """Say whether a request would be answered now, and by which version."""
+        trouble = await queue.trouble()
+        state = {"status": "unavailable", "message": trouble} if trouble else {"status": "ok"}
+        return JSONResponse(
+            state | {"model": current.served.identity, "needs_token": bool(token)}, 503 if trouble else 200
+        )
 
     @app.get("/model")
     async def model() -> dict[str, Any]:
@@ -101,15 +99,6 @@ def create_app(
         return _static("page.js", "text/javascript")
 
     return app
-
-
-def _answer(served: Served, upload: Upload, limits: Limits, pictures: bool) -> Response:
-    if served.model.columns:
-        answers = [prediction.to_dict() for prediction in upload.row_predictions(served.model, limits)]
-    else:
-        answers = image_answers(served.model, upload.images(), pictures=pictures)
-    failed = all(answer["status"] == "error" for answer in answers)
-    return JSONResponse(plain({"model": served.identity, "predictions": answers}), 422 if failed else 200)
 
 
 def _description(served: Served) -> dict[str, Any]:
@@ -134,4 +123,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return refusal(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
         return refusal(400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors()))
-    return refusal(400, str(error), getattr(error, "kind", "input"))
+    if isinstance(error, MorphotexError | ClientDisconnect):
+        return refusal(400, str(error), getattr(error, "kind", "input"))
+    if isinstance(error, OSError):
+        return refusal(503, f"The service cannot use its disk: {error.strerror}. Try again shortly.")
+    return refusal(500, "The service failed. Its log has the cause.")

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from morphotex.errors import without_secrets
-from morphotex.io.image_ref import ImageRef
 from morphotex.model.model import Model
+from morphotex.serve.images import ImageResponder
+from morphotex.serve.resources import Resources
+from morphotex.serve.tables import TableResponder
 
 POLL_SECONDS = 0.5
 _log = logging.getLogger(__name__)
@@ -29,22 +29,20 @@ class Served:
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "version": self.version}
 
-    def warmed(self) -> "Served":
-        """Answer for a dummy input, so that no client waits for kernels to load."""
-        if self.model.columns:
-            self.model.predict_rows(np.zeros((1, len(self.model.columns))))
-            return self
-        image = np.random.default_rng(0).integers(0, 256, (96, 96, 3), dtype=np.uint8)
-        ref = ImageRef(image, np.pad(np.ones((48, 48), np.uint8), 24), (0, 0, 96, 96))
-        list(self.model.predict_images([("", ref)], workers=1))
-        return self
-
 
 class Current:
-    """Holds ``served``. A request reads it once, and so is answered by one version from start to end."""
+    """Holds the model in service with what answers for it.
 
-    def __init__(self, served: Served) -> None:
-        self.served = served.warmed()
+    A request reads ``serving`` once, and so is answered by one version from start to end.
+    """
+
+    def __init__(self, served: Served, resources: Resources) -> None:
+        self.resources = resources
+        self._serve(served)
+
+    @property
+    def served(self) -> Served:
+        return self.serving[0]
 
     @contextmanager
     def following(self, newer: Callable[[Served], Served | None]) -> Iterator[None]:
@@ -56,7 +54,8 @@ class Current:
             while not stop.wait(POLL_SECONDS):
                 try:
                     if replacement := newer(self.served):
-                        self.served, complaint = replacement.warmed(), None
+                        self._serve(replacement)
+                        complaint = None
                         _log.warning("Now serving %s/%s.", replacement.name, replacement.version)
                 except Exception as error:
                     if complaint != (complaint := without_secrets(str(error))):
@@ -67,3 +66,8 @@ class Current:
             yield
         finally:
             stop.set()
+
+    def _serve(self, served: Served) -> None:
+        responder = (TableResponder if served.model.columns else ImageResponder)(served.model, self.resources)
+        self.resources.share_out()
+        self.serving = served, responder

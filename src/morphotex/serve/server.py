@@ -1,13 +1,15 @@
 """Run the application on a socket."""
 
 import socket
-from contextlib import suppress
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
 
 from morphotex.errors import ConfigError, InputError
+from morphotex.serve.connections import TimedConnection
 from morphotex.serve.guard import is_loopback
+from morphotex.serve.limits import Limits
 
 SHORTEST_TOKEN = 8
 
@@ -38,10 +40,15 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{f'[{host}]' if version_6 else host}:{listener.getsockname()[1]}"
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
-    """Serve until interrupted; requests in progress are finished first."""
+def create_server(app: FastAPI, limits: Limits) -> uvicorn.Server:
+    """Return a server that, when interrupted, first finishes the requests in progress."""
     config = uvicorn.Config(
-        app, lifespan="off", ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=10
+        app,
+        http=partial(TimedConnection, limits),  # type: ignore[arg-type]
+        lifespan="off",
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=10,
     )
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    return uvicorn.Server(config)

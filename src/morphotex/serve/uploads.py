@@ -1,128 +1,120 @@
-"""Read a request's body as the inputs of a model."""
+"""Receive a request's body, as the files and fields that it holds."""
 
-import json
-from dataclasses import dataclass, field
-from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from fastapi import HTTPException, Request
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
 
 from morphotex.errors import InputError
-from morphotex.io.image_ref import ImageRef
-from morphotex.model.model import Model
-from morphotex.model.prediction import Prediction
-from morphotex.pixels import Box
-from morphotex.serve.guard import Limits
+from morphotex.serve.limits import Limits
+from morphotex.serve.spool import Spool
 
-_MOST_PARTS = 5000
-_JSON = "application/json"
+JSON = "application/json"
+_LONGEST_REGION = 200
+#: A name comes back in the answer, and is held until then.
+_LONGEST_NAME = 255
 
 
 @dataclass
+class Part:
+    """A file or a field: where it lies in a spool, and the text encoding that its sender stated."""
+
+    name: str
+    encoding: str | None
+    spool: Spool
+    start: int
+    size: int = 0
+
+    def read(self) -> bytes:
+        return self.spool.read(self.start, self.size)
+
+    def chunks(self) -> Iterator[bytes]:
+        return self.spool.chunks(self.start, self.size)
+
+
 class Upload:
-    """The parts of one request: (name, content) of each file, and the masks and regions that go with them."""
+    """The files of one request, and the masks and regions that go with them."""
 
-    media_type: str
-    files: list[tuple[str, bytes]] = field(default_factory=list)
-    masks: list[bytes] = field(default_factory=list)
-    regions: list[str] = field(default_factory=list)
+    def __init__(self, request: Request, limits: Limits, spool: Spool) -> None:
+        self._request, self._limits, self._spool = request, limits, spool
+        media_type, self._options = parse_options_header(request.headers.get("content-type"))
+        self.media_type = _text(media_type)
+        self.files: list[Part] = []
+        self.masks: list[Part] = []
+        self._regions: list[Part] = []
+        self._unused: list[Part] = []
 
-    @classmethod
-    async def read(cls, request: Request, limits: Limits) -> "Upload":
-        upload = cls(request.headers.get("content-type", "").partition(";")[0].strip().lower())
-        if upload.media_type != "multipart/form-data":
-            upload.files, upload.regions = (
-                [("0", await request.body())],
-                request.query_params.getlist("region"),
+    @property
+    def regions(self) -> list[str]:
+        sent = [_text(self._spool.read(p.start, min(p.size, _LONGEST_REGION))) for p in self._regions]
+        return sent or self._request.query_params.getlist("region")
+
+    async def receive(self) -> None:
+        if self.media_type == "multipart/form-data":
+            await self._receive_form()
+            return
+        self._begin(self.files, "0", self._options)
+        async for chunk in self._request.stream():
+            self._write(chunk)
+
+    async def _receive_form(self) -> None:
+        headers: dict[bytes, bytes] = {}
+        name, value, ended = bytearray(), bytearray(), []
+
+        def end_header() -> None:
+            headers[bytes(name).lower()] = bytes(value)
+            name.clear()
+            value.clear()
+
+        if not (boundary := self._options.get(b"boundary")):
+            raise InputError("The Content-Type of a multipart body must give its boundary.")
+        try:
+            parser = MultipartParser(
+                boundary,
+                {
+                    "on_part_begin": headers.clear,
+                    "on_header_field": lambda data, start, end: name.extend(data[start:end]),
+                    "on_header_value": lambda data, start, end: value.extend(data[start:end]),
+                    "on_header_end": end_header,
+                    "on_headers_finished": lambda: self._begin_part(headers),
+                    "on_part_data": lambda data, start, end: self._write(data[start:end]),
+                    "on_end": lambda: ended.append(True),
+                },
             )
-            return upload
-        async with request.form(max_files=_MOST_PARTS, max_fields=_MOST_PARTS) as form:
-            for name, part in form.multi_items():
-                if isinstance(part, str):
-                    upload.regions += [part] if name == "region" else []
-                elif name == "mask":
-                    upload.masks.append(await part.read())
-                else:
-                    upload.files.append((part.filename or str(len(upload.files)), await part.read()))
-        if len(upload.files) > limits.files:
-            raise HTTPException(413, f"A request may hold {limits.files} files. Send them in several.")
-        return upload
+            async for chunk in self._request.stream():
+                parser.write(chunk)
+        except FormParserError as error:
+            raise InputError(f"The multipart body cannot be read: {error}.") from None
+        if not ended:
+            raise InputError("The multipart body is cut short. Send it again.")
 
-    def images(self) -> list[tuple[str, ImageRef]]:
-        """Return the images."""
-        if self.media_type == _JSON or not self.files:
-            raise InputError(
-                "This model takes images: one as the request's body, or several as multipart files."
+    def _begin_part(self, headers: dict[bytes, bytes]) -> None:
+        disposition = parse_options_header(headers.get(b"content-disposition"))[1]
+        field, filename = disposition.get(b"name"), disposition.get(b"filename")
+        if filename is None:
+            parts = self._regions if field == b"region" else self._unused
+        else:
+            parts = self.masks if field == b"mask" else self.files
+        options = parse_options_header(headers.get(b"content-type"))[1]
+        self._begin(parts, _text(filename or b"")[-_LONGEST_NAME:] or str(len(parts)), options)
+
+    def _begin(self, parts: list[Part], name: str, options: dict[bytes, bytes]) -> None:
+        if len(parts) == self._limits.files:
+            raise HTTPException(
+                413,
+                f"A request may hold {self._limits.files} files, and as many masks and regions. "
+                "Send them in several.",
             )
-        for kind, given in (("mask", self.masks), ("region", self.regions)):
-            if given and len(given) != len(self.files):
-                raise InputError(
-                    f"There are {len(self.files)} images and {len(given)} {kind}s. Give one for each."
-                )
-        return [
-            (
-                name,
-                ImageRef(
-                    content,
-                    self.masks[n] if self.masks else None,
-                    _box(self.regions[n]) if self.regions else None,
-                ),
-            )
-            for n, (name, content) in enumerate(self.files)
-        ]
+        encoding = self._request.query_params.get("encoding") or _text(options.get(b"charset", b"")[:40])
+        self._part = Part(name, encoding or None, self._spool, self._spool.size)
+        parts.append(self._part)
 
-    def row_predictions(self, model: Model, limits: Limits) -> list[Prediction]:
-        """Return the answers for the rows of a JSON body or of table files."""
-        if self.media_type == _JSON:
-            return model.predict(_rows(self.files[0][1], limits.rows))
-        if not self.files:
-            raise InputError("This model takes table rows: as JSON, as CSV, or as a multipart table file.")
-        predictions = []
-        with TemporaryDirectory() as scratch:
-            for name, content in self.files:
-                suffix = PurePath(name).suffix
-                file = Path(
-                    scratch, f"table{suffix if suffix[1:].isalnum() and len(suffix) < 10 else '.csv'}"
-                )
-                file.write_bytes(content)
-                try:
-                    predictions += model.predict(file)
-                except InputError as error:
-                    predictions.append(
-                        Prediction(name, status="error", message=str(error).replace(file.name, name))
-                    )
-        return predictions
+    def _write(self, data: bytes) -> None:
+        self._spool.write(data)
+        self._part.size += len(data)
 
 
-def _box(text: str) -> Box:
-    try:
-        top, left, bottom, right = map(int, text.split(","))
-    except ValueError:
-        raise InputError(
-            f"A region is four whole numbers, top,left,bottom,right, not '{text[:40]}'."
-        ) from None
-    return top, left, bottom, right
-
-
-def _rows(body: bytes, most: int) -> list[dict[str, Any]]:
-    try:
-        content = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"The body is not JSON: {error}.") from None
-    rows = content.get("rows", [content]) if isinstance(content, dict) else content
-    if isinstance(rows, list) and len(rows) > most:
-        raise HTTPException(413, f"A request may hold {most} rows. Send them in several.")
-    if not (isinstance(rows, list) and rows and all(map(_is_row, rows))):
-        raise InputError(
-            'Send {"rows": [{"column": value, ...}, ...]}, with numbers, text or null as values.'
-        )
-    return rows
-
-
-def _is_row(row: Any) -> bool:
-    return (
-        isinstance(row, dict)
-        and bool(row)
-        and not any(isinstance(cell, dict | list) for cell in row.values())
-    )
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")

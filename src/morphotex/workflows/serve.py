@@ -1,14 +1,16 @@
 """Serve a saved model over HTTP, following the registry's promotions and rollbacks."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 
 from morphotex.executors.local import one_thread_each
 from morphotex.serve import server
 from morphotex.serve.app import create_app
 from morphotex.serve.current import Current, Served
-from morphotex.serve.guard import Limits
+from morphotex.serve.limits import Limits
+from morphotex.serve.memory import give_back_freed_memory
+from morphotex.serve.resources import Resources
 from morphotex.workflows.loading import Saved, is_export, load_saved, load_version
 from morphotex.workflows.workspace import Workspace
 
@@ -26,14 +28,17 @@ def serve(
 ) -> None:
     """Serve until interrupted. ``ready`` gets the URL once requests can be sent."""
     server.require_token(host, token)
-    current = Current(_served(load_saved(workspace, reference)))
-    listener, url = server.listen(host, port)
+    give_back_freed_memory()
+    served = _served(load_saved(workspace, reference))
     fixed = is_export(workspace, reference) or "/" in reference
-    following = nullcontext() if fixed else current.following(partial(_newer, workspace, reference))
-    with listener, one_thread_each(), following:
-        app = create_app(current, limits, token, workers)
-        ready(url, current.served)
-        server.run(app, listener)
+    with one_thread_each(), workspace.scratch() as scratch:
+        current = Current(served, Resources(limits, scratch, workers))
+        listener, url = server.listen(host, port)
+        with listener, nullcontext() if fixed else current.following(partial(_newer, workspace, reference)):
+            app = create_app(current, token)
+            ready(url, served)
+            with suppress(KeyboardInterrupt):
+                server.create_server(app, limits).run([listener])
 
 
 def _served(saved: Saved) -> Served:

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _WORKBOOKS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
 _PARQUET = frozenset({".parquet", ".pq"})
-TABLE_SUFFIXES = _WORKBOOKS | _PARQUET | {".csv", ".tsv", ".tab", ".txt", ".data", ".arff"}
+TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".data", ".arff"})
+TABLE_SUFFIXES = _WORKBOOKS | _PARQUET | TEXT_SUFFIXES
 MAX_BYTES = 500_000_000
 
 
