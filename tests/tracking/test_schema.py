@@ -11,7 +11,7 @@ from mlflow.store.db.utils import _get_alembic_config
 import morphotex
 from tests.data.files import contents
 from tests.tracking.stores import execute, uri_of
-from tests.tracking.test_team import database  # noqa: F401
+from tests.tracking.test_team import database_port  # noqa: F401
 
 COMMANDS = [("runs",), ("models",), ("ui",), ("predict", "m", "new.csv"), ("restore", "m")]
 #: How many of MLflow's migrations are undone. They include new tables, which make MLflow migrate unasked.
@@ -55,8 +55,9 @@ def test_a_foreign_file_is_left_untouched(earlier, workspace, cli, monkeypatch, 
     assert (list(workspace.glob("[!.]*")), file.read_bytes() == before) == ([file], True)
 
 
-def test_a_foreign_postgresql_store_is_left_untouched(database, workspace, cli, monkeypatch):  # noqa: F811
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", database.replace("team@", "team:s3cret@"))
+def test_a_foreign_postgresql_store_is_left_untouched(database_port, workspace, cli, monkeypatch):  # noqa: F811
+    database = f"postgresql+psycopg2://mlflow:s3cret@127.0.0.1:{database_port}/mlflow"
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", database)
     assert cli("runs", "--json") == []  # An empty database is set up.
     downgrade(database)
     engine = sqlalchemy.create_engine(database, poolclass=sqlalchemy.NullPool)
