@@ -34,7 +34,7 @@ def test_masks_are_set_aside_and_the_suggested_template_finds_them(tmp_path, ima
     assert f"--masks '{template}'" in finding(dataset, "masks").message
     paths = {tmp_path / image: tmp_path / mask for image, mask in pairs.items()}
     assert {sample.path: sample.mask for sample in read(tmp_path, masks=template).samples} == paths
-    assert masks_of(find_images([tmp_path]), template) == paths
+    assert masks_of(find_images([tmp_path]), template) == {path: [mask] for path, mask in paths.items()}
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_second_masks_and_masks_without_an_image_are_not_images(tmp_path):
     assert read(tmp_path).ids == sorted(pairs)
     dataset = read(tmp_path, masks="{stem}_mask.png")
     assert dataset.ids == sorted(pairs)
-    assert finding(dataset, "unused_mask").files == ("a/1_mask_1.png", "a/99_mask.png")
+    assert finding(dataset, "unused_mask").files == ("a/99_mask.png",)
 
 
 @pytest.mark.parametrize("template", ["masks/{stem}.png", "../masks/{stem}.*", "..\\masks\\{stem}.PNG"])
@@ -79,7 +79,7 @@ def test_a_template_is_tried_from_both_folders_in_any_case(tmp_path, monkeypatch
     write(write(tmp_path, "images/1.jpg"), "masks/1.png", square())
     assert by_id(read(tmp_path, False, masks=template), "mask") == {"images/1.jpg": tmp_path / "masks/1.png"}
     monkeypatch.chdir(tmp_path)
-    assert masks_of([Path("images/1.jpg")], template) == {Path("images/1.jpg"): Path("masks/1.png")}
+    assert masks_of([Path("images/1.jpg")], template) == {Path("images/1.jpg"): [Path("masks/1.png")]}
 
 
 def test_a_mask_outside_the_data_is_hashed(tmp_path):
@@ -112,7 +112,9 @@ def test_missing_masks_stop_a_classifier_but_not_a_segmenter(tmp_path):
         ("{stem}_gt.png", "found by --masks '{stem}_mask.png'"),
         ("{stme}_mask.png", "Did you mean 'stem'"),
         ("{stem.__class__}.png", "has no field"),
-        ("mask.png", "the same mask"),
+        ("masks", "found by --masks '{stem}_mask.png'"),
+        ("*_mask.png", "the same mask, 'a/10_mask.png', to both"),
+        ("*{stem}*.png", "two \\* in one name"),
     ],
 )
 def test_a_wrong_template_is_explained(tmp_path, template, message):

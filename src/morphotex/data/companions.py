@@ -11,7 +11,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from morphotex.data.templates import MaskTemplate
+from morphotex.data.listings import Listings
+from morphotex.data.templates import MaskTemplate, refuse_shared_masks
 from morphotex.errors import ImageError, InputError
 from morphotex.io.folders import images_among, is_clutter, split_name, walk
 from morphotex.io.images import decode_image, read_file
@@ -21,7 +22,7 @@ _WORDS = (
     r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?(?-i:T[rs])?|annotations?|annot?"
     r"|rois?|outlines?|manual"
 )
-_MASK_WORD = re.compile(rf"(?<![a-z])(?:{_WORDS})(?![a-z])|masks?(?=/|$)|segmentation", re.IGNORECASE)
+MASK_WORD = re.compile(rf"(?<![a-z])(?:{_WORDS})(?![a-z])|masks?(?=/|$)|segmentation", re.IGNORECASE)
 _IMAGE_WORD = re.compile(r"images?|imgs?|inputs?|originals?", re.IGNORECASE)
 _PLAIN_MASK_AFFIX = re.compile(r"[\W_]*(?:mask|seg|segmentation|gt)[\W_\d]*", re.IGNORECASE)
 _BOUNDARY = re.compile(r"[\W_]|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
@@ -53,25 +54,28 @@ def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def masks_of(images: Sequence[Path], template: str) -> dict[Path, Path]:
-    """Return the mask of each image that has one. The data folder may be up to three levels above it."""
-    templates: dict[Path, MaskTemplate] = {}
-    masks = {}
-    for image in images:
-        for root in (whole := image.absolute()).parents[:4]:
-            if root not in templates:
-                templates[root] = MaskTemplate(template, root)
-            if mask := templates[root].find(whole.relative_to(root).as_posix(), {}):
-                # Spelled as the image is, so that a caller can tell the masks among its own paths.
-                masks[image] = Path(
-                    os.path.normpath(image.parent / os.path.relpath(root / mask, whole.parent))
-                )
-                break
-    return masks
+def masks_of(images: Sequence[Path], text: str) -> dict[Path, list[Path]]:
+    """Return the masks of each image that has any. The data folder may be up to three levels above it."""
+    template = MaskTemplate(text, Listings(Path()))
+    given = {image: Path(os.path.abspath(image)) for image in images}  # noqa: PTH100
+    pairs = {}
+    for whole in given.values():
+        if masks := template.find(whole.as_posix(), {}, [root.as_posix() for root in whole.parents[1:4]]):
+            pairs[whole.as_posix()] = masks
+    claimed = set().union(*pairs.values())
+    refuse_shared_masks(
+        template, {file: own for file, own in pairs.items() if file not in claimed}, "predict them separately"
+    )
+    # Spelled as the image is, so that a caller can tell the masks among its own paths.
+    return {
+        image: [Path(os.path.normpath(image.parent / os.path.relpath(mask, whole.parent))) for mask in masks]
+        for image, whole in given.items()
+        if (masks := pairs.get(whole.as_posix(), []))
+    }
 
 
-def recognise_masks(root: Path, images: Sequence[str]) -> dict[str, str]:
-    """Return, for each file that is a mask, the ``--masks`` template that finds it ("" if none does).
+def recognise_masks(root: Path, images: Sequence[str]) -> set[str]:
+    """Return the files that are masks.
 
     Names propose pairs of a mask and its image, and pixels decide: `a_2.png` beside `a.png` may be a second
     photograph, and a folder called `masks` may be a class of medical waste.
@@ -80,18 +84,17 @@ def recognise_masks(root: Path, images: Sequence[str]) -> dict[str, str]:
     masks: dict[str, str] = {}
     for template, pairs in _proposals(images).items():
         plain = _PLAIN_MASK_AFFIX.fullmatch(split_name(template)[1].replace("{stem}", ""))
-        if plain or _mostly(
-            [detail(mask) < min(_OUTLINES, detail(image) / 2) for mask, image in _few(pairs)]
-        ):
+        if plain or _mostly([detail(mask) < min(_OUTLINES, detail(image) / 2) for mask, image in few(pairs)]):
             masks.update((mask, template) for mask, _ in pairs if mask not in masks)
     for suspects in _unpaired(images, masks):
-        if any(detail(suspect) < _FLAT for suspect in _few(suspects)):
+        if any(detail(suspect) < _FLAT for suspect in few(suspects)):
             masks.update((suspect, "") for suspect in suspects if detail(suspect) < _FLAT)
-    return masks
+    return set(masks)
 
 
-def _few(items: list[Item]) -> list[Item]:
-    return items[:: -(-len(items) // _PROBES)]
+def few(items: list[Item]) -> list[Item]:
+    """Return a handful of the items, evenly spread."""
+    return items[:: -(-len(items) // _PROBES) or 1]
 
 
 def _mostly(votes: list[bool]) -> bool:
@@ -115,25 +118,27 @@ def _proposals(images: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
     for image in images:
         folder, stem, _ = split_name(image)
         by_folder[folder, stem].append(image)
-        if not _MASK_WORD.search(folder):
+        if not MASK_WORD.search(folder):
             by_place[place(folder), stem] = by_place[None, stem] = image
     proposals = defaultdict(list)
     for mask in images:
         folder, stem, suffix = split_name(mask)
-        apart = _MASK_WORD.search(folder)
+        apart = MASK_WORD.search(folder)
         for before, core, after in _cores(stem):
             owners = [image for image in by_folder.get((folder, core), ()) if image != mask]
-            if apart and not owners and (None, core) in by_place:
+            # A folder that is named as its one file is, `7_lesion/7_lesion.bmp`, belongs to case 7.
+            in_case = core != stem and posixpath.basename(folder) == stem
+            if (apart or in_case) and not owners and (None, core) in by_place:
                 owners = [by_place.get((place(folder), core), by_place[None, core])]
             for image in owners:
-                route = _route(split_name(image)[0], folder)
+                route = _route(split_name(image)[0], folder).replace(stem, "{mask}")
                 proposals[f"{route}{before}{{stem}}{after}{suffix}"].append((mask, image))
     return proposals
 
 
 def _place(folder: str) -> str:
     """Return what the folders of images and of their masks share: `train` of `train_images`."""
-    return " ".join(re.findall(r"[^\W_]+", _IMAGE_WORD.sub("", _MASK_WORD.sub("", folder))))
+    return " ".join(re.findall(r"[^\W_]+", _IMAGE_WORD.sub("", MASK_WORD.sub("", folder))))
 
 
 def _cores(stem: str) -> Iterator[tuple[str, str, str]]:
@@ -163,7 +168,7 @@ def _unpaired(images: Sequence[str], masks: dict[str, str]) -> list[list[str]]:
     suspects = defaultdict(list)
     for image in images:
         if image not in masks:
-            words = _MASK_WORD.findall(image.rpartition(".")[0])
+            words = MASK_WORD.findall(image.rpartition(".")[0])
             if hints := (*words, *filter(image.endswith, endings)):
                 suspects[hints].append(image)
     return list(suspects.values())

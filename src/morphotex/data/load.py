@@ -19,7 +19,6 @@ from morphotex.data.samples import notice, sample_path
 from morphotex.data.spacing import spacing_finding
 from morphotex.data.tables.training import read_table
 from morphotex.data.targets import Classes, Target
-from morphotex.data.templates import MaskTemplate
 from morphotex.data.versions.snapshot import snapshot, without_outputs
 from morphotex.errors import ConfigError, InputError, abridge, count
 from morphotex.io.archives import is_archive
@@ -118,7 +117,7 @@ def _describe_images(
     if options.infer_groups:
         dataset = join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
     if options.masks:
-        dataset = attach_masks(dataset, MaskTemplate(options.masks, dataset.root), options, labelled=labelled)
+        dataset = attach_masks(dataset, options.masks, options, labelled=labelled)
     return dataset if options.regions is None else attach_regions(dataset, options)
 
 

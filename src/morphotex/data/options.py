@@ -35,6 +35,8 @@ class DataOptions(BaseModel):
     infer_groups: bool = True
     #: Whether files that look like masks are set aside unasked.
     infer_masks: bool = True
+    #: Whether ``masks`` may give two images the same file.
+    share_masks: bool = False
     #: The folder under ``path`` to read instead, where ``path`` has one of that name.
     subfolder: str | None = None
     #: New names for classes; those given the same name become one.

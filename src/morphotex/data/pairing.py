@@ -1,73 +1,116 @@
 """Keep masks out of the samples, and give each sample its own when ``--masks`` asks for them."""
 
-from collections import Counter
 from dataclasses import replace
 
 from morphotex.data.companions import recognise_masks
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.legend import infer_legend
+from morphotex.data.listings import Listings
+from morphotex.data.mask_hints import describe_hints, mask_hints
 from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
-from morphotex.data.templates import MaskTemplate
+from morphotex.data.templates import MaskTemplate, Pairs, refuse_shared_masks, shared_mask
 from morphotex.errors import InputError, abridge, count
 from morphotex.masks.legend import describe_legend
 
 
 def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
     """Drop the files that are masks: those that the template leads to, and those that are plainly masks."""
-    template = MaskTemplate(options.masks, dataset.root) if options.masks else None
-    stated = {}
-    if template and not template.columns:
-        stated = {image: mask for image in dataset.ids if (mask := template.find(image, {}))}
-    claimed = set(stated.values())
-    settled = claimed.union(stated)
-    in_doubt = options.infer_masks and not settled.issuperset(dataset.ids)
-    recognised = recognise_masks(dataset.root, dataset.ids) if in_doubt else {}
-    spare = sorted(recognised.keys() - settled)
-    routes = Counter(recognised[mask] for mask in spare if recognised[mask])
-    route = min(routes, key=lambda route: (-routes[route], route), default="")
-    if template and not template.columns and not stated:
-        advice = (
-            f"The masks here are found by --masks '{route}'."
-            if route
-            else "It starts from the image's folder."
-        )
-        raise InputError(
-            f"--masks '{template.text}' finds no mask, for {dataset.ids[0]} or any other. {advice}"
-        )
+    files = dataset.ids
+    template = MaskTemplate(options.masks, Listings(dataset.root)) if options.masks else None
+    pairs = template.pairs(files) if template and not template.columns else {}
+    claimed = _masks_in(pairs)
+    settled = all((file in pairs) != (file in claimed) for file in files) and not shared_mask(pairs)
+    recognised = recognise_masks(dataset.root, files) if options.infer_masks and not settled else set()
+    # A template may lead from another rater's mask too. An image has the better claim.
+    claimed = _masks_in({file: masks for file, masks in pairs.items() if file not in recognised})
+    pairs = {
+        file: masks
+        for file, masks in pairs.items()
+        if file not in recognised or claimed.isdisjoint([file, *masks])
+    }
+    claimed = _masks_in(pairs)
+    spare = sorted(recognised - claimed - pairs.keys())
     masks = claimed.union(spare)
-    dataset = dataset.subset(row for row, image in enumerate(dataset.ids) if image not in masks)
-    if not spare or (template and template.columns):
+    dataset = dataset.subset(row for row, file in enumerate(files) if file not in masks)
+    if template and template.columns:
         return dataset
-    advice = (
-        f"To use them, add --masks '{route}'." if route else "If they are images, set data.infer_masks=false."
-    )
     if template:
-        advice = "The template leads to none of them; merge an image's masks into one file."
+        _require_clear_pairs(template, pairs, dataset, spare)
+    if not spare:
+        return dataset
+    if template:
+        advice = "The template leads to none of them. To lay several masks over each other, put * in it."
+    elif offer := _offer(dataset, spare):
+        advice = f"To use them, add {offer}."
+    else:
+        advice = (
+            "No template was found that gives each to one image; a column of a label table can, as in "
+            "--masks '{mask file}'. If they are images, set data.infer_masks=false."
+        )
     message = f"Set aside as masks, not images: {count(len(spare), 'file')} ({abridge(spare, 3)}). {advice}"
     return dataset.noting(Finding("unused_mask" if template else "masks", message, tuple(spare)))
 
 
-def attach_masks(
-    dataset: Dataset, template: MaskTemplate, options: DataOptions, *, labelled: bool
-) -> Dataset:
-    """Fill in each sample's mask, and work out what the masks' colours mean."""
-    masks = {sample.id: template.find(sample.id, sample.extras) for sample in dataset.samples}
-    missing = [image for image, mask in masks.items() if mask is None]
+def _masks_in(pairs: Pairs) -> set[str]:
+    return set().union(*pairs.values())
+
+
+def _offer(dataset: Dataset, masks: list[str]) -> str:
+    return describe_hints(mask_hints(dataset.root, dataset.ids, masks), len(dataset))
+
+
+def _require_clear_pairs(template: MaskTemplate, pairs: Pairs, dataset: Dataset, spare: list[str]) -> None:
+    if not pairs:
+        if template.has_fields:
+            advice = "It starts from the image's folder."
+        else:
+            advice = "Put {stem} where the image's name goes, as in 'masks/{stem}.png', in quotation marks."
+        if offer := _offer(dataset, spare):
+            advice = f"The masks here are found by {offer}."
+        example = (dataset.ids or spare)[0]
+        raise InputError(f"--masks '{template.text}' finds no mask, for {example} or any other. {advice}")
+    if "*" in template.text and (both := _masks_in(pairs).intersection(pairs)):
+        raise InputError(
+            f"--masks '{template.text}' takes '{min(both)}' for both an image and a mask. "
+            "Spell out what the * stands for."
+        )
+
+
+def attach_masks(dataset: Dataset, text: str, options: DataOptions, *, labelled: bool) -> Dataset:
+    """Fill in each sample's masks by the template ``text``, and work out what their values mean."""
+    template = MaskTemplate(text, Listings(dataset.root))
+    pairs = {s.id: masks for s in dataset.samples if (masks := template.find(s.id, s.extras))}
+    if not options.share_masks:
+        refuse_shared_masks(template, pairs, "set data.share_masks=true")
+    missing = [image for image in dataset.ids if image not in pairs]
     # Outlining only some images is usual for a segmenter; for a classifier it would thin out a class.
-    if labelled or len(missing) == len(masks):
+    if labelled or not pairs:
         advice = "Add their masks (all black where there is no object), or leave out --masks."
-        refuse_heavy_loss(dataset, missing, f"have no mask at '{template.text}'", advice)
-    dataset = leave_out(dataset, missing, "missing_mask", f"with no mask at '{template.text}'")
-    dataset = dataset.having_read("masks", (dataset.root / mask for mask in masks.values() if mask))
+        refuse_heavy_loss(dataset, missing, f"have no mask at '{text}'", advice)
+    dataset = leave_out(dataset, missing, "missing_mask", f"with no mask at '{text}'")
+    paths = {image: [dataset.root / mask for mask in masks] for image, masks in pairs.items()}
+    dataset = dataset.having_read("masks", (path for own in paths.values() for path in own))
     samples = []
     for sample in dataset.samples:
-        mask = dataset.root / str(masks[sample.id])
-        samples.append(replace(sample, mask=mask, mask_digest=dataset.files[str(dataset.file_name(mask))]))
-    legend = infer_legend((sample.mask for sample in samples if sample.mask), options.mask_colours)
+        first, *others = own = paths[sample.id]
+        digests = " ".join(dataset.files[str(dataset.file_name(path))] for path in own)
+        samples.append(replace(sample, mask=first, other_masks=tuple(others), mask_digest=digests))
+    legend = infer_legend((own[0] for own in paths.values()), options.mask_colours)
     dataset = replace(dataset, samples=tuple(samples), decoding=replace(dataset.decoding, mask_legend=legend))
+    dataset = dataset.noting(_several_finding(pairs))
     if not legend or options.mask_colours:
         return dataset
     message = f"The masks are read as {describe_legend(legend)}. If that is wrong, set data.mask_colours."
     return dataset.noting(Finding("masks", message))
+
+
+def _several_finding(pairs: Pairs) -> Finding | None:
+    if not (several := tuple(image for image, masks in pairs.items() if len(masks) > 1)):
+        return None
+    message = (
+        f"Several masks are laid over each other for {count(len(several), 'image')}: "
+        f"'{several[0]}' has {abridge(pairs[several[0]], 3)}."
+    )
+    return Finding("masks", message, several)

@@ -84,9 +84,9 @@ def _files(named: Named) -> list[Path]:
 
 def _with_mask_files(named: Named, template: str) -> Named:
     masks = masks_of(_files(named), template)
-    mask_files = set(masks.values())
+    mask_files = set().union(*masks.values())
     return [
-        (name, replace(ref, mask=masks.get(file)))
+        (name, replace(ref, mask=own[0], other_masks=tuple(own[1:])) if (own := masks.get(file)) else ref)
         for (name, ref), file in zip(named, _files(named), strict=True)
         if file not in mask_files
     ]

@@ -114,8 +114,8 @@ class RunData:
             self._restore(self.then, copy)
             path = copy if record.data.version.endswith(".dir") else copy / next(iter(self.then))
         settings = record.settings.replace(data=record.settings.data.replace(params={}))
-        dataset = read(self.workspace, settings, None, self._options_at(path))
-        # Format 1 used only the first of an image's mask files.
+        # Format 1 let images share a mask, and used only the first of an image's mask files.
+        dataset = read(self.workspace, settings, None, self._options_at(path) | {"share_masks": True})
         dataset = dataset.with_samples(
             replace(s, other_masks=(), mask_digest=s.mask_digest.partition(" ")[0]) for s in dataset.samples
         )
