@@ -21,7 +21,7 @@ _PAST_COLOURS = WHITE + 1
 def key_of(number: Any) -> np.ndarray:
     """Return the keys of whole numbers."""
     number = np.asarray(number, np.int64)
-    return np.select([number < 0, number > 255], [number, number + _PAST_COLOURS], number * GREY_STEP)
+    return np.where(number > 255, number + _PAST_COLOURS, np.where(number < 0, number, number * GREY_STEP))
 
 
 def as_stored(key: int) -> int:

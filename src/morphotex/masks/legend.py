@@ -76,7 +76,7 @@ def is_complete(legend: Legend) -> bool:
 def apply_legend(mask: MaskValues, legend: Legend) -> np.ndarray:
     """Return the `Region` of each pixel. Blurred edges and stray pixels take the nearest colour's."""
     read = _by_complete_legend if is_complete(legend) else _by_partial_legend
-    return read(mask, legend).astype(np.uint8)[mask.index]
+    return read(mask, legend).astype(np.uint8).take(mask.index)
 
 
 def _by_partial_legend(mask: MaskValues, legend: Legend) -> np.ndarray:
@@ -130,7 +130,8 @@ def _by_complete_legend(mask: MaskValues, legend: Legend) -> np.ndarray:
 
 def is_coded_otherwise(mask: MaskValues, legend: Legend) -> bool:
     """Say whether a mask is drawn in small codes, of which a legend of colours can say nothing."""
-    known, shown = keys.comparable(np.array([key for key, _ in legend], int)), mask.shown[~mask.void]
-    if not is_complete(legend) or keys.is_code(known).any() or np.isin(shown, known).all():
+    shown = mask.shown[~mask.void]
+    if not is_complete(legend) or not (keys.is_code(shown) | (shown == BLACK)).all():
         return False
-    return bool((keys.is_code(shown) | (shown == BLACK)).all())
+    known = keys.comparable(np.array([key for key, _ in legend], int))
+    return not (keys.is_code(known).any() or np.isin(shown, known).all())

@@ -67,12 +67,13 @@ class MaskValues:
         if stored.ndim == 3 and stored.shape[2] == 3 and (stored[..., 1:] == stored[..., :1]).all():
             stored = stored[..., 0]
         if stored.ndim == 3:
-            colours, index = _distinct(_colours(shown))
+            colours, index, _ = _distinct(_colours(shown))
+            colours = colours.astype(np.int64)
             return cls(index, colours, colours)
-        numbers, index = _distinct(np.nan_to_num(stored, nan=_NO_NUMBER))
-        examples = np.empty(len(numbers), np.intp)
-        examples[index.ravel()] = np.arange(index.size)
-        colours = _colours(shown.reshape(1, index.size, -1)[:, examples])[0]
+        known = np.nan_to_num(stored, nan=_NO_NUMBER) if stored.dtype.kind == "f" else stored
+        numbers, index, examples = _distinct(known)
+        colours = _colours(shown.reshape(1, index.size, -1)[:, examples])[0].astype(np.int64)
+        numbers = numbers if numbers.dtype.kind == "f" else numbers.astype(np.int64)
         if (numbers % 1).any() or np.abs(numbers).max() >= 2**62:  # Probabilities, or smooth edges.
             colours[numbers == _NO_NUMBER] = _NO_NUMBER
             colours, rows = np.unique(colours, return_inverse=True)
@@ -131,13 +132,14 @@ class MaskValues:
         return bool(self.counts(solid_pixels(self.stored, self.index))[chosen].sum() > pixels / 20)
 
 
-def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct values, and each pixel's position among them."""
-    if values.dtype in (np.uint8, np.uint16):  # Counting is several times faster than sorting.
-        present = np.bincount(values.ravel()) > 0
-        return np.flatnonzero(present), (np.cumsum(present) - 1).astype(values.dtype)[values]
-    distinct = np.unique(values)
-    return distinct, np.searchsorted(distinct, values)
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the distinct values, each pixel's position among them, and a pixel that has each."""
+    flat = values.ravel()
+    # A mask has far fewer runs of one value than pixels, so only those are sorted.
+    edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
+    distinct, first, rows = np.unique(flat[edges[:-1]], return_index=True, return_inverse=True)
+    index = rows.astype(np.min_scalar_type(len(distinct))).repeat(np.diff(edges))
+    return distinct, index.reshape(values.shape), edges[first]
 
 
 def _colours(pixels: np.ndarray) -> np.ndarray:
@@ -151,7 +153,7 @@ def _colours(pixels: np.ndarray) -> np.ndarray:
             if top > 255
             else np.rint(values * (255 if top <= 1 else 1))
         )
-    planes = list(np.moveaxis(pixels.astype(np.int64), 2, 0))
+    planes = list(np.moveaxis(pixels.astype(np.int32), 2, 0))
     packed = planes[0] * GREY_STEP if len(planes) < 3 else planes[0] << 16 | planes[1] << 8 | planes[2]
     if len(planes) % 2:
         return packed
