@@ -1,4 +1,4 @@
-"""Time the pairing of masks with images at 2,000 and 20,000 files: ten times the files, ten times the time."""
+"""Pairing masks with images at two sizes: python -m benchmarks.mask_pairing"""
 
 import tempfile
 from pathlib import Path
@@ -7,6 +7,7 @@ from time import process_time
 import cv2
 import numpy as np
 
+from benchmarks.timing import print_table
 from morphotex.data.companions import masks_of
 from morphotex.data.load import read_dataset
 from morphotex.data.options import DataOptions
@@ -20,7 +21,7 @@ LAYOUTS = {
 }
 
 
-def seconds(template: str, files: int) -> list[float]:
+def seconds(template, files):
     """Return the processor time to offer a template, to read the data by it, and to pair for prediction."""
     noise = np.random.default_rng(0).integers(0, 256, (16, 16), np.uint8)
     contents = [cv2.imencode(".png", each)[1].tobytes() for each in (noise, np.pad(noise[:8, :8] | 255, 4))]
@@ -36,11 +37,9 @@ def seconds(template: str, files: int) -> list[float]:
             dataset = read_dataset(options, samples_dir=root, workers=1, labelled=False)
             times.append(process_time())
         assert len(masks_of([root / image for image in dataset.ids], template)) == files // 2
-        return np.diff([*times, process_time()]).tolist()
+        return [f"{each:.2f} s" for each in np.diff([*times, process_time()])]
 
 
 if __name__ == "__main__":
-    print(f"{'template':34}{'files':>7}{'offer':>8}{'read':>8}{'predict':>8}")
-    for template in LAYOUTS:
-        for files in (2000, 20000):
-            print(f"{template:34}{files:7}" + "".join(f"{each:8.2f}" for each in seconds(template, files)))
+    rows = ([template, files, *seconds(template, files)] for template in LAYOUTS for files in (2000, 20000))
+    print_table(["Template", "Files", "Offer", "Read", "Predict"], rows)

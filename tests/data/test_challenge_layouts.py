@@ -76,6 +76,7 @@ LAYOUTS = {
         "../{folder[0]}_masks/{stem}.png",
     ),
     "numbered objects": ("{n}.png", "{n}_mask_1.png|{n}_mask_2.png", "", "{stem}_mask_*.png"),
+    "any folder beside the images": ("images/{n}.png", "nuclei/{n}.png", "", "../nuclei/{stem}.png"),
     "mixed formats": ("images/{n}.jpg", "masks/{n}.{suffix}", "", "../masks/{stem}.*"),
 }
 

@@ -114,22 +114,28 @@ def _proposals(images: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
     """Pair each file with those whose mask it could be, by the template that would lead to it."""
     by_folder: dict[tuple[str, str], list[str]] = defaultdict(list)
     by_place: dict[tuple[str | None, str], str] = {}
+    in_images_folder: dict[str, str] = {}
     place = cache(_place)
     for image in images:
         folder, stem, _ = split_name(image)
         by_folder[folder, stem].append(image)
         if not MASK_WORD.search(folder):
             by_place[place(folder), stem] = by_place[None, stem] = image
+        if _IMAGE_WORD.fullmatch(folder.rpartition("/")[2]):
+            in_images_folder[posixpath.join(posixpath.dirname(folder), stem)] = image
     proposals = defaultdict(list)
     for mask in images:
         folder, stem, suffix = split_name(mask)
-        apart = MASK_WORD.search(folder)
+        apart, outer = MASK_WORD.search(folder), posixpath.dirname(folder)
         for before, core, after in _cores(stem):
             owners = [image for image in by_folder.get((folder, core), ()) if image != mask]
             # A folder that is named as its one file is, `7_lesion/7_lesion.bmp`, belongs to case 7.
             in_case = core != stem and posixpath.basename(folder) == stem
             if (apart or in_case) and not owners and (None, core) in by_place:
                 owners = [by_place.get((place(folder), core), by_place[None, core])]
+            # `images` is no class, so the folders beside it may hold masks, whatever they are called.
+            if not owners and (beside := in_images_folder.get(posixpath.join(outer, core), mask)) != mask:
+                owners = [beside]
             for image in owners:
                 route = _route(split_name(image)[0], folder).replace(stem, "{mask}")
                 proposals[f"{route}{before}{{stem}}{after}{suffix}"].append((mask, image))

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import combinations, product, takewhile
@@ -83,7 +83,7 @@ def _repeats(hint: Hint, other: Hint) -> bool:
 
 def _is_sound(root: Path, hint: Hint, images: Sequence[str], masks: set[str]) -> bool:
     text, pairs = hint
-    if not pairs or shared_mask(pairs) or not masks.issuperset(_used(pairs)):
+    if len(pairs) < min(2, len(images)) or shared_mask(pairs) or not masks.issuperset(_used(pairs)):
         return False
     if "[" in text and len(pairs) < len(images) and _leaves_orphans(pairs, masks):
         return False
@@ -170,14 +170,15 @@ def _paths(image: str, mask: str) -> Iterator[str]:
 
 def _with_field(name: str, field: str, value: str) -> list[str]:
     """Return the ways to spell a name with a field in it: the whole ``value``, or else some of its words."""
-    pieces = [[token.casefold() for token in tokens(text)] for text in (name, value)]
-    whole = SequenceMatcher(None, *pieces, autojunk=False).find_longest_match()
-    if value and whole.size == len(pieces[1]):
-        return ["".join([*tokens(name)[: whole.a], f"{{{field}}}", *tokens(name)[whole.a + whole.size :]])]
+    pieces, wanted = tokens(name), tokens(value)
+    start, _, size = _matcher(pieces, wanted, str.casefold).find_longest_match()
+    if value and size == len(wanted):
+        return ["".join([*pieces[:start], f"{{{field}}}", *pieces[start + size :]])]
     here, there = (list(WORD.finditer(text)) for text in (name, value))
-    words = ([unpadded(word[0]) for word in each] for each in (here, there))
     spellings = []
-    for at, first, size in SequenceMatcher(None, *words, autojunk=False).get_matching_blocks()[:-1]:
+    for at, first, size in _matcher(WORD.findall(name), WORD.findall(value), unpadded).get_matching_blocks()[
+        :-1
+    ]:
         before, after = name[: here[at].start()], name[here[at + size - 1].end() :]
         dropped = first + size - len(there)
         counted = str(first) if size == 1 else f"{first or ''}:{first + size}"
@@ -187,6 +188,10 @@ def _with_field(name: str, field: str, value: str) -> list[str]:
             f"{before}{{{field}[{first or ''}:{dropped or ''}]}}{rest}",
         ]
     return spellings
+
+
+def _matcher(first: list[str], second: list[str], key: Callable[[str], str]) -> SequenceMatcher[str]:
+    return SequenceMatcher(None, list(map(key, first)), list(map(key, second)), autojunk=False)
 
 
 def _joined(first: str, second: str) -> str | None:
