@@ -34,6 +34,8 @@ DELETE = {
     "version's tag": lambda c: c.delete_model_version_tag("m", "2", "morphotex.bundle"),
     "model": lambda c: c.delete_registered_model("m"),
 }
+#: `mlflow gc` removes only runs and experiments.
+COLLECTABLE = ("history", "history's experiment", "earlier run", "run", "experiment")
 NEEDS_RESTORING = ("version", "version's tag", "model", "history's tag")
 
 
@@ -46,8 +48,9 @@ def client(served):
     return client_of(served)
 
 
-@pytest.mark.parametrize("collected", [False, True])
-@pytest.mark.parametrize("what", DELETE)
+@pytest.mark.parametrize(
+    ("what", "collected"), [*((what, False) for what in DELETE), *((what, True) for what in COLLECTABLE)]
+)
 def test_the_champion_serves_or_the_message_restores_it(served, client, cli, what, collected):
     expected = answers("m/2")
     DELETE[what](client)

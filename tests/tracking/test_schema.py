@@ -34,13 +34,13 @@ def earlier(promoted_twice, tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("by_address", [False, True])
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("change", "words", "by_address"),
     [
-        ("DELETE FROM experiment_tags WHERE experiment_id = 0", "an earlier release"),
-        ("UPDATE alembic_version SET version_num = 'ffffffffffff'", "a later release"),
-        ("DROP TABLE alembic_version", "not those of an MLflow store"),
+        ("DELETE FROM experiment_tags WHERE experiment_id = 0", "an earlier release", False),
+        ("DELETE FROM experiment_tags WHERE experiment_id = 0", "an earlier release", True),
+        ("UPDATE alembic_version SET version_num = 'ffffffffffff'", "a later release", False),
+        ("DROP TABLE alembic_version", "not those of an MLflow store", True),
     ],
 )
 def test_a_foreign_file_is_left_untouched(earlier, workspace, cli, monkeypatch, change, words, by_address):

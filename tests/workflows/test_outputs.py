@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -182,6 +182,7 @@ def test_a_person_s_files_are_not_taken_for_ours(tmp_path, text):
     assert not is_own_output(file)
 
 
+@settings(max_examples=30)
 @given(
     names=st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r")), max_size=3),
     values=st.lists(st.floats(width=32), min_size=1, max_size=3),

@@ -61,11 +61,12 @@ def features(
         The data options of the command line, such as ``masks``.
     """
     place, file = Workspace(workspace), None if out is None else Path(out)
-    settings = _one_recipe(settings_for(place, data, overrides))
-    dataset = _images(place, settings, data, options)
-    outputs = Outputs(place, dataset.outside.values())
+    outputs = Outputs(place)
     if file:
         outputs.check_table(file)
+    settings = _one_recipe(settings_for(place, data, overrides))
+    dataset = _images(place, settings, data, options)
+    outputs.protect(dataset.outside.values())
     with running(place, settings, progress) as extractor:
         table = _tabulate(extractor, dataset, pinned(place, extractor, dataset, settings.recipe), with_labels)
     if file:
