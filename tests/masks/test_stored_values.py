@@ -15,7 +15,7 @@ from morphotex.io.masks import decode_mask
 from morphotex.masks.legend import NUMBERED
 from morphotex.masks.regions import as_mask
 from tests.data.files import encoded
-from tests.masks.writers import WRITERS, indexed, read_together, tiff
+from tests.masks.writers import WRITERS, dicom, indexed, read_together, tiff
 from tests.segmentation.scenes import disc, drawn, one_cell
 
 CELL = one_cell(0)
@@ -64,6 +64,18 @@ def test_booleans_are_read_back_whatever_the_objects_cover(tmp_path_factory, see
 @pytest.mark.parametrize("mask", [AT_THE_EDGE, ~AT_THE_EDGE, np.ones((9, 9), bool), np.zeros((9, 9), bool)])
 def test_a_one_bit_tiff_is_not_inverted(tmp_path, mask):
     assert_array_equal(read_together(tmp_path, [tiff(mask)])[1][0], mask)
+
+
+@pytest.mark.parametrize("value", [np.float16(1), np.uint64(2**63), np.int8(127), np.float64(0.9)], ids=repr)
+def test_the_object_may_have_any_one_value(value):
+    assert_array_equal(decode_mask(tiff(AT_THE_EDGE * value)).array, AT_THE_EDGE)
+
+
+def test_a_dicom_segmentation_of_packed_bits_is_read():
+    mask = AT_THE_EDGE[:23, :38].astype(np.uint8)
+    bits = np.packbits(mask, bitorder="little").tobytes()
+    file = dicom(mask, Modality="SEG", BitsAllocated=1, BitsStored=1, HighBit=0, PixelData=bits)
+    assert_array_equal(decode_mask(file).array, mask)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
     if not spare:
         return dataset
     if template:
-        advice = "The template leads to none of them. To lay several masks over each other, put * in it."
+        advice = "The template leads to none of them. If they outline further objects, a * in it adds them."
     elif offer := _offer(dataset, spare):
         advice = f"To use them, add {offer}."
     else:

@@ -54,6 +54,7 @@ def _parse_region(name: str) -> int:
 
 def describe_legend(legend: Legend) -> str:
     """Put a legend into words."""
+    legend = () if legend == NUMBERED else legend
     cytoplasm = "cytoplasm" if has_nuclei(legend) else "the object"
     names = ["background", cytoplasm, "nucleus", "debris", "pixels to ignore"]
     parts = [f"{key_name(key)} for {names[region]}" for key, region in legend]

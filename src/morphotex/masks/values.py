@@ -73,7 +73,8 @@ class MaskValues:
         known = np.nan_to_num(stored, nan=_NO_NUMBER) if stored.dtype.kind == "f" else stored
         numbers, index, examples = _distinct(known)
         colours = _colours(shown.reshape(1, index.size, -1)[:, examples])[0].astype(np.int64)
-        numbers = numbers if numbers.dtype.kind == "f" else numbers.astype(np.int64)
+        whole = numbers.dtype.kind != "f" and int(numbers[-1]) < 2**62
+        numbers = numbers.astype(np.int64 if whole else np.float64)
         if (numbers % 1).any() or np.abs(numbers).max() >= 2**62:  # Probabilities, or smooth edges.
             colours[numbers == _NO_NUMBER] = _NO_NUMBER
             colours, rows = np.unique(colours, return_inverse=True)
