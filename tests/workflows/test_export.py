@@ -16,10 +16,11 @@ from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
 from morphotex.errors import InputError, WorkspaceError
 from morphotex.learners import FeatureEncoder, RBFNetworkClassifier, rbf_network
+from morphotex.model.bundle import save_bundle
 from tests.learners.mixed_tables import kidney_table
 from tests.stored.make import answers
 from tests.stored.test_stored import unpacked
-from tests.studies import opened, texture
+from tests.studies import cross_validated, opened, texture
 from tests.workflows.recovery import arrays_in, confirmed_ids, recovered_rows, solved_rows, text_in
 
 QUICK = ("task.importance=none", "evaluation.folds=2")
@@ -58,6 +59,23 @@ def test_a_table_cannot_be_rebuilt_from_a_default_export(table, workspace, cli, 
         0,
         1,
     ]
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "naive_bayes", "min_distance", "oner", "garm"])
+def test_the_other_classifiers_that_need_no_option_keep_no_row(classifier, tmp_path):
+    with opened(None, "data=table") as (_, _, data, _):
+        result = cross_validated(data.subset(range(0, len(data), 8)), *QUICK, f"classifier={classifier}")
+    save_bundle(result.model, tmp_path)
+    assert not result.model.predictor.keeps_rows()
+    assert not recovered_rows(tmp_path, result.model, result.dataset.table.values)
+
+
+def test_the_mean_of_a_class_of_two_is_not_exported(workspace):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["dose", "weight"])
+    frame.assign(label=["a", "b"] * 14 + ["rare"] * 2).to_csv("clinic.csv", index=False)
+    morphotex.train("clinic.csv", *QUICK)
+    with pytest.raises(InputError, match="class 'rare' has under 3 rows"):
+        morphotex.export("clinic/1", "shared")
 
 
 def test_rows_are_solved_for_only_if_a_network_has_far_more_centres(real_data, monkeypatch):
@@ -196,6 +214,12 @@ def test_known_patients_are_left_out_wherever_the_run_and_the_secret_are(clinic,
     shutil.copytree(root / SECRETS, SECRETS, dirs_exist_ok=True)
     with pytest.raises(InputError, match="trained on 4 of the test samples"):
         morphotex.promote("scans", test=root / "later")
+
+    morphotex.promote("scans", force=True, reason="first")
+    morphotex.train(root / "later", *QUICK, name="scans")
+    shutil.rmtree(SECRETS)
+    with pytest.raises(InputError, match="lacks the secret"):
+        morphotex.promote("scans")
 
 
 def test_away_from_its_run_an_export_says_that_it_cannot_check(clinic, workspace, cli):
