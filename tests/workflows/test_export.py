@@ -226,6 +226,7 @@ def test_away_from_its_run_an_export_says_that_it_cannot_check(clinic, workspace
     root, _ = clinic
     printed = cli("evaluate", root / "shared", "--data", root / "later")
     assert "cannot be checked for overlap" in " ".join((printed.out + printed.err).split())
+    assert not Path(SECRETS).exists()
     with pytest.raises(InputError, match="trained on all"):
         morphotex.evaluate(root / "shared", root / "scans")
 

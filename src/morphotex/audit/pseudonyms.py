@@ -11,14 +11,18 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.dicom_patients import Identifiers, read_identifiers, without_placeholder
 
 
-def pseudonymised(dataset: Dataset, workspace: Path) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+def pseudonymised(
+    dataset: Dataset, workspace: Path, *, training: bool
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """Return the fingerprints of the DICOM patients and studies, and the pseudonym of each of their groups.
 
-    A group that the user named keeps its name. Only DICOM ids give the workspace a secret.
+    A group that the user named keeps its name. Only ``training`` on DICOM ids gives the workspace a secret.
     """
     if not (identifiers := without_placeholder(read_identifiers(dataset))):
         return {}, {}
-    secret, names, groups = Secret.of(workspace), set(), dict[str, str]()
+    if not (secret := Secret.of(workspace) if training else Secret.first(workspace)):
+        return {}, {}
+    names, groups = set(), dict[str, str]()
     for kind, ids in identifiers.items():
         for sample in (sample for sample in dataset.samples if sample.id in ids):
             names.add(name := secret.pseudonym(kind, ids[sample.id]))

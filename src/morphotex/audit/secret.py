@@ -37,15 +37,19 @@ class Secret:
         return secret
 
     @classmethod
+    def first(cls, workspace: Path) -> Self | None:
+        """Return the secret that makes the workspace's pseudonyms, if it has one."""
+        file = min((workspace / SECRETS).glob("secret-" + "?" * 16), default=None)
+        return cls.named(file.name, workspace) if file else None
+
+    @classmethod
     def of(cls, workspace: Path) -> Self:
-        """Return the workspace's first secret, making one if need be."""
-        folder = workspace / SECRETS
-        first = min(folder.glob("secret-" + "?" * 16), default=None)
-        if first and (secret := cls.named(first.name, workspace)):
+        """Return the `first` secret, making one if need be."""
+        if secret := cls.first(workspace):
             return secret
         secret = cls(secrets.token_bytes(_BYTES))
         for name, content in {".gitignore": "*", secret.name: secret.key.hex()}.items():
-            with atomic_write(folder / name) as draft:
+            with atomic_write(workspace / SECRETS / name) as draft:
                 draft.touch(mode=0o600)
                 draft.write_text(content + "\n", encoding="ascii")
         return secret

@@ -57,7 +57,7 @@ def record_run(
     with workspace.scratch() as scratch:
         artifacts, digest = scratch / "artifacts", None
         artifacts.mkdir()
-        patients, pseudonyms = pseudonymised(result.dataset, workspace.root)
+        patients, pseudonyms = pseudonymised(result.dataset, workspace.root, training=of is None)
         if of is None:
             digest, costs = _save_model(result, scratch / "bundle", artifacts)
             fingerprints = _fingerprints(workspace, extractor, result) | patients
