@@ -1,4 +1,6 @@
 import io
+import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -22,7 +24,17 @@ def saved(write, *arguments, **options):
     return file.getvalue()
 
 
+def with_text_behind(png):
+    chunk = b"zTXt" + b"key\0\0" + zlib.compress(b"a" * 7_000_000)
+    return (
+        png[:-12]
+        + 30 * (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)))
+        + png[-12:]
+    )
+
+
 FILES = {
+    "compressed text": lambda: with_text_behind(cv2.imencode(".png", COLOUR)[1].tobytes()),
     "JPEG": lambda: saved(Image.fromarray(COLOUR).save, "JPEG"),
     "palette": lambda: saved(Image.fromarray(GREY).convert("P").save, "PNG", compress_level=1),
     "16-bit grey": lambda: saved(tifffile.imwrite, GREY * np.uint16(16)),

@@ -5,6 +5,7 @@ JPEG, whose damage it would pass over.
 """
 
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 from typing import Any
@@ -112,12 +113,25 @@ def _orientation(file: ImageFile, data: bytes) -> int:
 
 def _late_exif(png: bytes) -> bytes:
     """Find EXIF that follows the pixels, for which Pillow would decode them."""
-    position = 8
-    while True:
-        length, kind = struct.unpack_from(">I4s", png, position)
-        if kind in (b"eXIf", b"IEND"):
-            return png[position + 8 : position + 8 + length]
-        position += length + 12
+    return next((png[start + 8 : end - 4] for kind, start, end in _chunks(png) if kind == b"eXIf"), b"")
+
+
+def _chunks(png: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """Yield each chunk's kind, and where it starts and ends."""
+    start, kind = 8, b""
+    while kind != b"IEND" and start + 8 <= len(png):
+        length, kind = struct.unpack_from(">I4s", png, start)
+        yield kind, start, (start := start + length + 12)
+
+
+def _without_text(png: bytes) -> bytes | bytearray:
+    """OpenCV would inflate and keep all the text, which can be a thousand times the file's size."""
+    kept, position = bytearray(), 0
+    for kind, start, end in _chunks(png):
+        if kind in (b"zTXt", b"iTXt"):
+            kept += png[position:start]
+            position = end
+    return kept + png[position:] if position else png
 
 
 def _white(file: ImageFile, data: bytes) -> int | None:
@@ -143,7 +157,9 @@ def _direct(file: ImageFile, data: bytes) -> Raster:
         colours = cv2.IMREAD_ANYCOLOR if len(file.getbands()) == 1 else cv2.IMREAD_COLOR_RGB
         flags = colours | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     try:
-        values = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+        values = cv2.imdecode(
+            np.frombuffer(_without_text(data) if file.format == "PNG" else data, np.uint8), flags
+        )
     except cv2.error:
         values = None
     if values is None:

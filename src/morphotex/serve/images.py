@@ -85,7 +85,7 @@ class ImageResponder:
             return None
         enough = self._resources.taken + workers.memory + needed - workers.largest_job
         return (
-            f"The image is {image.columns} x {image.rows} pixels. This model would need "
+            f"The image is {image.columns} x {image.rows} pixels. This model may need "
             f"{needed / 1e6:.0f} MB for it{' and its mask' if mask else ''}, and the service can give "
             f"{workers.largest_job / 1e6:.0f} MB. Send it smaller, or serve with "
             f"--memory-mb {round(enough / 1e6 + 100, -2):.0f}."

@@ -11,7 +11,7 @@ from morphotex.serve.table_reader import TableReader
 from morphotex.serve.workers import ALONE, Workers
 
 #: For the connections' buffers, the decoders that load when first used, and what the allocator keeps.
-_RESERVE = 100 * 10**6
+_RESERVE = 70 * 10**6
 _LEAST_FOR_WORK = 200 * 10**6
 _log = logging.getLogger(__name__)
 
