@@ -18,6 +18,7 @@ from pyarrow import parquet
 from morphotex.errors import InputError
 from morphotex.io.tables import formats, grid
 from morphotex.io.tables.sheet import read_sheet
+from morphotex.model.inputs import as_table
 
 ROWS = [
     ["Patient", "Größe", "Urea (µmol/L)", "Smoker", "Class"],
@@ -370,3 +371,8 @@ def test_a_table_past_the_limits_is_refused_before_it_is_parsed(read, tmp_path):
         file.truncate(formats.MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit for a table is 500 MB"):
         read_sheet(tmp_path / "huge.csv")
+
+
+def test_rows_given_as_dicts_keep_long_numbers_beside_a_gap():
+    sheet = read_sheet(as_table([{"id": 2**60 + 1, "age": 3.0}, {"age": 4}]))
+    assert sheet.cells == {"id": (str(2**60 + 1), ""), "age": ("3", "4")}

@@ -40,7 +40,9 @@ def as_table(inputs: Any) -> Any:
         return Path(inputs)
     import pandas as pd
 
-    return pd.DataFrame([inputs] if isinstance(inputs, Mapping) else inputs)
+    rows = [inputs] if isinstance(inputs, Mapping) else inputs
+    # As floats, long identifiers in a column with a gap would lose their last digits.
+    return pd.DataFrame(rows, dtype=object if isinstance(rows, list) else None)
 
 
 def _is_path(item: Any) -> bool:

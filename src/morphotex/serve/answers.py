@@ -81,10 +81,10 @@ class SpooledAnswers(Response):
         self._spool, self.count = spool, 0
         spool.write(b'{"model":%b,"predictions":[' % _encoded(version))
 
-    def add(self, answer: dict[str, Any]) -> None:
-        self._spool.write((b"," if self.count else b"") + _encoded(answer))
-        self.count += 1
-        if answer["status"] != "error":
+    def add(self, *answers: dict[str, Any]) -> None:
+        self._spool.write((b"," if self.count else b"") + _encoded(list(answers))[1:-1])
+        self.count += len(answers)
+        if any(answer["status"] != "error" for answer in answers):
             self.status_code = 200
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

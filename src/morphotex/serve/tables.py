@@ -59,8 +59,7 @@ class TableResponder:
                 raise
             answers.add(failure(part.name, str(error)))
             return
-        for prediction in self._model.predict_table(rows):
-            answers.add(prediction.to_dict())
+        answers.add(*(prediction.to_dict() for prediction in self._model.predict_table(rows)))
 
     def _read(self, part: Part, is_json: bool) -> Rows:
         suffix = PurePath(part.name).suffix.lower()

@@ -148,7 +148,10 @@ def frame_grid(frame: "pd.DataFrame") -> Grid:
     """Return a data frame's cells, with its index if that has a name. Rows of missing values are kept."""
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    rows = list(map(list, zip(*(_column_cells(column) for _, column in frame.items()), strict=True)))
+    if all(dtype.name == "object" for dtype in frame.dtypes):  # For a few rows, this is far quicker.
+        rows = [list(map(as_text, row)) for row in frame.to_numpy(na_value=None).tolist()]
+    else:
+        rows = list(map(list, zip(*(_column_cells(column) for _, column in frame.items()), strict=True)))
     grid = Grid(rows, list(range(1, len(rows) + 1)), header=list(map(as_text, frame.columns)))
     for name, dtype in frame.dtypes.items():
         if dtype.name == "category":
