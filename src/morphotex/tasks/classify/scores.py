@@ -18,8 +18,6 @@ _ERRORS = ("log_loss", "brier", "lr_negative")
 #: The part of its weight that a pseudo-group has for AUC's lower end, chosen by simulation. A wrong answer
 #: loses some of its pairs, but a pseudo-group loses them all.
 _LOST_PAIRS = 0.45
-#: The same for the Brier score's worse end: a wrong answer is seldom given with certainty.
-_WRONG_BRIER = 0.5
 
 
 def confusion_metrics(
@@ -131,10 +129,7 @@ class ClassScores(Scores):
         return {name: (worst[name], best[name]) for name in worst} | {
             "auc": self._auc_bounds(weights, confusion.sum(axis=2), extra[..., 0], self._joint * _LOST_PAIRS),
             "log_loss": mean_bounds(losses, weights, pseudo, most=max(losses.max(), np.log(count))),
-            "brier": (
-                mean_bounds(brier / halved, weights, pseudo)[0],
-                mean_bounds(brier / halved, weights, _WRONG_BRIER * pseudo, most=2 / halved)[1],
-            ),
+            "brier": mean_bounds(brier / halved, weights, pseudo, most=2 / halved),
         }
 
     def _chance(self) -> dict[str, float]:
