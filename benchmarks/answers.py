@@ -14,6 +14,7 @@ import morphotex
 from benchmarks.leaks import options
 from benchmarks.timing import real_data
 from morphotex.folds import assign_folds
+from morphotex.model.predictors.features import Observed
 from morphotex.study.trainer import Trainer
 from tests.model.test_prevalence import answered, patients
 from tests.studies import cross_validated, opened, save_image
@@ -118,7 +119,7 @@ def unseen_rows(scratch, _):
                 predictor = trainer.predictor(settings.recipe).fit(*part)
                 predictor.learn_novelty(*part)
                 rows = np.flatnonzero(tested | ~known)
-                observed = [([output[row] for output in part.inputs.outputs], None) for row in rows]
+                observed = [Observed([[output[row] for output in part.inputs.outputs]]) for row in rows]
                 answers = predictor.predict(observed)
                 flagged = np.array(list(map(bool, predictor.doubts(observed, answers))))
                 right = np.array([answer.predicted for answer in answers]) == data.labels[rows]

@@ -6,6 +6,7 @@ defaults:
   - segment: none
   - detector: combined
   - descriptor: standard
+  - pool: mean_extremes  # Only with --case.
   - clean: none
   - select: none
   - classifier: kernel_ridge  # For a table, rbf_network takes its place.

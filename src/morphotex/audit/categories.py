@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from morphotex.columns import Column
+from morphotex.data.covariates import with_covariates
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.tables.training import with_columns
@@ -21,7 +22,7 @@ _REMARK_OR_CODE = re.compile(r"\s|\d{4}")
 
 def without_rare_categories(dataset: Dataset) -> Dataset:
     """Read as missing the rare values of a table's columns of names, codes or remarks."""
-    if not (table := dataset.table) or len(dataset) < _FEWEST_PATIENTS:
+    if not (table := dataset.table or dataset.covariates) or len(dataset) < _FEWEST_PATIENTS:
         return dataset
     patients = np.unique(dataset.groups, return_inverse=True)[1]
     patients = patients if patients.max() + 1 >= _FEWEST_PATIENTS else np.arange(len(dataset))
@@ -40,7 +41,7 @@ def without_rare_categories(dataset: Dataset) -> Dataset:
         f"In column {named}, values that under {FEWEST_ROWS} patients have are read as missing. "
         "They are too rare to learn from, and a model that held them could name a patient."
     )
-    dataset = with_columns(dataset, columns)
+    dataset = (with_columns if dataset.table else with_covariates)(dataset, columns)
     findings = tuple(finding for finding in dataset.findings if finding.kind != "unseen_category")
     return replace(dataset, findings=findings).noting(Finding("rare_category", message))
 

@@ -49,7 +49,7 @@ def distinctive(values: np.ndarray) -> np.ndarray:
 
 def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Iterator[Finding]:
     """Report columns that only repeat the class, and classes that show in what is missing."""
-    table = dataset.table
+    table = dataset.table or dataset.covariates
     assert table
     y, used = np.unique(dataset.labels, return_inverse=True)[1], _used_columns(dataset, recipe, catalog)
     if len(y) < _LEAST_ROWS:
@@ -62,10 +62,15 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
         and lookup_accuracy(table.values[:, index], y) >= _COPY_ACCURACY
     ]
     if repeats:
+        advice = (
+            f"Leave it out with: {_exclusion(recipe, repeats)}"
+            if dataset.table
+            else "Take it out of --columns."
+        )
         yield Finding(
             "shortcut",
             f"The class can be read off the column {' or '.join(map(repr, repeats))}, which is probably the "
-            f"class under another name, or follows from it. Leave it out with: {_exclusion(recipe, repeats)}",
+            f"class under another name, or follows from it. {advice}",
         )
     rows = even_sample(y, _SAMPLED_ROWS, recipe.seed)
     missing = np.isnan(table.values[rows][:, used])
@@ -80,9 +85,9 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
 
 
 def _used_columns(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> list[int]:
-    table, stage = dataset.table, recipe.stage("select")
+    table, stage = dataset.table or dataset.covariates, recipe.stage("select")
     assert table
-    if stage is None or stage.name != "columns":
+    if dataset.covariates or stage is None or stage.name != "columns":
         return list(range(len(table.columns)))
     selector = fit_with_metadata(
         catalog.build("select", stage), table.values, dataset.labels, None, table.columns

@@ -10,6 +10,7 @@ import numpy as np
 
 from morphotex.audit.baselines import Problem
 from morphotex.audit.blank_masks import blank_mask_finding
+from morphotex.audit.case_sizes import case_size_finding
 from morphotex.audit.edges import EDGES, Signal, Thumbnails, edge_signal
 from morphotex.audit.files import file_findings
 from morphotex.audit.memory import remembered
@@ -40,11 +41,14 @@ Crop = dict[str, float]
 def shortcuts(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Iterator[Finding]:
     """Report what gives the class away in the samples as ``recipe`` sees them, and in their files."""
     yield from site_findings(dataset, recipe.seed)
-    if not len(rows := _sampled_rows(dataset, recipe.seed)):
+    if not len(rows := _sampled_rows(dataset.images, recipe.seed)):
         return
-    if dataset.table:
+    if dataset.table or dataset.covariates:
         yield from column_findings(dataset, recipe, extractor.catalog)
+    if dataset.table:
         return
+    yield from filter(None, [case_size_finding(dataset, recipe.seed)])
+    dataset = dataset.images
     images = LazyImages(extractor, dataset, recipe.only(IMAGE_GROUPS), rows)
 
     def find() -> list[Finding | None]:

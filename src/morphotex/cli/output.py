@@ -74,6 +74,19 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
+def table_with_intervals(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Lay out named values. ``low`` and ``high``, or ``x_low`` and ``x_high``, join the value before them."""
+    names, spelled = list(rows[0]), []
+    for name, low, high in zip(names, [*names[1:], ""], [*names[2:], "", ""], strict=False):
+        if low in ("low", f"{name}_low"):
+            ends = [{"value": row[name], "low": row[low], "high": row[high]} for row in rows]
+            spelled.append([f"{name} (95% interval)", *map(interval, ends)])
+        elif name.rpartition("_")[2] not in ("low", "high"):
+            spelled.append([name, *(row[name] for row in rows)])
+    header, *cells = zip(*spelled, strict=True)
+    return table(header, cells)
+
+
 def data_line(data: Mapping[str, Any]) -> str:
     classes = abridge((f"{name} {count}" for name, count in data["classes"].items()), 12)
     return f"{data['samples']} samples in {data['groups']} groups" + (f": {classes}" if classes else "")

@@ -9,7 +9,7 @@ from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, note, table
 
 
-@arg.data_options("masks", "regions")
+@arg.data_options("masks", "regions", "labels", "case", "case_pattern")
 def predict(
     model: arg.ModelReference,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or tables.")],
@@ -29,7 +29,7 @@ def predict(
     json: arg.Json = False,
     **options: Any,
 ) -> Output:
-    """Answer for each image or table row with a saved model.
+    """Answer for each image, case or table row with a saved model.
 
     \b
     Example:

@@ -8,7 +8,15 @@ import typer
 
 import morphotex
 from morphotex.cli import arguments as arg
-from morphotex.cli.output import Output, assignments, data_line, finding_lines, interval, table
+from morphotex.cli.output import (
+    Output,
+    assignments,
+    data_line,
+    finding_lines,
+    interval,
+    table,
+    table_with_intervals,
+)
 from morphotex.writing import plain, to_json
 
 if TYPE_CHECKING:
@@ -104,6 +112,8 @@ def run_lines(run: "Run") -> Iterator[str]:
         names = [name for name in next(iter(per_class.values())) if name in _CLASS_METRICS]
         rows = [(label, *(interval(own[name]) for name in names)) for label, own in per_class.items()]
         yield from (*table(["class", *names], rows), "")
+    for headline in record.tables.values():
+        yield from (f"{headline.title}:", *table_with_intervals(headline.rows), "")
     if record.rules:
         yield from ("Rules of the final model:", *(f"  {rule}" for rule in record.rules), "")
     yield from finding_lines(record.findings)

@@ -14,7 +14,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from morphotex.config.catalog import BUILT_IN, Catalog, config_text
+from morphotex.config.catalog import BUILT_IN, Catalog, config_text, read_yaml
 from morphotex.config.overrides import NAMING
 from morphotex.config.recipe import CHAINED_GROUPS
 from morphotex.errors import ConfigError
@@ -80,9 +80,22 @@ class Composer:
                 text = config_text(file)
                 if not file.is_relative_to(BUILT_IN / "conf"):
                     text = _with_names_as_text(text, in_data=path.startswith("data/"))
+                    text = _with_every_group(text) if path == "config" else text
                 copy.write_text(header + text, encoding="utf-8", newline="")
             with hydra.initialize_config_dir(overlay, version_base="1.3"):
                 yield
+
+
+def _with_every_group(text: str) -> str:
+    """Give a workspace's own ``config.yaml`` our default for each group that it does not name."""
+    content = yaml.safe_load(text)
+    if not isinstance(content, dict) or not isinstance(own := content.get("defaults"), list):
+        return text
+    named = {group for entry in own if isinstance(entry, dict) for group in entry}
+    ours = read_yaml(BUILT_IN / "conf" / "config.yaml")["defaults"]
+    missing = [entry for entry in ours if isinstance(entry, dict) and named.isdisjoint(entry)]
+    place = own.index("_self_") + 1 if own[:1] == ["_self_"] else 0
+    return yaml.safe_dump(content | {"defaults": [*own[:place], *missing, *own[place:]]}) if missing else text
 
 
 def _with_names_as_text(text: str, *, in_data: bool) -> str:

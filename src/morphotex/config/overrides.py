@@ -15,7 +15,7 @@ from morphotex.errors import ConfigError
 
 MOST_VALUES = 1000
 #: The settings of `data` that name things. Their values are text, though they look like 1.10 or true.
-NAMING = ("classes", "omit", "positive", "label", "group", "key", "name", "subfolder")
+NAMING = ("classes", "omit", "positive", "label", "group", "case", "columns", "key", "name", "subfolder")
 _NAMING_KEYS = {"task.positive", *(f"data.{name}" for name in NAMING)}
 
 # Hydra's grammar has no letter beyond ASCII, and no quoted key. They pass through it as escapes.

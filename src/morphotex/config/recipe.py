@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 #: The groups whose stages make up a model, in the order in which data passes through them.
-MODEL_GROUPS = ("preprocess", "segment", "detector", "descriptor", "clean", "select", "classifier")
+MODEL_GROUPS = ("preprocess", "segment", "detector", "descriptor", "pool", "clean", "select", "classifier")
 #: Those whose stages see one image and no label, and so are cached.
 IMAGE_GROUPS = ("preprocess", "segment", "descriptor")
 #: The groups in which several stages can be chained or joined.

@@ -21,6 +21,8 @@ LOCAL = Stage(name="local")
 FOLDS_ONLY = Stage(name="cv")
 #: For a table, the default classifier gives way to one that keeps no training row.
 _DEFAULT, _DEFAULT_FOR_TABLES = "kernel_ridge", "rbf_network"
+#: A whole config of format 1, such as a ``params.yaml``, lacks these groups, and takes their defaults.
+_LATER_GROUPS = ("pool",)
 _ROOT_KEYS = (*GROUPS, "seed")
 
 
@@ -200,7 +202,10 @@ class _Resolver:
         return [Override("classifier", _DEFAULT_FOR_TABLES, optional=True)] if is_default else []
 
     def _chain(self, group: str, overrides: Sequence[Override]) -> Chain:
-        return self.editor.edited(group, read_chain(self._config(overrides), group, self.catalog), overrides)
+        config = self._config(overrides)
+        if self.config_file and group in _LATER_GROUPS and group not in config:
+            config = self.composer.compose({})
+        return self.editor.edited(group, read_chain(config, group, self.catalog), overrides)
 
     def _config(self, overrides: Sequence[Override]) -> Mapping[str, Any]:
         choices = {override.key: override.value for override in overrides if override.key in GROUPS}

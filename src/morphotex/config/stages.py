@@ -42,7 +42,8 @@ def _option_with(node: Mapping[str, Any], group: str, catalog: Catalog) -> str:
     ]
     if not options:
         raise ConfigError(f"No file in conf/{group}/ has the class '{node.get('_target_')}'.")
-    return "folder" if group == "data" else options[0]
+    same = (name for name in options if catalog.entry(group, name) == node)
+    return "folder" if group == "data" else next(same, options[0])
 
 
 def _stage(group: str, name: str, entry: Mapping[str, Any]) -> Stage:

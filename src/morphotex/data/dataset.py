@@ -24,7 +24,7 @@ from morphotex.pixels import Scaling
 
 @dataclass(frozen=True)
 class Table:
-    """The features of a data set that is a table: one row per sample, NaN for missing."""
+    """Features that were read from a table: one row per sample, NaN for missing."""
 
     values: np.ndarray
     columns: Columns
@@ -59,6 +59,8 @@ class Dataset:
     options: DataOptions = field(default_factory=DataOptions)
     target_type: type[Target] = Classes
     outside: Mapping[str, Path] = field(default_factory=dict)
+    #: The columns of the label table that a model uses beside the images.
+    covariate_columns: Columns = ()
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -88,14 +90,34 @@ class Dataset:
     def target(self) -> Target:
         return self.target_type.of(self.samples)
 
+    @property
+    def has_cases(self) -> bool:
+        return bool(self.samples and self.samples[0].members)
+
+    @property
+    def images(self) -> Self:
+        """The data set with a sample for each image: the members of the cases in turn, or else itself."""
+        return self._members if self.has_cases else self
+
+    @cached_property
+    def _members(self) -> Self:
+        return self.with_samples(replace(m, group=s.group) for s in self.samples for m in s.members)
+
+    @cached_property
+    def covariates(self) -> Table | None:
+        """The samples' values in ``covariate_columns``, if there are any."""
+        if not (columns := self.covariate_columns):
+            return None
+        return Table(np.reshape([sample.covariates for sample in self.samples], (-1, len(columns))), columns)
+
     @cached_property
     def has_masks(self) -> bool:
-        return any(sample.mask for sample in self.samples)
+        return any(sample.mask for sample in self.images.samples)
 
     @cached_property
     def images_key(self) -> str:
         """Equal for data sets whose images, masks and regions are the same, in the same order."""
-        return value_hash([(s.digest or s.path, s.mask_digest, s.region) for s in self.samples])
+        return value_hash([(s.digest or s.path, s.mask_digest, s.region) for s in self.images.samples])
 
     def pixels(self, row: int) -> np.ndarray:
         """Read one sample's image, in the standard form."""

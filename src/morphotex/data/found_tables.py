@@ -8,6 +8,7 @@ from morphotex.data.findings import Finding
 from morphotex.data.groups import infer_groups, join_groups
 from morphotex.data.keys import Rows, join_rows
 from morphotex.data.options import DataOptions
+from morphotex.data.stated_columns import attach_stated, stated_headings, stated_options
 from morphotex.data.tables import roles
 from morphotex.errors import ConfigError, InputError, count
 from morphotex.io.folders import is_clutter, split_name
@@ -28,6 +29,7 @@ def tables_in(dataset: Dataset) -> list[str]:
 
 def use_found_tables(dataset: Dataset, options: DataOptions) -> Dataset:
     """Take groups and further columns from such tables. Their labels are not used, and no image is lost."""
+    wanted = stated_options(options)
     for name in tables_in(dataset)[:_MOST_TABLES]:
         try:
             sheet = read_sheet(dataset.root / name, options.encoding)
@@ -38,12 +40,26 @@ def use_found_tables(dataset: Dataset, options: DataOptions) -> Dataset:
             continue
         dataset = dataset.noting(Finding("table_layout", sheet.guess) if sheet.guess else None)
         dataset = _use(dataset, name, sheet, key, rows, options)
+        if wanted and _has_stated(sheet, options):
+            dataset, wanted = attach_stated(dataset, sheet, rows, options), []
+    if wanted:
+        raise ConfigError(
+            f"--{wanted[0]} names a column, but no table in the data folder has it. Give one with --labels "
+            "FILE."
+        )
     if options.group and not any(options.group in sample.extras for sample in dataset.samples):
         raise ConfigError(
             "--group names a column, but there is no table. Give one with --labels FILE, or take groups from "
             "the file names with --group-pattern."
         )
     return dataset
+
+
+def _has_stated(sheet: Sheet, options: DataOptions) -> bool:
+    try:
+        return bool(stated_headings(sheet, options))
+    except InputError:
+        return False
 
 
 def _use(dataset: Dataset, name: str, sheet: Sheet, key: str, rows: Rows, options: DataOptions) -> Dataset:

@@ -82,22 +82,22 @@ def sample_names(dataset: Dataset) -> list[str]:
     return min(codes, key=lambda cells: sum(cell.count(" ") for cell in cells), default=ids)
 
 
-def pattern_keys(dataset: Dataset, pattern: str) -> dict[str, str]:
-    """Return the first capture of ``--group-pattern`` in each sample's path."""
+def pattern_keys(dataset: Dataset, pattern: str, unit: str = "group") -> dict[str, str]:
+    """Return the first capture of ``--group-pattern``, or of another ``unit``'s, in each sample's path."""
     try:
         expression = re.compile(pattern)
     except (re.error, RecursionError, OverflowError) as error:
-        raise ConfigError(f"--group-pattern '{pattern}' is not a regular expression: {error}.") from None
+        raise ConfigError(f"--{unit}-pattern '{pattern}' is not a regular expression: {error}.") from None
     if not expression.groups:
         raise ConfigError(
-            f"--group-pattern '{pattern}' captures nothing. Put brackets round the part that names the "
+            f"--{unit}-pattern '{pattern}' captures nothing. Put brackets round the part that names the "
             r"patient, as in '(patient\d+)_'."
         )
     matches = dict(zip(dataset.ids, map(expression.search, sample_names(dataset)), strict=True))
     keys = {name: next(filter(None, match.groups()), "") if match else "" for name, match in matches.items()}
     if missed := [name for name, key in keys.items() if not key]:
         raise InputError(
-            f"--group-pattern '{pattern}' finds no group in {len(missed)} of the {len(keys)} paths: "
+            f"--{unit}-pattern '{pattern}' finds no {unit} in {len(missed)} of the {len(keys)} paths: "
             f"{abridge(missed)}. Make it match every path, as written here."
         )
     return keys

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from morphotex.columns import Column, Columns
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.sample import Sample
@@ -30,10 +31,11 @@ class KeptSamples:
     decoding: Decoding
     findings: tuple[Finding, ...]
     outside: Mapping[str, Sequence[str]]
+    covariate_columns: Columns
 
     @classmethod
     def of(cls, dataset: Dataset, workspace: Path) -> Self:
-        columns = _shared_columns(dataset.samples)
+        columns = _shared_columns((dataset := dataset.images).samples)
         samples = tuple(
             replace(
                 _moved(s, lambda path: Path(dataset.file_name(path) or path)),
@@ -46,7 +48,7 @@ class KeptSamples:
             for name, path in dataset.outside.items()
         }
         findings = tuple(replace(finding, picture=None) for finding in dataset.findings)
-        return cls(dataset.name, samples, dataset.decoding, findings, outside)
+        return cls(dataset.name, samples, dataset.decoding, findings, outside, dataset.covariate_columns)
 
     def save(self, file: Path) -> None:
         def plain(value: Any) -> Any:
@@ -62,7 +64,9 @@ class KeptSamples:
         )
         samples = tuple(_moved(Sample(**each), Path) for each in content["samples"])
         findings = tuple(Finding(**each) for each in content["findings"])
-        return cls(content["name"], samples, Decoding(**content["decoding"]), findings, content["outside"])
+        columns = tuple(Column(**each) for each in content["covariate_columns"])
+        decoding = Decoding(**content["decoding"])
+        return cls(content["name"], samples, decoding, findings, content["outside"], columns)
 
     def pictures(self) -> set[str]:
         """Return the names of the images and masks."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.groups import pattern_keys
@@ -29,17 +30,8 @@ _CLOSE = 0.9
 def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str, Rows]:
     """Return the column that names the images, or else their folders or patients, and each image's rows."""
     columns = [sheet.find(options.key)] if options.key else _candidates(sheet, options)
-    folders: dict[str, list[str]] = defaultdict(list)
-    for image in dataset.ids:
-        for slash in re.finditer("/", image):
-            folders[image[: slash.start()]].append(image)
-    files = {image: [image] for image in dataset.ids}
-    patients: dict[str, list[str]] = defaultdict(list)
-    if options.group_pattern is not None:
-        for image, patient in pattern_keys(dataset, options.group_pattern).items():
-            patients[patient].append(image)
-    for owners in (files, folders, patients):
-        if found := _best_column(sheet, columns, FileIndex(owners, suffixes=owners is files)):
+    for number, owners in enumerate(_owners(dataset, options)):
+        if found := _best_column(sheet, columns, FileIndex(owners, suffixes=number == 0)):
             rows: Rows = defaultdict(list)
             for row, owner in sorted(found[1].items()):
                 for image in owners[owner]:
@@ -52,6 +44,23 @@ def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str
         "or its path if names repeat; data.key=COLUMN chooses the column."
     )
     raise InputError(sheet.with_guess(message))
+
+
+def _owners(dataset: Dataset, options: DataOptions) -> Iterator[Mapping[str, list[str]]]:
+    """Yield the images of each thing that a row may name: files, and then folders, cases and patients."""
+
+    def gathered(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+        images = defaultdict(list)
+        for image, owner in pairs:
+            images[owner].append(image)
+        return images
+
+    ids = dataset.ids
+    yield {image: [image] for image in ids}
+    yield gathered((image, image[: slash.start()]) for image in ids for slash in re.finditer("/", image))
+    yield gathered((sample.id, sample.case) for sample in dataset.samples if sample.case)
+    if options.group_pattern is not None:
+        yield gathered(pattern_keys(dataset, options.group_pattern).items())
 
 
 def _candidates(sheet: Sheet, options: DataOptions) -> list[str]:

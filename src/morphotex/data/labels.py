@@ -12,6 +12,7 @@ from morphotex.data.layout import has_class_folders
 from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
+from morphotex.data.stated_columns import attach_stated, stated_headings
 from morphotex.data.tables import roles, ticks
 from morphotex.errors import InputError, abridge, count
 from morphotex.io.tables.sheet import Sheet, read_sheet
@@ -29,7 +30,9 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
     split = roles.split_column(sheet, others)
     others = [name for name in others if name != split]
     in_folders = has_class_folders(map(_without_own_folder, dataset.ids))
-    labels, label_columns = _labels(sheet, others, options.label, guess=not in_folders)
+    taken = {name for names in stated_headings(sheet, options).values() for name in names}
+    free = [name for name in others if name not in taken]
+    labels, label_columns = _labels(sheet, free, options.label, guess=not in_folders)
     if not label_columns and labelled:
         advice = _how_to_state(sheet, others)
         if not in_folders:
@@ -57,7 +60,7 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
         groups = roles.group_names(sheet, column)
         keys = {image: {groups[row] for row in rows[image]} - {""} for image in dataset.ids}
         dataset = group_by_column(dataset, keys, column, sheet.name, stated=column in stated)
-    return dataset
+    return attach_stated(dataset, sheet, rows, options, label_columns)
 
 
 def _without_own_folder(image: str) -> str:

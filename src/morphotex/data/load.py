@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from morphotex.data import classes, groups
+from morphotex.data import cases, classes, groups
 from morphotex.data.dataset import Dataset
 from morphotex.data.dicom_patients import join_dicom_patients
 from morphotex.data.findings import Finding
@@ -17,6 +17,7 @@ from morphotex.data.regions.attach import attach_regions
 from morphotex.data.sample import Sample
 from morphotex.data.samples import notice, sample_path
 from morphotex.data.spacing import spacing_finding
+from morphotex.data.stated_columns import stated_options
 from morphotex.data.tables.training import read_table
 from morphotex.data.targets import Classes, Target
 from morphotex.data.versions.snapshot import snapshot, without_outputs
@@ -68,7 +69,7 @@ def read_dataset(
             )
             dataset = dataset.noting(Finding("thumbnails", message, thumbnails))
         dataset = _describe_images(dataset, options, workers, labelled, outputs)
-        dataset = _with_printable_names(dataset.noting(spacing_finding(dataset, workers)))
+        dataset = cases.as_cases(_with_printable_names(dataset.noting(spacing_finding(dataset, workers))))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files, target)
         dataset = classes.require_classes(classes.name_classes(dataset, options), options)
@@ -102,18 +103,25 @@ def _describe_images(
     # Regions carry their own labels.
     labelled = labelled and options.regions is None
     dataset = set_masks_aside(dataset, options)
+    if options.case_pattern is not None:
+        if options.case:
+            raise ConfigError("--case and --case-pattern both name the cases. Give one of them.")
+        dataset = cases.cases_by_pattern(dataset, options.case_pattern)
     if options.labels is not None:
         table = locate_beside(options.labels, dataset.root, "The label table")
-        dataset = attach_labels(dataset, table, options, labelled=labelled)
+        dataset = cases.with_case_labels(attach_labels(dataset, table, options, labelled=labelled))
     elif options.regions is None and options.label:
         raise ConfigError("--label names a column, but there is no table. Give one with --labels FILE.")
     dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)
     if labelled:
         dataset = classes.note_empty_folders(classes.require_classes(dataset, options), outputs)
-    if options.labels is None and options.regions is None:
+    if options.labels is None and (options.regions is None or stated_options(options)):
         dataset = use_found_tables(dataset, options)
     if options.group_pattern is not None:
         dataset = groups.join_groups(dataset, groups.pattern_keys(dataset, options.group_pattern))
+    if options.group or options.group_pattern:
+        cases.require_unshared_names(dataset)
+    dataset = cases.grouped_by_case(dataset)
     if options.infer_groups:
         dataset = join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
     if options.masks:
@@ -141,7 +149,13 @@ def _with_printable_names(dataset: Dataset) -> Dataset:
     if (names := "".join(dataset.files)) == _printable(names):
         return dataset
     samples = tuple(
-        replace(s, id=_printable(s.id), label=_printable(s.label), group=_printable(s.group))
+        replace(
+            s,
+            id=_printable(s.id),
+            label=_printable(s.label),
+            group=_printable(s.group),
+            case=_printable(s.case),
+        )
         for s in dataset.samples
     )
     findings = tuple(

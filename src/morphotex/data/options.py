@@ -22,6 +22,9 @@ class DataOptions(BaseModel):
     label: str | None = None
     group: str | None = None
     group_pattern: str | None = None
+    case: str | None = None
+    case_pattern: str | None = None
+    columns: str | tuple[str, ...] | None = None
     masks: str | None = None
     regions: Path | None = None
     #: The encoding of tables and annotations that are text; by default it is detected.

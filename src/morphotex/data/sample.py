@@ -10,12 +10,12 @@ from morphotex.pixels import Box
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """A file, a region of a file, or a row of a table.
+    """A file, a region of a file, a row of a table, or a case of several images.
 
     Attributes
     ----------
     id : str
-        The path relative to the data folder; ``path#n`` for a region; the row's name for a table.
+        The path relative to the data folder; ``path#n`` for a region; else the row's or case's name.
     label : str
         The class, or "" when there is none.
     group : str
@@ -36,6 +36,12 @@ class Sample:
         "train", "valid" or "test" when the data came split.
     extras : mapping
         Further columns of a label table, such as the site.
+    covariates : tuple of float
+        Its values in the data set's ``covariate_columns``.
+    case : str
+        For an image, the case that it is a member of.
+    members : tuple of Sample
+        For a case, its images.
     """
 
     id: str
@@ -52,8 +58,11 @@ class Sample:
     extras: Mapping[str, str] = field(default_factory=dict)
     other_masks: tuple[Path, ...] = ()
     ignored: tuple[Box, ...] = ()
+    covariates: tuple[float, ...] = ()
+    case: str = ""
+    members: tuple["Sample", ...] = ()
 
     @property
     def image(self) -> ImageRef:
-        assert self.path is not None, "A table's row has no image."
+        assert self.path is not None, "A table's row, or a case, has no image of its own."
         return ImageRef(self.path, self.mask, self.region, self.digest, self.mask_digest, self.other_masks)

@@ -61,6 +61,12 @@ class Extractor:
 
     def extract(self, dataset: Dataset, recipe: Recipe) -> Features:
         """Return the features of every sample: what the recipe's descriptors give, and any table."""
+        features = self._described(dataset.images, recipe)
+        if dataset.has_cases:
+            features = features.by_case([len(sample.members) for sample in dataset.samples])
+        return replace(features, covariates=dataset.covariates)
+
+    def _described(self, dataset: Dataset, recipe: Recipe) -> Features:
         pipeline, table, images = self.pipeline(dataset, recipe), dataset.table, dataset.images_key
         keyed = [(pipeline.cache_key(descriptor), descriptor) for descriptor in pipeline.descriptors.values()]
         with self.memory.computing(images):
@@ -116,7 +122,7 @@ class Extractor:
         extractor = replace(self, executor=Threads(1), progress=Progress())
         if self.executor.shares_disk:
             return extractor
-        refs = (sample.image for sample in dataset.samples if with_images and sample.path)
+        refs = (sample.image for sample in dataset.images.samples if with_images and sample.path)
         files = dict[Any, bytes]()
         return replace(extractor, cache=ScratchCache(), shipped={r.key: _with_bytes(r, files) for r in refs})
 

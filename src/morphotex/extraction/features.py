@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from morphotex.columns import Column, Columns
+from morphotex.data.dataset import Table
 from morphotex.descriptors.base import Descriptor, LearnedDescriptor
 
 #: For each of `Features.outputs`, its fitted descriptor if that learns, else ``None``.
@@ -21,16 +22,22 @@ class Features:
     Attributes
     ----------
     outputs : sequence of ndarray
-        For each descriptor, and then for any table, a matrix with a row for each sample of the data set. A
-        descriptor that learns has an array of arrays instead.
+        For each descriptor, and then for any table, a matrix with a row for each image or table row of the
+        data set. A descriptor that learns has an array of arrays instead.
     rows : ndarray
-        Which of those samples are meant.
+        Which samples of the data set are meant.
+    members : sequence of ndarray
+        If the samples are cases, the rows of ``outputs`` that each has.
+    covariates : Table or None
+        The columns beside the images, with a row for each sample. They are no part of `matrix`.
     """
 
     outputs: Sequence[np.ndarray]
     rows: np.ndarray
     descriptors: Mapping[str, Descriptor] = field(default_factory=dict)
     table_columns: Columns = ()
+    members: Sequence[np.ndarray] = ()
+    covariates: Table | None = None
 
     @classmethod
     def stacked(cls, samples: Sequence[Sequence[np.ndarray]], learned: Learned) -> Self:
@@ -45,25 +52,45 @@ class Features:
     def __getitem__(self, positions: np.ndarray) -> Self:
         return replace(self, rows=self.rows[positions])
 
+    def by_case(self, sizes: Sequence[int]) -> Self:
+        """Take the images in turn as those of cases with so many each."""
+        return replace(self, rows=np.arange(len(sizes)), members=np.split(self.rows, np.cumsum(sizes)[:-1]))
+
+    def covariate_values(self) -> np.ndarray | None:
+        return self.covariates.values[self.rows] if self.covariates else None
+
+    def only_covariates(self) -> Self:
+        """Return the columns beside the images as the features of a table."""
+        assert self.covariates
+        return type(self)([self.covariates.values], self.rows, table_columns=self.covariates.columns)
+
     def learn(self, y: np.ndarray | None) -> Learned:
         """Fit the descriptors that learn, on these samples alone."""
         learned: Learned = [None] * len(self.outputs)
+        images = self.rows
+        if self.members:
+            members = [self.members[row] for row in self.rows]
+            images, y = np.concatenate(members), None if y is None else np.repeat(y, list(map(len, members)))
         for index, descriptor in enumerate(self.descriptors.values()):
             if isinstance(descriptor, LearnedDescriptor):
-                learned[index] = deepcopy(descriptor).learn(list(self.outputs[index][self.rows]), y)
+                learned[index] = deepcopy(descriptor).learn(list(self.outputs[index][images]), y)
         return learned
 
-    def matrix(self, learned: Learned) -> np.ndarray:
-        """Return the (samples, features) values, before any selection or scaling."""
+    def matrix(self, learned: Learned, pool: Any = None) -> np.ndarray:
+        """Return the (samples, features) values, before any selection or scaling. Cases need a ``pool``."""
+        if not self.members:
+            return self.described(learned, self.rows)
+        return np.array([pool.pool(self.described(learned, self.members[row])) for row in self.rows])
+
+    def described(self, learned: Learned, images: np.ndarray) -> np.ndarray:
+        """Return the features of some rows of ``outputs``."""
         parts = [
-            fitted.encode(list(output[self.rows])).astype(np.float32, copy=False)
-            if fitted
-            else output[self.rows]
+            fitted.encode(list(output[images])).astype(np.float32, copy=False) if fitted else output[images]
             for fitted, output in zip(learned, self.outputs, strict=True)
         ]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
-    def columns(self, learned: Learned) -> list[Column]:
+    def columns(self, learned: Learned, pool: Any = None) -> list[Column]:
         """Name the columns of `matrix`. Equal blocks of two descriptors are told apart."""
         joined: list[Column] = []
         for (name, descriptor), fitted in zip(self.descriptors.items(), learned, strict=False):
@@ -71,4 +98,4 @@ class Features:
             if {column.block for column in own} & {column.block for column in joined}:
                 own = [replace(c, name=f"{name}.{c.name}", block=f"{name}.{c.block}") for c in own]
             joined += own
-        return [*joined, *self.table_columns]
+        return pool.columns(joined) if self.members else [*joined, *self.table_columns]

@@ -90,6 +90,8 @@ def _pack(model: Model, state: State) -> dict[str, Any]:
         "weights": [stage.fingerprint() for stage in _pretrained(model)],
         "predictor": state.pack(model.predictor),
         "novelty": state.pack(model.novelty),
+        "covariates": state.pack((list(model.covariates), model.covariate_novelty)),
+        "reading": model.reading,
         "pinned": pinned and _pack(pinned, state),
     }
 
@@ -106,7 +108,9 @@ def _unpack(content: dict[str, Any], state: State) -> Model:
         columns=state.unpack(content["columns"]),
         catalog=state.catalog,
         novelty=state.unpack(content["novelty"]),
+        reading=content["reading"],
     )
+    model.covariates, model.covariate_novelty = state.unpack(content["covariates"])
     stages, hashes = _pretrained(model), content["weights"]
     if len(stages) != len(hashes) or not all(s.has_weights(h) for s, h in zip(stages, hashes, strict=True)):
         raise VerificationError(

@@ -1,5 +1,7 @@
 """Make a classifier's probabilities mean what they say."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from morphotex.learners.balance import row_weights
@@ -63,6 +65,17 @@ def fit_correction(
 def shifted(probabilities: np.ndarray, offsets: np.ndarray, slope: float = 1.0) -> np.ndarray:
     """Return the probabilities whose logarithms are ``slope`` times these, plus each class's offset."""
     return tempered(slope * _logarithms(probabilities) + offsets, 1)
+
+
+def product(factors: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """Return the normalised product of several probabilities, each to the power of its weight."""
+    return tempered(np.tensordot(weights, _logarithms(np.array(factors)), 1), 1)
+
+
+def log_odds(probabilities: np.ndarray, column: int) -> np.ndarray:
+    """Return those of one class against the rest."""
+    rest = np.delete(probabilities, column, axis=1).sum(axis=1)
+    return _logarithms(probabilities[:, column]) - _logarithms(rest)
 
 
 def _logarithms(probabilities: np.ndarray) -> np.ndarray:

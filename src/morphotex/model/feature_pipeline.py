@@ -1,9 +1,10 @@
-"""The learned stages in front of an estimator: vocabularies, outlier removal, selection and scaling."""
+"""The learned stages in front of an estimator: vocabularies, pooling, outlier removal, selection, scaling."""
 
 from typing import Any
 
 import numpy as np
 
+from morphotex.columns import Column
 from morphotex.config.catalog import Catalog
 from morphotex.config.recipe import IMAGE_GROUPS, Recipe
 from morphotex.data.targets import Target
@@ -17,6 +18,8 @@ class FeaturePipeline:
 
     Attributes
     ----------
+    pool_ : Pooling or None
+        Makes a row of the images of a case.
     kept : ndarray
         Which training samples were not removed as outliers.
     support_ : ndarray or None
@@ -24,6 +27,8 @@ class FeaturePipeline:
     encoder_ : FeatureEncoder or None
         ``None`` for an estimator that takes raw features.
     """
+
+    pool_: Any = None
 
     def __init__(self, recipe: Recipe, catalog: Catalog) -> None:
         self.recipe = recipe
@@ -35,7 +40,7 @@ class FeaturePipeline:
 
     def key(self) -> tuple[str, bool]:
         """Equal for recipes that can share a fitted pipeline."""
-        selector, groups = self.recipe.stage("select"), [*IMAGE_GROUPS, "clean", "select"]
+        selector, groups = self.recipe.stage("select"), [*IMAGE_GROUPS, "pool", "clean", "select"]
         if selector and self.catalog.takes("select", selector.name, "estimator"):
             groups.append("classifier")
         return self.recipe.key(*groups), self._keeps_raw()
@@ -46,7 +51,10 @@ class FeaturePipeline:
         """Fit on ``features`` alone; return the estimator's input for the kept samples and for ``test``."""
         y, groups = target.codes(), np.unique(groups, return_inverse=True)[1]
         self.learned_ = features.learn(y)
-        X, columns = features.matrix(self.learned_), features.columns(self.learned_)
+        self.pool_ = (
+            next(iter(self.catalog.build_chain(self.recipe, "pool")), None) if features.members else None
+        )
+        X, columns = self.matrix(features), self.columns(features)
         self.kept, self.support_, self.selected_ = np.ones(len(y), bool), None, []
         for cleaner in self.catalog.build_chain(self.recipe, "clean"):
             self.kept = cleaner.fit(FeatureEncoder().fit_transform(X, columns=columns), y).keep_
@@ -62,14 +70,22 @@ class FeaturePipeline:
 
     def transform(self, features: Features) -> np.ndarray:
         """Return the estimator's input."""
-        return self.encoded(features.matrix(self.learned_))
+        return self.encoded(self.matrix(features))
+
+    def matrix(self, features: Features) -> np.ndarray:
+        """Return a row for each sample, before any selection or scaling."""
+        return features.matrix(self.learned_, self.pool_)
+
+    def columns(self, features: Features) -> list[Column]:
+        """Name the columns of `matrix`."""
+        return features.columns(self.learned_, self.pool_)
 
     def chosen(self, X: np.ndarray) -> np.ndarray:
-        """Keep the selected columns of what `Features.matrix` gave."""
+        """Keep the selected columns of what `matrix` gave."""
         return X if self.support_ is None else X[:, self.support_]
 
     def encoded(self, X: np.ndarray) -> np.ndarray:
-        """Select and scale what `Features.matrix` gave."""
+        """Select and scale what `matrix` gave."""
         X = self.chosen(X)
         return self.encoder_.transform(X) if self.encoder_ else X
 

@@ -34,6 +34,12 @@ def image_refs(inputs: Any, masks: Any = None, regions: Any = None) -> Named:
     return named if regions is None else _with_each(named, "region", [tuple(box) for box in regions])
 
 
+def given_folder(inputs: Any) -> Path | None:
+    """Return the folder, if the inputs are just one."""
+    only = inputs[0] if isinstance(inputs, list | tuple) and len(inputs) == 1 else inputs
+    return Path(only) if _is_path(only) and Path(only).is_dir() else None
+
+
 def as_table(inputs: Any) -> Any:
     """Return a table's path, or a DataFrame."""
     if _is_path(inputs):

@@ -4,24 +4,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, islice, tee
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from morphotex.columns import Columns
 from morphotex.config.catalog import Catalog
 from morphotex.config.recipe import Recipe
-from morphotex.errors import ImageError
+from morphotex.data.options import DataOptions
+from morphotex.errors import ImageError, InputError
 from morphotex.executors.local import batches, thread_map
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage
 from morphotex.filters.geometry import resized, resized_mask
 from morphotex.image import LabelMap
 from morphotex.io.image_ref import SCALED, Decoding, ImageRef
-from morphotex.model.inputs import as_table, image_refs
+from morphotex.model.cases import Case, gather_cases, shared_doubt, with_deciding_images
+from morphotex.model.inputs import Named, as_table, given_folder, image_refs
 from morphotex.model.novelty import Novelty
 from morphotex.model.prediction import Prediction, doubted
 from morphotex.model.predictors.base import Predictor
+from morphotex.model.predictors.features import Observed
 from morphotex.pixels import Box
 
 if TYPE_CHECKING:
@@ -33,6 +38,15 @@ _HOW_TO_GIVE = {
     "mask": "The model was trained with masks, and this image has none. Give it with --masks.",
     "region": "The model was trained on regions, and this image has none. Give them with --regions.",
 }
+
+
+class _Examined(NamedTuple):
+    """One image: what the predictor observed, also ``at_usual_size`` if it has another, or an ``error``."""
+
+    observed: Any = None
+    at_usual_size: Any = None
+    doubt: str | None = None
+    error: str | None = None
 
 
 @dataclass(repr=False)
@@ -47,6 +61,10 @@ class Model:
         For a model of a table, the columns that it reads; else empty.
     novelty : Novelty or None
         Flags out-of-distribution input. The models of the outer folds have none.
+    covariates : sequence of Column
+        The columns that it takes beside the images; ``covariate_novelty`` flags unfamiliar values.
+    reading : dict
+        The data options by which training found each image's case and columns.
     """
 
     recipe: Recipe
@@ -56,6 +74,9 @@ class Model:
     columns: Columns = ()
     catalog: Catalog = field(default_factory=Catalog)
     novelty: Novelty | None = None
+    covariates: Columns = ()
+    covariate_novelty: Novelty | None = None
+    reading: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Model {self.recipe.task.name}: {self.recipe}>"
@@ -69,12 +90,19 @@ class Model:
         """This model for images that are already on the 0..255 scale."""
         return replace(self, decoding=SCALED)
 
+    @property
+    def by_case(self) -> bool:
+        """Whether it gives one answer for all the images of a case."""
+        return bool(self.recipe.chain("pool"))
+
     def predict(
         self,
         inputs: Any,
         *,
         masks: Sequence[Any] | str | None = None,
         regions: Sequence[Box] | str | PathLike[str] | None = None,
+        labels: Any = None,
+        cases: Sequence[Any] | str | None = None,
         workers: int | None = None,
     ) -> list[Prediction]:
         """Answer for each input. One that cannot be used gets ``status="error"``; the others are scored.
@@ -88,24 +116,55 @@ class Model:
             A mask, or a list of them, for each image; or a template such as ``"{stem}_mask.png"``.
         regions
             One (top, left, bottom, right) box for each image, or an annotation file or folder.
+        labels
+            For a model that was trained with ``case`` or ``columns``: a table that names the images and has
+            those columns. For arrays or bytes, a DataFrame or a list of dicts with a row for each image.
+        cases
+            In place of a column or pattern: each image's case, or one name for all. A case gets one answer.
         """
         if self.columns:
             from morphotex.data.tables.rows import read_rows
 
             selected = self.predictor.selected_features()
             return self.predict_table(read_rows(as_table(inputs), self.columns, selected))
-        return list(self.predict_images(image_refs(inputs, masks, regions), workers))
+        gathered = self.gather(image_refs(inputs, masks, regions), given_folder(inputs), labels, cases)
+        return list(self.predict_cases(gathered, workers))
 
-    def predict_images(
-        self, named: Iterable[tuple[str, ImageRef]], workers: int | None = None
-    ) -> Iterator[Prediction]:
-        """Yield the answer for each (name, image), holding only a few images at a time."""
-        for answers in thread_map(self._predict_batch, batches(named, _IMAGE_BATCH), workers):
-            yield from answers
+    def gather(
+        self,
+        named: Named,
+        folder: Path | None,
+        labels: Any = None,
+        cases: Sequence[Any] | str | None = None,
+        **options: Any,
+    ) -> list[Case]:
+        """Return what gets an answer each. ``options`` replace the data options of training."""
+        given = {name: value for name, value in options.items() if value is not None}
+        if not self.by_case and (cases is not None or given.keys() & {"case", "case_pattern"}):
+            raise InputError("The model answers for each image. To answer for cases, train it with --case.")
+        kept = {n: v for n, v in self.reading.items() if not (n == "case_pattern" and "case" in given)}
+        return gather_cases(
+            named, folder, DataOptions.model_validate(kept | given), self.covariates, labels, cases
+        )
+
+    def predict_images(self, named: Named, workers: int | None = None) -> Iterator[Prediction]:
+        """Yield the answer for each (name, image) on its own, with the values of any columns missing."""
+        missing = np.full(len(self.covariates), np.nan)
+        return self.predict_cases((Case(name, [(name, ref)], missing) for name, ref in named), workers)
+
+    def predict_cases(self, cases: Iterable[Case], workers: int | None = None) -> Iterator[Prediction]:
+        """Yield the answer for each, holding the pixels of only a few images at a time."""
+        cases, ahead = tee(cases)
+        refs = batches((ref for case in ahead if not case.error for _, ref in case.images), _IMAGE_BATCH)
+        examined = chain.from_iterable(thread_map(lambda batch: [*map(self._examine, batch)], refs, workers))
+        for batch in batches(cases, 1 if self.by_case else _IMAGE_BATCH):
+            yield from self._predict_batch(
+                [(case, [*islice(examined, 0 if case.error else len(case.images))]) for case in batch]
+            )
 
     def predict_rows(self, values: np.ndarray) -> list[Prediction]:
         """Answer for (rows, ``columns``) values, without asking whether they are familiar."""
-        return self.predictor.predict([([row], None) for row in values])
+        return self.predictor.predict([Observed([[row]]) for row in values])
 
     def open(self, ref: ImageRef) -> OpenImage:
         """Decode an image as those of training were."""
@@ -132,29 +191,45 @@ class Model:
             for row, (name, (answer, doubt)) in enumerate(zip(rows.ids, answers, strict=True))
         ]
 
-    def _predict_batch(self, named: list[tuple[str, ImageRef]]) -> list[Prediction]:
-        answers, observed, at_usual_size, doubts = {}, {}, {}, {}
-        for position, (_, ref) in enumerate(named):
-            try:
-                observed[position] = self.predictor.observe(image := self.open(ref))
-            except ImageError as error:
-                answers[position] = Prediction(status="error", message=str(error))
-                continue
-            doubts[position], again = self._judge(image)
-            if again is not None:
-                at_usual_size[position] = again
-        answers |= self._answers(observed)
+    def _examine(self, ref: ImageRef) -> _Examined:
+        try:
+            observed = self.predictor.observe(image := self.open(ref))
+        except ImageError as error:
+            return _Examined(error=str(error))
+        doubt, again = self._judge(image)
+        return _Examined(observed, again, doubt)
+
+    def _predict_batch(self, batch: list[tuple[Case, list[_Examined]]]) -> Iterator[Prediction]:
+        predictor, observed, at_usual_size, doubts = self.predictor, {}, {}, {}
+        for n, (case, images) in enumerate(batch):
+            if read := [image for image in images if not image.error]:
+                observed[n] = predictor.combined([image.observed for image in read], case.covariates)
+                doubts[n] = shared_doubt([image.doubt for image in read]) or self._doubt_of_covariates(case)
+            if any(image.at_usual_size for image in read):
+                again = [image.at_usual_size or image.observed for image in read]
+                at_usual_size[n] = predictor.combined(again, case.covariates)
+        answers = self._answers(observed)
         # Another size is harmless if the image, at the usual size, is familiar and gets the same label.
         judged, verdicts = observed | at_usual_size, answers | self._answers(at_usual_size)
-        found = self.predictor.doubts([*judged.values()], [verdicts[n] for n in judged]) if judged else []
-        for position, doubt in zip(judged, found, strict=True):
-            if (other := verdicts[position].predicted) != answers[position].predicted:
+        found = predictor.doubts([*judged.values()], [verdicts[n] for n in judged]) if judged else []
+        for n, doubt in zip(judged, found, strict=True):
+            if (other := verdicts[n].predicted) != answers[n].predicted:
                 doubt = f"Do not rely on this answer. At the size of the training images it is {other}."
-            doubts[position] = doubts[position] or doubt
-        return [
-            doubted(replace(answers[position], sample=name), doubts.get(position))
-            for position, (name, _) in enumerate(named)
-        ]
+            doubts[n] = doubts[n] or doubt
+        for n, (case, images) in enumerate(batch):
+            if n not in answers:
+                yield Prediction(case.name, status="error", message=case.error or images[0].error)
+                continue
+            answer = replace(answers[n], sample=case.name, message=case.note or answers[n].message)
+            if self.by_case:
+                (influences,) = predictor.influences(predictor.features([observed[n]]))
+                answer = with_deciding_images(answer, case, [image.error for image in images], influences)
+            yield doubted(answer, doubts[n])
+
+    def _doubt_of_covariates(self, case: Case) -> str | None:
+        if self.covariate_novelty is None or case.covariates is None:
+            return None
+        return self.covariate_novelty.of_rows(case.covariates[None], self.covariates)[0]
 
     def _answers(self, observed: dict[int, Any]) -> dict[int, Prediction]:
         return (

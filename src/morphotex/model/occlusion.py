@@ -8,24 +8,29 @@ import cv2
 import numpy as np
 
 from morphotex.errors import ImageError
+from morphotex.executors.local import batches
 from morphotex.extraction.pipeline import describe
 from morphotex.extraction.prepared import PreparedImage
 from morphotex.filters.geometry import resized
+from morphotex.model.calibration import log_odds
 from morphotex.model.model import Model
+from morphotex.model.predictors.features import Observed
 
 #: Cells along a side. Every window of 2 x 2 of them is hidden, those that overhang the edge too.
 CELLS = 8
 _FILL_SIDE = 48
-_LEAST_PROBABILITY = 1e-15
+_BATCH = 8
 
 
-def evidence_map(model: Model, prepared: PreparedImage, label: str) -> np.ndarray:
-    """Return, for each cell, how far the log odds of ``label`` fall when it is hidden. The mask stays."""
+def evidence_map(model: Model, prepared: PreparedImage, label: str, rest: Observed) -> np.ndarray:
+    """Return, for each cell, how far the log odds of ``label`` fall when it is hidden. The mask stays.
 
-    def observe(image: np.ndarray) -> tuple[list[np.ndarray], None]:
-        return [
-            describe(d, replace(prepared, image=image)) for d in model.pipeline.descriptors.values()
-        ], None
+    ``rest`` is what else the answer is for: the other images of a case, and the values of any columns.
+    """
+
+    def observe(image: np.ndarray) -> Observed:
+        outputs = [describe(d, replace(prepared, image=image)) for d in model.pipeline.descriptors.values()]
+        return rest._replace(images=[outputs, *rest.images])
 
     thumbnail = resized(prepared.image, _FILL_SIDE, _FILL_SIDE).astype(np.float32)
     observed = [observe(prepared.image)]
@@ -34,12 +39,9 @@ def evidence_map(model: Model, prepared: PreparedImage, label: str) -> np.ndarra
             observed.append(observe(_hidden(prepared.image, thumbnail, corner)))
         except ImageError:  # With nothing to compare, the window counts as making no difference.
             observed.append(observed[0])
-    answers = model.predictor.predict(observed)
-    own = np.array([answer.probabilities[label] for answer in answers])
-    rest = np.array(
-        [sum(p for name, p in answer.probabilities.items() if name != label) for answer in answers]
-    )
-    odds = np.log(own + _LEAST_PROBABILITY) - np.log(rest + _LEAST_PROBABILITY)
+    answers = [answer for batch in batches(observed, _BATCH) for answer in model.predictor.predict(batch)]
+    probabilities = np.array([list(answer.probabilities.values()) for answer in answers])
+    odds = log_odds(probabilities, list(answers[0].probabilities).index(label))
     falls = (odds[0] - odds[1:]).reshape(CELLS + 1, CELLS + 1)
     return (falls[:-1, :-1] + falls[1:, :-1] + falls[:-1, 1:] + falls[1:, 1:]) / 4
 

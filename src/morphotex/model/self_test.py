@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from morphotex.errors import MorphotexError, VerificationError
 from morphotex.image import LabelMap
 from morphotex.io.image_ref import ImageRef
 from morphotex.model.bundle import load_bundle
+from morphotex.model.cases import Case
 from morphotex.model.model import Model
 from morphotex.writing import plain
 
@@ -20,18 +22,26 @@ _INPUTS = 3
 _LONGEST_SIDE = 512
 # Another processor's BLAS sums in another order.
 _TOLERANCE = 1e-3
+#: Wording may change between releases, and images that matter equally may change places.
+_NOT_COMPARED = ("decision", "deciding_images")
 
 
 def save_self_test(model: Model, dataset: Dataset, file: Path) -> None:
     """Keep some training inputs, as bare pixels or values, with the model's answers for them."""
     rows = np.unique(np.linspace(0, len(dataset) - 1, _INPUTS).astype(int))
     inputs: dict[str, Any] = {"rows": dataset.table.values[rows]} if dataset.table else {}
+    if dataset.covariates:
+        inputs["covariates"] = dataset.covariates.values[rows]
     for row in () if dataset.table else rows:
-        image, mask = dataset.samples[row].image.open(dataset.decoding)
-        step = -(-max(image.array.shape[:2]) // _LONGEST_SIDE)
-        inputs[f"image{row}"] = image.standard()[::step, ::step]
-        if mask is not None:
-            inputs[f"mask{row}"] = mask.array[::step, ::step]
+        members = dataset.samples[row].members[:_INPUTS]
+        for name, sample in {f"{row}.{n}": m for n, m in enumerate(members)}.items() or [
+            (row, dataset.samples[row])
+        ]:
+            image, mask = sample.image.open(dataset.decoding)
+            step = -(-max(image.array.shape[:2]) // _LONGEST_SIDE)
+            inputs[f"image{name}"] = image.standard()[::step, ::step]
+            if mask is not None:
+                inputs[f"mask{name}"] = mask.array[::step, ::step]
     np.savez(file, answers=json.dumps(_answers(model, inputs)), **inputs)
 
 
@@ -53,11 +63,13 @@ def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
             for key, image in inputs.items()
             if key.startswith("image")
         ]
-        predictions = list(model.unscaled.predict_images(refs, workers=1))
-    # Wording may change between releases; the answers may not.
+        cases = groupby(refs, lambda named: named[0].partition(".")[0])
+        values = inputs.get("covariates", [None] * len(refs))
+        gathered = [Case(name, [*images], row) for (name, images), row in zip(cases, values, strict=False)]
+        predictions = list(model.unscaled.predict_cases(gathered, workers=1))
     return plain(
         [
-            {key: value for key, value in answer.to_dict().items() if key != "decision"}
+            {key: value for key, value in answer.to_dict().items() if key not in _NOT_COMPARED}
             | {"message": None, "mask": None if answer.mask is None else answer.mask.mean()}
             for answer in predictions
         ]

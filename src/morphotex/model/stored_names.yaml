@@ -1,11 +1,11 @@
 # What a bundle calls each class that it may hold: STORED NAME: [CLASS, FIELD, ...].
 # The stored names and fields are part of the format. To rename a class, change only its path; to rename an
 # attribute, write its field as STORED=ATTRIBUTE. An estimator's parameters are saved under their public names.
-class_predictor: [model.predictors.classifier.ClassPredictor, biases_, classes_, classifier_, novelty_,
-  pipeline_, positive_, prevalence_, removed_, slope_, temperature_, threshold_]
+class_predictor: [model.predictors.classifier.ClassPredictor, biases_, classes_, classifier_,
+  covariate_model_, fusion_, novelty_, pipeline_, positive_, prevalence_, removed_, slope_, temperature_, threshold_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
-feature_pipeline: [model.feature_pipeline.FeaturePipeline, encoder_, learned_, selected_, support_]
+feature_pipeline: [model.feature_pipeline.FeaturePipeline, encoder_, learned_, pool_, selected_, support_]
 novelty: [model.novelty.Novelty, space_=space, threshold_=threshold, used_=used]
 feature_novelty: [model.feature_novelty.FeatureNovelty, encoder_=encoder, least_doubt_=least_doubt,
   subspaces_=subspaces, threshold_=threshold, weights_=weights]
@@ -35,6 +35,7 @@ learners.NucleusRules: [learners.nucleus_rules.NucleusRules, classes_, positions
 learners.OneRClassifier: [learners.oner.OneRClassifier, class_sizes_, class_weights_, classes_, conditions_,
   counts_, feature_, labels_, members_, unmatched_, wording_]
 learners.OneRSelector: [learners.selection.ranking.OneRSelector, scores_, support_]
+learners.Pooling: [learners.pooling.Pooling]
 learners.RBFNetworkClassifier: [learners.rbf_network.RBFNetworkClassifier, alpha_, axes_, centres_, classes_,
   coef_, gamma_, intercept_, means_, noise_, origin_, seed_, temperature_, weights_]
 learners.RVMClassifier: [learners.rvm.classifier.RVMClassifier, block_columns_, block_weights_, classes_,

@@ -33,6 +33,8 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         "weights": content["fingerprints"],
         "predictor": predictor,
         "novelty": novelty,
+        "covariates": [[], None],
+        "reading": {},
         "pinned": content["finder"] and from_format_1(content["finder"]),
     }
 

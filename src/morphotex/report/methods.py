@@ -19,10 +19,12 @@ _SENTENCES = {
     "segment": "Objects were segmented by {}.",
     "detector": "Objects were found by {}.",
     "descriptor": "Each image was described by {}.",
+    "pool": "The features of a case's images were pooled by {}.",
     "clean": "Outliers were removed from the training samples by {}.",
     "select": "Features were selected by {}.",
     "classifier": "The classifier was {}.",
 }
+_STATISTICS = {"max": "maximum", "min": "minimum", "std": "standard deviation"}
 
 
 def _listed(items: list[str]) -> str:
@@ -108,10 +110,11 @@ class Methods:
 
     def _data(self) -> str:
         data, dataset = self.record.data, self.result.dataset
-        unit = "rows" if dataset.table else "regions" if dataset.samples[0].region else "images"
+        unit = "rows" if dataset.table else "regions" if dataset.images.samples[0].region else "images"
+        unit = f"cases, with {len(dataset.images)} {unit}," if dataset.has_cases else unit
         classes = "; ".join(f"{name}, {count}" for name, count in data.classes.items())
         classes = classes if len(data.classes) <= 20 else f"{len(data.classes)} classes"
-        kept = set(dataset.ids)
+        kept = {*dataset.ids, *dataset.images.ids}
         left_out = {
             file for finding in dataset.findings if not finding.is_note for file in finding.files
         } - kept
@@ -124,14 +127,30 @@ class Methods:
     def _model(self) -> str:
         recipe, needs = self.result.model.recipe, self.result.model.needs
         masks = "The masks that came with the images marked the objects. " if "mask" in needs else ""
-        return masks + " ".join(
-            _SENTENCES[group].format(_listed([self._phrase(group, stage) for stage in chain]))
-            for group, chain in recipe.stages.items()
-            if chain
+        return (
+            masks
+            + " ".join(
+                _SENTENCES[group].format(_listed([self._phrase(group, stage) for stage in chain]))
+                for group, chain in recipe.stages.items()
+                if chain
+            )
+            + self._covariates()
+        )
+
+    def _covariates(self) -> str:
+        if not (columns := self.result.model.covariates):
+            return ""
+        return (
+            " A second model, a radial basis function network, learned from "
+            f"{_listed([c.name for c in columns])}."
+            " The two models' evidence was added, with weights that were fitted on held-out training samples;"
+            " one that added nothing there got none."
         )
 
     def _phrase(self, group: str, stage: Stage) -> str:
-        phrases = package_yaml(_PROSE)["stages"][group]
+        if group == "pool" and (statistics := stage.params.get("statistics")):
+            return f"their {_listed([_STATISTICS.get(name, name) for name in statistics])}"
+        phrases = package_yaml(_PROSE)["stages"].get(group, {})
         if group == "descriptor":
             descriptor = self.result.model.pipeline.descriptors[stage.name]
             if isinstance(descriptor, DeepEmbedding):
@@ -176,7 +195,7 @@ class Methods:
         )
 
     def _missing(self) -> str:
-        if (table := self.result.dataset.table) is None:
+        if (table := self.result.dataset.table or self.result.dataset.covariates) is None:
             return "Images that could not be used were left out; see the findings."
         share = np.isnan(table.values).mean()
         return (

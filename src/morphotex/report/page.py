@@ -53,13 +53,12 @@ def write_report(result: Result, record: Record, run_id: str, file: Path) -> Non
 
 def _worst(shown: Presentation) -> Iterator[dict[str, Any]]:
     for row in shown.worst()[:_WORST]:
-        outcome, picture = shown.result.outcomes.loc[row], None
+        outcome, sample, picture = shown.result.outcomes.loc[row], shown.result.shown(row), None
         # If the file went or changed during the run, the score stands without it.
         with suppress(ImageError):
-            picture = shown.result.dataset.samples[row].path and picture_uri(
-                shown.picture(row), _PICTURE_SIDE
-            )
-        yield {"sample": outcome["sample"], "picture": picture, "caption": shown.caption(outcome)}
+            picture = sample.path and picture_uri(shown.picture(row), _PICTURE_SIDE)
+        name = f"{sample.case}: {sample.id}" if sample.case else outcome["sample"]
+        yield {"sample": name, "picture": picture, "caption": shown.caption(outcome)}
 
 
 def _number(value: Any) -> str:

@@ -19,7 +19,8 @@ from morphotex.model.model import Model
 from morphotex.progress import Advance, stopping, unwatched
 from morphotex.study.evaluation import Evaluation
 from morphotex.study.journal import UNKEPT, Journal
-from morphotex.study.result import Fold, Result, Trial
+from morphotex.study.parts import inspect_parts, part_exhibits
+from morphotex.study.result import Fold, Result, Trial, named_outcomes
 from morphotex.study.search import Search, search_exhibits
 from morphotex.study.stale import stale_features
 from morphotex.study.trainer import Trainer
@@ -68,7 +69,7 @@ class _Job:
         trainer, model, start = self.trainer, fitted.model, time.thread_time()
         outcomes, seconds = trainer.outcomes(model, test), time.thread_time() - start
         notes = trainer.task.inspect(model.predictor, trainer.part(model.recipe, test))
-        notes |= self.evaluation.inspect(trainer, model, train, test)
+        notes |= self.evaluation.inspect(trainer, model, train, test) | inspect_parts(trainer, model, test)
         return Fold(model.recipe, outcomes, fitted.trials, seconds, notes)
 
 
@@ -118,7 +119,8 @@ def study(
         _failures([*final.trials, *(trial for fold in folds for trial in fold.trials)]),
         *search_exhibits(recipe, final.trials, result.score.sign),
         stale_features(trainer, result.model),
-        implausible_masks(LazyImages.of(trainer.extractor, dataset, final.model.recipe)),
+        implausible_masks(LazyImages.of(trainer.extractor, dataset.images, final.model.recipe)),
+        *part_exhibits(trainer.task, result),
     )
     return evaluation.review(trainer, result.adding(*trainer.task.review(result)))
 
@@ -126,9 +128,11 @@ def study(
 def tested(trainer: Trainer, model: Model) -> Result:
     """Score a fitted model on every sample of data that it has not seen."""
     rows = np.arange(len(trainer.dataset))
-    fold = Fold(model.recipe, trainer.outcomes(model, rows), (), 0, {})
+    fold = Fold(
+        model.recipe, trainer.outcomes(model, rows), (), 0, inspect_parts(trainer, model, rows, fitted=False)
+    )
     result = _result(trainer, model.recipe, np.zeros_like(rows), model, (fold,))
-    return result.adding(*trainer.task.review(result))
+    return result.adding(*part_exhibits(trainer.task, result), *trainer.task.review(result))
 
 
 def _result(
@@ -138,12 +142,6 @@ def _result(
     outcomes = named_outcomes(dataset, fold_of, pd.concat([fold.outcomes for fold in folds]).sort_index())
     metrics, split = task.scores(outcomes, task.positive).metrics(), split_hash(dataset, fold_of)
     return Result(recipe, dataset, fold_of, split, outcomes, metrics, model, folds, findings=dataset.findings)
-
-
-def named_outcomes(dataset: Dataset, fold_of: np.ndarray, outcomes: pd.DataFrame) -> pd.DataFrame:
-    """Put each sample's id, group and fold in front of outcomes that are indexed by row."""
-    names = pd.DataFrame({"sample": dataset.ids, "group": dataset.groups, "fold": fold_of})
-    return pd.concat([names.loc[outcomes.index], outcomes], axis=1)
 
 
 def split_hash(dataset: Dataset, fold_of: np.ndarray) -> str:

@@ -61,6 +61,13 @@ class Curve(PlainData):
     plot: Plot
 
 
+class Headline(PlainData):
+    """An exhibit that is among a run's main results."""
+
+    title: str
+    rows: list[dict[str, Any]]
+
+
 class Record(PlainData):
     """A run's ``run.json``.
 
@@ -102,6 +109,7 @@ class Record(PlainData):
     reads_table: bool
     content: str
     curves: dict[str, Curve]
+    tables: dict[str, Headline] = {}
     checksums: dict[str, str] = {}
 
     @classmethod
@@ -130,6 +138,11 @@ class Record(PlainData):
                 each.name: Curve(title=each.title, plot=each.plot)
                 for each in result.exhibits
                 if each.plot and each.plot.kind == "lines" and not each.plot.series
+            },
+            tables={
+                each.name: Headline(title=each.title, rows=plain(each.table.to_dict("records")))
+                for each in result.exhibits
+                if each.headline
             },
             costs=result.costs,
             findings=result.findings,
@@ -168,8 +181,13 @@ class Record(PlainData):
 
     @property
     def columns(self) -> dict[str, str]:
-        """The label and group columns that the user named."""
-        return self.data_options.model_dump(include={"label", "group"}, exclude_none=True)
+        """The label and group columns that the user named, and the name of their table."""
+        table = {"labels": self.data_options.labels.name} if self.data_options.labels else {}
+        return self.data_options.model_dump(include={"label", "group"}, exclude_none=True) | table
+
+    @property
+    def by_case(self) -> bool:
+        return bool(self.settings.recipe.chain("pool"))
 
     @property
     def overall(self) -> dict[str, Metric]:

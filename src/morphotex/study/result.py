@@ -1,6 +1,7 @@
 """What a study found: everything that a run records and a report shows."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
+from morphotex.data.sample import Sample
 from morphotex.model.model import Model
 from morphotex.study.metric import Metric
 
@@ -39,13 +41,17 @@ class Plot:
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A further table of a run, such as scores under noise. It is saved as ``<name>.csv`` and reported."""
+    """A further table of a run, such as scores under noise. It is saved as ``<name>.csv`` and reported.
+
+    A small one that is a ``headline`` result is also printed, and is part of the run's JSON.
+    """
 
     name: str
     title: str
     table: pd.DataFrame
     caption: str = ""
     plot: Plot | None = None
+    headline: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,16 @@ class Result:
         """Whether the model was trained on this data, and not only tested."""
         return bool(self.fold_of.any())
 
+    @cached_property
+    def deciding(self) -> dict[int, list[tuple[int, float]]]:
+        """By row, the numbers of the images that decided each held-out case, with their effects."""
+        return {row: found for fold in self.folds for row, found in fold.notes.get("deciding", {}).items()}
+
+    def shown(self, row: int) -> Sample:
+        """Return a held-out sample, or of a case the image that mattered most."""
+        sample = self.dataset.samples[row]
+        return sample.members[self.deciding[row][0][0]] if sample.members else sample
+
     def adding(self, *additions: Finding | Exhibit | None) -> Self:
         """Return the result with more findings and exhibits."""
         return replace(
@@ -116,3 +132,9 @@ class Result:
             findings=self.findings + tuple(item for item in additions if isinstance(item, Finding)),
             exhibits=self.exhibits + tuple(item for item in additions if isinstance(item, Exhibit)),
         )
+
+
+def named_outcomes(dataset: Dataset, fold_of: np.ndarray, outcomes: pd.DataFrame) -> pd.DataFrame:
+    """Put each sample's id, group and fold in front of outcomes that are indexed by row."""
+    names = pd.DataFrame({"sample": dataset.ids, "group": dataset.groups, "fold": fold_of})
+    return pd.concat([names.loc[outcomes.index], outcomes], axis=1)

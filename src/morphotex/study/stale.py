@@ -9,7 +9,7 @@ from morphotex.data.findings import Finding
 from morphotex.executors.local import Threads
 from morphotex.extraction.extractor import Extractor
 from morphotex.model.model import Model
-from morphotex.model.predictors.base import FeaturePredictor
+from morphotex.model.predictors.features import FeaturePredictor
 from morphotex.study.trainer import Trainer
 
 _SAMPLES = 3

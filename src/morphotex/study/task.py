@@ -53,7 +53,7 @@ class Presentation:
 
     def picture(self, row: int) -> np.ndarray:
         """Return an image that shows how one sample went."""
-        return self.result.dataset.pixels(row)
+        return self.result.shown(row).image.pixels(self.result.dataset.decoding)
 
     def plots(self) -> "list[Drawing]":
         return []

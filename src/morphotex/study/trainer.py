@@ -11,6 +11,7 @@ from morphotex.config.recipe import IMAGE_GROUPS, Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.memory import MemoryCache
+from morphotex.model.cases import reading_options
 from morphotex.model.model import Model
 from morphotex.model.predictors.base import Predictor
 from morphotex.study.task import Part, Task, build_task
@@ -47,10 +48,14 @@ class Trainer:
             predictor.learn_novelty(*part)
         given = {
             "mask": dataset.has_masks and recipe.chain("descriptor") and not recipe.chain("segment"),
-            "region": dataset.samples[0].region,
+            "region": dataset.images.samples[0].region,
         }
         needs, columns = tuple(filter(given.get, given)), dataset.table.columns if dataset.table else ()
-        return Model(predictor.recipe, predictor, dataset.decoding, needs, columns, self.extractor.catalog)
+        return Model(
+            *(predictor.recipe, predictor, dataset.decoding, needs, columns, self.extractor.catalog),
+            covariates=dataset.covariate_columns,
+            reading=reading_options(dataset.options),
+        )
 
     def outcomes(self, model: Model, rows: np.ndarray) -> pd.DataFrame:
         """Return the task's outcomes, indexed by ``rows``."""

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from morphotex.study.intervals import paired_differences
-from morphotex.study.loop import named_outcomes
-from morphotex.study.result import Result
+from morphotex.study.result import Result, named_outcomes
 from morphotex.study.task import Task
 
 

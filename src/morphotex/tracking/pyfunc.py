@@ -23,8 +23,9 @@ def save_pyfunc(model: Model, bundle: Path, folder: Path) -> None:
     inputs = [ColSpec("binary", "image")]
     inputs += [ColSpec("binary", "mask")] if "mask" in model.needs else []
     inputs += [ColSpec("double", edge) for edge in _EDGES] if "region" in model.needs else []
-    # A table has no signature: MLflow would refuse whole numbers and missing cells, which are fine.
-    signature = None if model.columns else ModelSignature(inputs=Schema(inputs))
+    inputs += [ColSpec("string", "case")] if model.by_case else []
+    # Columns get no signature: MLflow would refuse whole numbers and missing cells, which are fine.
+    signature = None if model.columns or model.covariates else ModelSignature(inputs=Schema(inputs))
     mlflow.pyfunc.save_model(
         str(folder),
         loader_module=__name__,
@@ -55,10 +56,17 @@ class _Pyfunc:
                 _files(inputs["image"]),
                 masks=_files(inputs["mask"]) if "mask" in self.model.needs else None,
                 regions=inputs[list(_EDGES)].to_numpy().tolist() if "region" in self.model.needs else None,
+                labels=inputs.drop(columns=["image", "mask"], errors="ignore")
+                if self.model.covariates
+                else None,
+                cases=inputs["case"].tolist() if self.model.by_case else None,
             )
         table = pd.DataFrame([prediction.to_row() for prediction in predictions])
         columns = ["predicted", *(f"p_{name}" for name in self.model.predictor.classes_), *table]
-        table = table.reindex(columns=list(dict.fromkeys(columns))).drop(columns="sample")
+        table = table.reindex(columns=list(dict.fromkeys(columns)))
+        table = (
+            table.rename(columns={"sample": "case"}) if self.model.by_case else table.drop(columns="sample")
+        )
         # NaN is not JSON, and MLflow's server would send it as it is.
         return table.astype(object).where(table.notna(), None) if table.isna().any(axis=None) else table
 

@@ -100,6 +100,7 @@ class Run:
             "verdict": record.verdict,
             "metrics": self.metrics,
             "per_class": plain(record.per_class()),
+            "tables": {name: table.rows for name, table in record.tables.items()},
             "params": record.params,
             "summary": record.summary,
             "rules": record.rules,

@@ -6,7 +6,6 @@ from functools import cached_property
 import pandas as pd
 
 from morphotex.data.dataset import Dataset
-from morphotex.data.tables.training import with_columns
 from morphotex.errors import InputError
 from morphotex.extraction.extractor import Extractor
 from morphotex.study.pairing import (
@@ -15,7 +14,7 @@ from morphotex.study.pairing import (
 )
 from morphotex.tracking.registry import Version
 from morphotex.workflows._restoring import original_folds
-from morphotex.workflows.evaluate import score_models
+from morphotex.workflows.evaluate import score_models, with_columns_of
 from morphotex.workflows.loading import Saved, load_version
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -34,6 +33,7 @@ class Contender:
         self.workspace, self.extractor, self.version = workspace, extractor, version
         self.places, self.opened = places, opened
         self.record, self.samples = version.run.record, version.run.folds()
+        self._views: dict[Contender, Dataset] = {}
 
     @cached_property
     def saved(self) -> Saved:
@@ -62,12 +62,14 @@ class Contender:
     @property
     def inputs(self) -> list[str]:
         model = self.saved.model
-        return [f"'{column.name}'" for column in model.columns] + [f"{need}s" for need in model.needs]
+        columns = (*model.columns, *model.covariates)
+        return [f"'{column.name}'" for column in columns] + [f"{need}s" for need in model.needs]
 
     def viewed_by(self, other: "Contender") -> Dataset:
         """Return its data as the other model reads it."""
-        columns = other.saved.model.columns
-        return with_columns(self.dataset, columns) if columns else self.dataset
+        if other not in self._views:
+            self._views[other] = with_columns_of(other.saved.model, self.dataset)
+        return self._views[other]
 
     def samples_for(self, other: "Contender") -> pd.DataFrame:
         """Return its samples, with the hashes that they would have had in the other's run."""

@@ -113,9 +113,7 @@ class Evidence:
         models = [each.model for each in saved]
         settings = evaluate.settings_for_test(self.workspace, models[0], self.test, self.overrides)
         with running(self.workspace, settings, self.progress) as extractor:
-            data = evaluate.held_out_data(
-                self.workspace, extractor, saved[0], settings, self.test, self.options
-            )
+            data = evaluate.held_out_data(self.workspace, extractor, saved, settings, self.test, self.options)
             for each in saved:
                 if unchecked := each.unchecked(data):
                     raise InputError(unchecked)
@@ -142,7 +140,7 @@ class Evidence:
 
     def _unlike(self, rival: Version) -> Check | None:
         own, other = self.challenger.run.record, rival.run.record
-        if own.main_metric != other.main_metric or own.reads_table != other.reads_table:
+        if len({(each.main_metric, each.reads_table, each.by_case) for each in (own, other)}) > 1:
             return Check(
                 "better", False, "It does another job than the champion, so they cannot be compared."
             )

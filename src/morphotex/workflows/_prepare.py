@@ -12,6 +12,7 @@ from morphotex.audit.steps import survey
 from morphotex.config.catalog import Catalog
 from morphotex.config.recipe import IMAGE_GROUPS, Recipe
 from morphotex.config.settings import Settings
+from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.omissions import leave_out_failed, require_few_failed
 from morphotex.errors import ConfigError, InputError
@@ -31,6 +32,16 @@ def suited(settings: Settings, dataset: Dataset) -> Settings:
         recipe = recipe.replace(task=recipe.task.given(positive=positive))
     if dataset.has_masks and recipe.task.params.get("prefer_masks") and "segment" not in settings.stated:
         recipe = recipe.with_chain("segment", ())
+    if "pool" not in recipe.stages and (dataset.has_cases or dataset.covariates):
+        raise ConfigError(
+            f"task={recipe.task.name} answers for each image alone. Leave out --case and --columns."
+        )
+    if not dataset.has_cases:
+        if "pool" in settings.stated:
+            raise ConfigError(
+                "'pool' joins the images of a case. Name the cases with --case or --case-pattern."
+            )
+        recipe = recipe.only(set(recipe.stages) - {"pool"})
     if dataset.table:
         if idle := [group for group in settings.stated if group in IMAGE_GROUPS]:
             raise ConfigError(
@@ -51,13 +62,14 @@ def running(workspace: Workspace, settings: Settings, progress: Progress | None)
 def audited(
     extractor: Extractor, dataset: Dataset, recipe: Recipe, model: Model | None = None
 ) -> tuple[Dataset, Dataset]:
-    """Return the samples as the task sees them, to train or test ``model``, and those that pass the audit."""
-    listed = build_task(recipe, extractor.catalog).arrange(dataset, model)
+    """Return the images as the task sees them, to train or test ``model``, and the audited samples."""
+    listed = build_task(recipe, extractor.catalog).arrange(dataset.images, model)
     if model is None:
         prefetch(extractor, listed, recipe)
     require_enough_left(listed, kept := survey(extractor, listed))
     # Test data is searched for the model's patients by the pattern that training found.
-    return listed, without_rare_categories(kept) if model is None else replace(kept, options=listed.options)
+    kept = without_rare_categories(kept) if model is None else replace(kept, options=listed.options)
+    return listed, as_cases(kept)
 
 
 def require_enough_left(listed: Dataset, kept: Dataset) -> None:
@@ -85,7 +97,8 @@ def usable(
         except UnusableImagesError as error:
             causes |= error.causes
     if causes:
-        require_few_failed(listed, dataset := leave_out_failed(dataset, causes, "unusable"))
+        require_few_failed(listed.images, kept := leave_out_failed(dataset.images, causes, "unusable"))
+        return as_cases(kept)
     return dataset
 
 

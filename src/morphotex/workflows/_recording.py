@@ -57,7 +57,7 @@ def record_run(
     with workspace.scratch() as scratch:
         artifacts, digest = scratch / "artifacts", None
         artifacts.mkdir()
-        patients, pseudonyms = pseudonymised(result.dataset, workspace.root, training=of is None)
+        patients, pseudonyms = pseudonymised(result.dataset.images, workspace.root, training=of is None)
         if of is None:
             digest, costs = _save_model(result, scratch / "bundle", artifacts)
             fingerprints = _fingerprints(workspace, extractor, result) | patients
@@ -97,7 +97,7 @@ def _save_model(result: Result, bundle: Path, artifacts: Path) -> tuple[str, dic
 
 
 def _fingerprints(workspace: Workspace, extractor: Extractor, result: Result) -> dict[str, np.ndarray]:
-    own, pipeline = training_fingerprints(extractor, result.dataset), result.model.pipeline
+    own, pipeline = training_fingerprints(extractor, result.dataset.images), result.model.pipeline
     pinned = load_saved(workspace, pipeline.segmenter.model).fingerprints if pipeline.pinned else {}
     return own | {PINNED_PREFIX + key: value for key, value in pinned.items()}
 
@@ -107,7 +107,7 @@ def _milliseconds_per_prediction(result: Result) -> float:
     if dataset.table:
         model.predict_rows(dataset.table.values[:1])
     else:
-        list(model.predict_images([("", dataset.samples[0].image)], workers=1))
+        list(model.predict_images([("", dataset.images.samples[0].image)], workers=1))
     return (time.thread_time() - start) * 1000
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.kept_samples import SAMPLES, KeptSamples
 from morphotex.data.load import locate
@@ -100,12 +101,14 @@ class RunData:
         samples = kept.at(places | {name: copy / copied for name, copied in copies.items()})
         record = self.run.record
         target = build_task(record.settings.recipe, self.workspace.catalog).target
-        return Dataset(
+        images = Dataset(
             *(kept.name, self.root, record.data.version, self.then, samples, kept.findings),
             decoding=kept.decoding,
             options=record.data_options,
             target_type=target,
+            covariate_columns=kept.covariate_columns,
         )
+        return as_cases(images)
 
     def _read_again(self, extractor: Extractor, copy: Path) -> Dataset:
         """Read a table, or the files of a run of format 1, which kept no samples."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from morphotex.audit.steps import examine, survey
 from morphotex.config.settings import Settings
+from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.errors import InputError
@@ -57,9 +58,9 @@ def check(
         except InputError as error:  # Images that lack their classes can still be checked.
             listed, obstacle = read(place, settings, data, options, labelled=False), str(error)
         settings = suited(settings, listed)
-        listed = build_task(settings.recipe, place.catalog).arrange(listed)
+        listed = build_task(settings.recipe, place.catalog).arrange(listed.images)
         with running(place, settings, progress) as extractor:
-            dataset = survey(extractor, listed)
+            dataset = as_cases(survey(extractor, listed))
             obstacle = obstacle or _obstacle(place, settings, listed, dataset)
             if len(dataset):
                 recipe = pinned(place, extractor, dataset, settings.recipe)
@@ -70,7 +71,7 @@ def check(
 def _obstacle(workspace: Workspace, settings: Settings, listed: Dataset, kept: Dataset) -> str | None:
     try:
         require_one_spacing(listed, settings.recipe, workspace.catalog)
-        require_enough_left(listed, kept)
+        require_enough_left(listed, kept.images)
         split(kept, settings, workspace.catalog)
     except InputError as error:
         return str(error)

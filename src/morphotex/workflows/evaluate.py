@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from morphotex.audit.steps import review
 from morphotex.config.recipe import MODEL_GROUPS
 from morphotex.config.settings import Settings
+from morphotex.data.cases import as_cases
+from morphotex.data.covariates import with_covariates
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.tables.training import with_columns
@@ -40,7 +43,7 @@ def evaluate(
     saved = load_saved(place, model)
     settings = settings_for_test(place, saved.model, data, overrides)
     with running(place, settings, progress) as extractor:
-        dataset = held_out_data(place, extractor, saved, settings, data, options)
+        dataset = held_out_data(place, extractor, [saved], settings, data, options)
         if seen := saved.seen(extractor, dataset):
             dataset = _unseen(dataset, seen)
         if unchecked := saved.unchecked(dataset):
@@ -68,18 +71,25 @@ def settings_for_test(workspace: Workspace, model: Model, data: Data, overrides:
 def held_out_data(
     workspace: Workspace,
     extractor: Extractor,
-    saved: Saved,
+    each: Sequence[Saved],
     settings: Settings,
     data: Data,
     options: Mapping[str, Any],
 ) -> Dataset:
-    """Return the test data, read and audited for the model's task."""
-    model, dataset = saved.model, _read_as_in_training(workspace, saved, settings, data, options)
+    """Return the test data, read and audited for the first model's task, with the columns of all."""
+    model, options = each[0].model, _with_models_options(each, data, options)
+    dataset = _read_as_in_training(workspace, each[0], settings, data, options)
+    if dataset.has_cases != model.by_case:
+        advice = (
+            "Name them with --case or --case-pattern" if model.by_case else "Use --group in place of --case"
+        )
+        raise InputError(f"The model answers for each {'case' if model.by_case else 'image'}. {advice}.")
     if bool(dataset.table) != bool(model.columns):
         wanted = "a table" if model.columns else "a folder of images"
         raise InputError(f"The model was trained on {wanted}, and '{dataset.root}' is not one.")
     dataset = dataset.with_scaling(model.decoding.scaling)
-    return _with_columns_of(model, audited(extractor, dataset, model.recipe, model)[1])
+    dataset = audited(extractor, dataset, model.recipe, model)[1]
+    return with_columns_of(model, dataset) if dataset.table else dataset
 
 
 def score_models(models: Sequence[Model], extractor: Extractor, dataset: Dataset) -> list[Result]:
@@ -90,12 +100,27 @@ def score_models(models: Sequence[Model], extractor: Extractor, dataset: Dataset
     return [tested(Trainer.of(extractor, _as_input_of(model, kept), model.recipe), model) for model in models]
 
 
+def _with_models_options(each: Sequence[Saved], data: Data, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Add the options that the models cannot do without, and a label table that lies where training's did."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(data, Dataset) or data is None:
+        return given
+    cases = {"case", "case_pattern"}
+    known = {name: value for name, value in each[0].model.reading.items() if name in cases}
+    known = {} if cases & given.keys() else known
+    if columns := tuple(dict.fromkeys(column.name for saved in each for column in saved.model.covariates)):
+        given["columns"] = columns
+    if (name := each[0].columns().get("labels")) and (table := Path(data, name).expanduser()).is_file():
+        given.setdefault("labels", table)
+    return known | given
+
+
 def _read_as_in_training(
     workspace: Workspace, saved: Saved, settings: Settings, data: Data, options: Mapping[str, Any]
 ) -> Dataset:
     """Use training's label and group columns where the data has them, so that shared patients show."""
     inherited = {} if isinstance(data, Dataset) else saved.columns()
-    inherited = {name: column for name, column in inherited.items() if options.get(name) is None}
+    inherited = {name: column for name, column in inherited.items() if name not in (*options, "labels")}
     for kept in (inherited, *([{name: inherited[name]} for name in inherited] if len(inherited) > 1 else ())):
         with suppress(InputError):
             dataset = read(workspace, settings, data, {**options, **kept})
@@ -135,21 +160,21 @@ def _all_seen(dataset: Dataset) -> InputError:
     )
 
 
-def _with_columns_of(model: Model, dataset: Dataset) -> Dataset:
-    if dataset.table is None or dataset.table.columns is model.columns:
-        return dataset
-    return with_columns(dataset, model.columns)
+def with_columns_of(model: Model, dataset: Dataset) -> Dataset:
+    """Return a table, or the columns beside the images, as a model reads them."""
+    if dataset.table is None:
+        return with_covariates(dataset, model.covariates)
+    return dataset if dataset.table.columns is model.columns else with_columns(dataset, model.columns)
 
 
 def _as_input_of(model: Model, dataset: Dataset) -> Dataset:
     """Show the data to a model as its training data was shown to it."""
-    dataset = _with_columns_of(model, dataset).with_scaling(model.decoding.scaling)
-    if absent := [need for need in model.needs if getattr(dataset.samples[0], need) is None]:
+    dataset = with_columns_of(model, dataset).with_scaling(model.decoding.scaling)
+    if absent := [need for need in model.needs if getattr(dataset.images.samples[0], need) is None]:
         raise InputError(
             f"The model was trained with {absent[0]}s. Give the test data's with --{absent[0]}s."
         )
-    if "mask" in model.needs or dataset.target.in_masks:
+    if "mask" in model.needs or dataset.target.in_masks or not dataset.has_masks:
         return dataset
-    return dataset.with_samples(
-        replace(s, mask=None, mask_digest="", other_masks=()) for s in dataset.samples
-    )
+    bare = (replace(s, mask=None, mask_digest="", other_masks=()) for s in dataset.images.samples)
+    return as_cases(dataset.with_samples(bare))

@@ -12,15 +12,15 @@ import numpy as np
 from morphotex.data.load import locate
 from morphotex.data.tables.rows import read_rows
 from morphotex.data.versions.snapshot import file_digest
-from morphotex.errors import InputError
+from morphotex.errors import ImageError, InputError
 from morphotex.executors.local import thread_map
 from morphotex.extraction.prepared import PreparedImage
 from morphotex.io.image_ref import ImageRef
 from morphotex.learners.rbf_network import RBFNetworkClassifier
-from morphotex.model.inputs import Named
+from morphotex.model.cases import Case
 from morphotex.model.occlusion import evidence_map
 from morphotex.model.prediction import Prediction
-from morphotex.model.predictors.base import Explainable
+from morphotex.model.predictors.features import Explainable, Observed
 from morphotex.report.explanation import draw_explanation
 from morphotex.workflows._picture_names import picture_files
 from morphotex.workflows.loading import is_export, load_saved, load_version
@@ -69,7 +69,7 @@ class Explainer:
         """An RBF network keeps no rows, so they are read from its training table, if that is unchanged."""
         predictor: Any = self.predictor
         if not self.table or not isinstance(network := predictor.classifier_, RBFNetworkClassifier):
-            return lambda row: self.predictor.nearest([row])
+            return lambda row: self.predictor.nearest(Observed([[row]]))
         rows = read_rows(self.table[0], self.model.columns, encoding=self.table[1])
         number_of = {example["sample"]: number for number, example in enumerate(self.examples)}
         trained = [row for row, name in enumerate(rows.ids) if name in number_of]
@@ -82,12 +82,12 @@ class Explainer:
 
         return nearest
 
-    def images(self, named: Named, folder: Path, outputs: Outputs) -> Iterator[Prediction]:
-        """Yield the explained answer for each image, and draw its picture in ``folder``."""
-        files = picture_files(folder, (name for name, _ in named), "explained")
+    def images(self, cases: list[Case], folder: Path, outputs: Outputs) -> Iterator[Prediction]:
+        """Yield each explained answer, and draw its image, or a case's deciding one, in ``folder``."""
+        files = picture_files(folder, (case.name for case in cases), "explained")
         outputs.check(*files)
         for file, (prediction, prepared, evidence) in zip(
-            files, thread_map(self._examine, named), strict=True
+            files, thread_map(self._examine, cases), strict=True
         ):
             if prepared is not None:
                 nearest = list(self._shown(prediction))
@@ -95,18 +95,20 @@ class Explainer:
                 prediction = replace(prediction, details=prediction.details | {"picture": str(file)})
             yield prediction
 
-    def _examine(self, named: tuple[str, ImageRef]) -> tuple[Prediction, PreparedImage | None, Any]:
-        (prediction,) = self.model.predict_images([named], workers=1)
+    def _examine(self, case: Case) -> tuple[Prediction, PreparedImage | None, Any]:
+        model = self.model
+        (prediction,) = model.predict_cases([case], workers=1)
         if prediction.status == "error":
             return prediction, None, None
-        image = self.model.open(named[1])
-        nearest = self.predictor.nearest(self.model.predictor.observe(image)[0])
-        prediction = self._with_nearest(prediction, nearest)
-        return (
-            prediction,
-            image.segmented(),
-            evidence_map(self.model, image.segmented(), str(prediction.predicted)),
-        )
+        shown = next((each["image"] for each in prediction.details.get("deciding_images", ())), case.name)
+        rest = Observed([], None, case.covariates)
+        for ref in (ref for name, ref in case.images if name != shown):
+            with suppress(ImageError):  # The answer says so.
+                rest.images.extend(model.predictor.observe(model.open(ref)).images)
+        image = model.open(dict(case.images)[shown])
+        whole = model.predictor.combined([model.predictor.observe(image), rest], case.covariates)
+        evidence = evidence_map(model, image.segmented(), str(prediction.predicted), rest)
+        return self._with_nearest(prediction, self.predictor.nearest(whole)), image.segmented(), evidence
 
     def _with_nearest(self, prediction: Prediction, found: Iterator[tuple[int, float]]) -> Prediction:
         found = islice(found, NEAREST if self.examples else 0)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from morphotex.config.recipe import IMAGE_GROUPS, Recipe
 from morphotex.config.settings import Settings
+from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.omissions import leave_out_failed
@@ -23,7 +24,7 @@ from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
-_USED = (*IMAGE_GROUPS, "data", "compute", "experiment", "seed")
+_USED = (*IMAGE_GROUPS, "pool", "data", "compute", "experiment", "seed")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def features(
     progress: Progress | None = None,
     **options: Any,
 ) -> FeatureTable:
-    """Describe every image. The values are those that training sees, before selection and scaling.
+    """Describe every image, or case. The values are those that training sees, before selection and scaling.
 
     Parameters
     ----------
@@ -80,7 +81,10 @@ def _one_recipe(sweep: list[Settings]) -> Settings:
         raise ConfigError(f"`features` stops at the descriptor, so '{idle[0]}' does nothing. Remove it.")
     if not settings.recipe.chain("descriptor"):
         raise ConfigError("The recipe has no descriptor. Name one, such as descriptor=lbp.")
-    if len({(each.recipe.key(*IMAGE_GROUPS), each.recipe.seed, repr(each.data)) for each in sweep}) > 1:
+    if (
+        len({(each.recipe.key(*IMAGE_GROUPS, "pool"), each.recipe.seed, repr(each.data)) for each in sweep})
+        > 1
+    ):
         raise ConfigError(
             "`features` writes one table, so it cannot sweep. Give one value each; "
             "descriptors are joined in brackets: descriptor=[lbp,glcm]."
@@ -93,10 +97,10 @@ def _images(place: Workspace, settings: Settings, data: Data, options: dict[str,
     if dataset.table:
         raise InputError(f"'{dataset.root}' is a table already. Give `features` a folder of images.")
     require_one_spacing(dataset, settings.recipe, place.catalog)
-    paths = (sample.path for sample in dataset.samples if sample.path)
+    paths = (sample.path for sample in dataset.images.samples if sample.path)
     scaling = scaling_of(paths, settings.compute.params.get("workers"))
-    if any(sample.boxes for sample in dataset.samples):
-        dataset = build_task(settings.recipe, place.catalog).arrange(dataset)
+    if any(sample.boxes for sample in dataset.images.samples):
+        dataset = as_cases(build_task(settings.recipe, place.catalog).arrange(dataset.images))
     return dataset.with_scaling(scaling)
 
 
@@ -105,9 +109,9 @@ def _tabulate(extractor: Extractor, dataset: Dataset, recipe: Recipe, with_label
     try:
         found = extractor.extract(dataset, recipe)
     except UnusableImagesError as error:
-        if len(error.causes) == len(dataset):
+        if len(error.causes) == len(dataset.images):
             raise
-        dataset = leave_out_failed(dataset, error.causes, "unusable")
+        dataset = as_cases(leave_out_failed(dataset.images, error.causes, "unusable"))
         found, failures = extractor.extract(dataset, recipe), dataset.findings[len(findings) :]
     learned = found.learn(dataset.labels if all(dataset.labels) else None)
     for name in compress(found.descriptors, learned):
@@ -116,9 +120,10 @@ def _tabulate(extractor: Extractor, dataset: Dataset, recipe: Recipe, with_label
             "table's, and a score cross-validated on them may be too good; use `train` for that."
         )
         findings += (Finding("learned_features", message),)
-    names = [column.name for column in found.columns(learned)]
+    pool = next(iter(extractor.catalog.build_chain(recipe, "pool")), None)
+    names = [column.name for column in found.columns(learned, pool)]
     keys = {"sample": dataset.ids} | (
         {"label": dataset.labels, "group": dataset.groups} if with_labels else {}
     )
-    frame = pd.concat([pd.DataFrame(keys), pd.DataFrame(found.matrix(learned), columns=names)], axis=1)
+    frame = pd.concat([pd.DataFrame(keys), pd.DataFrame(found.matrix(learned, pool), columns=names)], axis=1)
     return FeatureTable(frame, names, findings, failures)

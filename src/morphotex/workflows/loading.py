@@ -64,8 +64,11 @@ class Saved:
 
         seen: dict[int, str] = {}
         for stored in self._each_models_fingerprints():
-            seen |= seen_before(extractor, dataset, stored, secret_of(stored, self.workspace.root))
-        return seen
+            seen |= seen_before(extractor, dataset.images, stored, secret_of(stored, self.workspace.root))
+        if not dataset.has_cases:
+            return seen
+        owners = [row for row, case in enumerate(dataset.samples) for _ in case.members]
+        return {owners[image]: how for image, how in sorted(seen.items(), reverse=True)}
 
     def unchecked(self, dataset: Dataset) -> str | None:
         """Return which overlap with ``dataset`` `seen` would miss, and how to mend that."""
@@ -80,7 +83,9 @@ class Saved:
                 "Make sure that there are none, or evaluate in the workspace that trained the model."
             )
         keyed = [stored for stored in self._each_models_fingerprints() if "secret" in stored]
-        if not all(secret_of(stored, self.workspace.root) for stored in keyed) and read_identifiers(dataset):
+        if not all(secret_of(stored, self.workspace.root) for stored in keyed) and read_identifiers(
+            dataset.images
+        ):
             return (
                 f"This data cannot be checked for the DICOM patients that {self} was trained on, as this "
                 f"workspace lacks the secret of their pseudonyms. Copy the folder '{SECRETS}' from the "

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from morphotex.errors import InputError, abridge
 from morphotex.io.masks import encode_mask
-from morphotex.model.inputs import Named, image_refs
+from morphotex.model.cases import Case
+from morphotex.model.inputs import Named, given_folder, image_refs
 from morphotex.model.model import Model
 from morphotex.model.prediction import Prediction
 from morphotex.workflows._picture_names import picture_files
@@ -26,10 +28,12 @@ def predict_files(
     masks: str | None,
     regions: Path | None,
     explain: bool = False,
+    labels: Path | None = None,
+    **options: Any,
 ) -> list[Prediction]:
     """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
     table, folder = _destinations(out, "explanations" if explain else "masks")
-    outputs = Outputs(workspace, [*paths, regions])
+    outputs = Outputs(workspace, [*paths, regions, labels])
     outputs.check(table)
     explainer = None
     if explain:
@@ -43,10 +47,11 @@ def predict_files(
     else:
         named = image_refs(paths, masks, regions)
         outputs.protect(_files(named) if explain or folder else ())
+        cases = model.gather(named, given_folder(paths), labels, **options)
         if explainer:
-            predictions = list(explainer.images(named, folder or workspace.root / "explanations", outputs))
+            predictions = list(explainer.images(cases, folder or workspace.root / "explanations", outputs))
         else:
-            predictions = list(_without_masks(model, named, folder, outputs))
+            predictions = list(_without_masks(model, cases, folder, outputs))
     if not predictions:
         raise InputError(f"There is nothing to predict in {abridge(paths)}. Give images, or folders of them.")
     if table:
@@ -74,14 +79,16 @@ def _destinations(out: Path | None, pictures: str) -> tuple[Path | None, Path | 
     return out, out.with_name(f"{out.stem}_{pictures}")
 
 
-def _without_masks(model: Model, named: Named, folder: Path | None, outputs: Outputs) -> Iterator[Prediction]:
+def _without_masks(
+    model: Model, cases: list[Case], folder: Path | None, outputs: Outputs
+) -> Iterator[Prediction]:
     files = (
-        picture_files(folder, (name for name, _ in named), "mask")
+        picture_files(folder, (case.name for case in cases), "mask")
         if folder and model.predictor.locates
         else []
     )
     outputs.check(*files)
-    for prediction, file in zip_longest(model.predict_images(named), files):
+    for prediction, file in zip_longest(model.predict_cases(cases), files):
         if prediction.label_map and file:
             outputs.write(file, encode_mask(prediction.label_map))
             prediction = replace(prediction, details=prediction.details | {"mask": str(file)})

@@ -185,8 +185,13 @@ def cross_validate(extractor: Extractor, prepared: Prepared, journal: Journal = 
 def full_study(extractor: Extractor, prepared: Prepared, journal: Journal = UNKEPT) -> Result:
     """Return what a run logs: also the model's out-of-distribution check, and the audit's review."""
     model = (result := cross_validate(extractor, prepared, journal)).model
-    novelty = Novelty.learn(extractor, result.dataset, model.recipe.seed, model.predictor.selected_features())
-    return review(extractor, replace(result, model=replace(model, novelty=novelty)))
+    dataset, seed = result.dataset, model.recipe.seed
+    model = replace(
+        model, novelty=Novelty.learn(extractor, dataset.images, seed, model.predictor.selected_features())
+    )
+    if dataset.covariates:
+        model.covariate_novelty = Novelty.learn(extractor, replace(dataset, table=dataset.covariates), seed)
+    return review(extractor, replace(result, model=model))
 
 
 def logged_study(

@@ -44,7 +44,7 @@ def read_rows(
     return rows._replace(values=values)
 
 
-def match_rows(sheet: Sheet, columns: Columns) -> Rows:
+def match_rows(sheet: Sheet, columns: Columns, *, may_be_empty: bool = False) -> Rows:
     """Match a sheet's columns to ``columns`` by name. An unseen category is read as a missing value."""
     names = _match_names(sheet, columns)
     values = np.empty((len(sheet), len(columns)))
@@ -64,7 +64,7 @@ def match_rows(sheet: Sheet, columns: Columns) -> Rows:
             values[:, index] = without_infinities(numbers)
             for row in worded.tolist():
                 errors.setdefault(row, not_a_number(sheet, name, row))
-    for row in np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
+    for row in () if may_be_empty else np.flatnonzero(np.isnan(values).all(axis=1)).tolist():
         errors.setdefault(row, f"'{sheet.name}', line {sheet.lines[row]}, has no value for the model to use.")
     used = set(names)
     ids = row_names(sheet, (name for name in sheet.cells if name not in used))

@@ -28,7 +28,7 @@ def read_table(
 ) -> Dataset:
     """Read ``options.path``, a row per sample. Columns that would only leak or mislead are left out."""
     assert options.path is not None
-    for option in ("labels", "masks", "regions"):
+    for option in ("labels", "masks", "regions", "case", "case_pattern", "columns"):
         if getattr(options, option) is not None:
             raise ConfigError(
                 f"--{option.replace('_', '-')} is for a folder of images, but '{options.path.name}' is a "
@@ -110,9 +110,7 @@ def _labelled_rows(
     lines = abridge(sheet.lines[row] for row in left_out)
     message = f"Left out {len(left_out)} of {len(sheet)} rows, which have no '{label}': line {lines}."
     findings.append(Finding("unlabelled", message, tuple(ids[row] for row in left_out)))
-    cells = {name: tuple(column[row] for row in kept) for name, column in sheet.cells.items()}
-    sheet = replace(sheet, cells=cells, lines=[sheet.lines[row] for row in kept])
-    return sheet, [ids[row] for row in kept], [labels[row] for row in kept]
+    return sheet.subset(kept), [ids[row] for row in kept], [labels[row] for row in kept]
 
 
 def _check_classes(sheet: Sheet, label: str, findings: list[Finding]) -> None:

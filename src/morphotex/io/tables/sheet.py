@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 from os import PathLike
@@ -63,6 +64,11 @@ class Sheet:
             advice = suggest(column, matches or self.cells)
             raise InputError(self.with_guess(f"'{self.name}' has no column '{column}'. {advice}"))
         return matches[0]
+
+    def subset(self, rows: Sequence[int]) -> "Sheet":
+        """Keep these rows."""
+        cells = {name: tuple(column[row] for row in rows) for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=[self.lines[row] for row in rows])
 
     def with_guess(self, message: str) -> str:
         """Complete a message about a name that was not found, for which a wrong code page may be to blame."""

@@ -1,22 +1,21 @@
 """The part of a model that differs between tasks."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Protocol, Self, runtime_checkable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from morphotex.config.catalog import Catalog
-from morphotex.config.recipe import IMAGE_GROUPS, Recipe
+from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.data.targets import Target
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage, describe
+from morphotex.extraction.pipeline import OpenImage
 from morphotex.image import LabelMap
 from morphotex.model.feature_novelty import FeatureNovelty
-from morphotex.model.feature_pipeline import FeaturePipeline
-from morphotex.model.prediction import Prediction, doubted
+from morphotex.model.prediction import Prediction
 
 
 class Predictor:
@@ -60,8 +59,23 @@ class Predictor:
         """Do the work that needs one new image's pixels. Raise `ImageError` if it cannot be used."""
         raise NotImplementedError
 
+    def combined(self, observed: Sequence[Any], covariates: np.ndarray | None) -> Any:
+        """Join what `observe` gave for a sample's images, and its values of any columns."""
+        return observed[0]
+
+    def features(self, observed: Sequence[Any]) -> Any:
+        """Return what was observed of some samples in the form of `inputs`, if it can be."""
+
+    def influences(self, inputs: Any) -> Iterator[list[tuple[int, float]]]:
+        """Yield for each case its images' numbers with their effect on its answer, the greatest first."""
+        return iter(())
+
+    def alone(self, inputs: Any) -> dict[str, tuple["Predictor", Any]]:
+        """After `fit` on several kinds of input, return the predictor of each alone, with its inputs."""
+        return {}
+
     def predict(self, observed: Sequence[Any]) -> list[Prediction]:
-        """Turn a batch of what `observe` gave into predictions; the model fills in their names."""
+        """Turn a batch of what `combined` gave into predictions; the model fills in their names."""
         return list(observed)
 
     def doubts(self, observed: Sequence[Any], answers: Sequence[Prediction]) -> list[str | None]:
@@ -91,43 +105,3 @@ class Predictor:
     def rules(self) -> list[str]:
         """Return the model as rules that a person can read, if it is a rule model."""
         return []
-
-
-class FeaturePredictor(Predictor):
-    """Learns from `Features`. A subclass writes `fit`, which sets ``pipeline_``, and `predict_encoded`.
-
-    What it observes of a sample is a list of outputs, as in `Features`, and any doubt about its mask.
-    """
-
-    pipeline_: FeaturePipeline
-
-    @classmethod
-    def inputs(cls, extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Features:
-        return extractor.extract(dataset, recipe)
-
-    def reads_images(self) -> bool:
-        return self.recipe.only(IMAGE_GROUPS).is_searchable
-
-    def observe(self, image: OpenImage) -> tuple[list[np.ndarray], str | None]:
-        return [
-            describe(each, image.segmented()) for each in image.pipeline.descriptors.values()
-        ], image.mask_doubt()
-
-    def predict(self, observed: Sequence[tuple[list[np.ndarray], str | None]]) -> list[Prediction]:
-        outputs, doubts = zip(*observed, strict=True)
-        X = self.pipeline_.transform(Features.stacked(outputs, self.pipeline_.learned_))
-        return list(map(doubted, self.predict_encoded(X), doubts))
-
-    def predict_encoded(self, X: np.ndarray) -> list[Prediction]:
-        """Answer for what ``pipeline_`` gave."""
-        raise NotImplementedError
-
-    def selected_features(self) -> list[str]:
-        return self.pipeline_.selected_
-
-
-@runtime_checkable
-class Explainable(Protocol):
-    """A `FeaturePredictor` that gives probabilities, and can name the training rows most like a sample."""
-
-    def nearest(self, outputs: Sequence[np.ndarray]) -> Iterator[tuple[int, float]]: ...

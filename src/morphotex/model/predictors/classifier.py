@@ -1,7 +1,7 @@
 """A classifier behind its feature pipeline, and the rule that turns its probabilities into a label."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from morphotex.errors import ConfigError
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.folds import inner_splits
-from morphotex.learners.balance import even_sample
+from morphotex.learners.balance import even_sample, row_weights
 from morphotex.learners.base import (
     Abstaining,
     Classifier,
@@ -22,11 +22,11 @@ from morphotex.learners.base import (
     fit_with_metadata,
 )
 from morphotex.learners.disclosure import keeps_rows
-from morphotex.model.calibration import calibrated, fit_correction, shifted, temperature
+from morphotex.model.calibration import calibrated, fit_correction, log_odds, product, shifted, temperature
 from morphotex.model.feature_novelty import MOST_ROWS, FeatureNovelty
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.prediction import Prediction, doubted
-from morphotex.model.predictors.base import FeaturePredictor
+from morphotex.model.predictors.features import FeaturePredictor, Observed
 from morphotex.model.prevalence import UNADJUSTED, class_shares
 
 #: A temperature is fitted well enough on this many rows of each class.
@@ -37,11 +37,13 @@ _UNLIKE = "Do not rely on this answer. What the model measures in it is unlike t
 class ClassPredictor(FeaturePredictor):
     """Gives each class's probability and a label.
 
-    `probabilities` are the classifier's, tempered by ``temperature_`` unless it is ``calibrated`` by itself.
+    Its scores are the classifier's probabilities, tempered by ``temperature_`` unless it is ``calibrated``.
     They decide the label: the most probable class, or with a wanted ``task.sensitivity``, ``positive_``
     whenever its probability reaches ``threshold_``. Answers give them as `stated`: corrected by ``slope_``
     and ``biases_``, at the class shares ``prevalence_``. If that is ``None`` they are not adjusted.
     """
+
+    for_columns = "classifier", "rbf_network"
 
     def prepare(self, extractor: Extractor, dataset: Dataset) -> None:
         if not hasattr(FeaturePipeline(self.recipe, self.catalog).estimator(), "predict_proba"):
@@ -50,7 +52,7 @@ class ClassPredictor(FeaturePredictor):
             )
         super().prepare(extractor, dataset)
 
-    def fit(self, inputs: Features, target: Target, groups: np.ndarray) -> Self:
+    def fit_estimator(self, inputs: Features, target: Target, groups: np.ndarray) -> HeldOut:
         self.classes_, self.positive_ = target.classes(), self.recipe.task.params.get("positive")
         self.pipeline_ = FeaturePipeline(self.recipe, self.catalog)
         data = self.pipeline_.fit(inputs, target, groups)
@@ -59,10 +61,32 @@ class ClassPredictor(FeaturePredictor):
         self.classifier_ = fit_with_metadata(
             self.pipeline_.estimator(), data.X, labels, data.groups, data.columns
         )
-        self._held_out = self._calibrate(inputs, target, groups, data)
+        return self._fit_temperature(inputs, target, groups, data)
+
+    def estimate(self, X: np.ndarray) -> np.ndarray:
+        return calibrated(self.classifier_.predict_proba(X).astype(np.float64), self.temperature_)
+
+    def calibrate(self, scores: np.ndarray, truth: Target, target: Target) -> None:
+        y, self.threshold_ = np.searchsorted(self.classes_, truth.y), None
+        if (sensitivity := self.recipe.task.params.get("sensitivity")) is not None:
+            positive = self.classes_.index(self.positive_)
+            cases = scores[y == positive, positive]
+            self.threshold_ = (
+                float(np.quantile(cases, 1 - sensitivity, method="lower")) if len(cases) else 0.0
+            )
+        self.slope_, self.biases_ = fit_correction(scores, y, class_shares(target))
         wanted = self.recipe.task.params.get("prevalence")
         self.prevalence_ = None if wanted == UNADJUSTED else class_shares(target, wanted, self.positive_)
-        return self
+
+    def fused(self, weights: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return product((first, second), weights)
+
+    def losses(self, scores: np.ndarray, truth: Target) -> np.ndarray:
+        y = np.searchsorted(self.classes_, truth.y)
+        return -np.log(scores[np.arange(len(y)), y] + 1e-12) * row_weights(y)
+
+    def support(self, scores: np.ndarray) -> np.ndarray:
+        return log_odds(scores, self.classes_.index(self.decide(scores[:1])[0]))
 
     def expect(self, population: Target) -> None:
         # A fold that is tested on more cases was trained on fewer. Its own shares would lower a pooled AUC.
@@ -75,26 +99,21 @@ class ClassPredictor(FeaturePredictor):
         pipeline, y, (probabilities, rows) = self.pipeline_, target.codes(), self._held_out
         some = even_sample(y[rows], MOST_ROWS, self.recipe.seed)
         rows, evened = rows[some], self._evened(self.stated(probabilities[some]))
-        columns = inputs.columns(pipeline.learned_)
+        columns = pipeline.columns(inputs)
         columns = columns if pipeline.support_ is None else [columns[n] for n in pipeline.support_]
-        X = pipeline.chosen(inputs[rows].matrix(pipeline.learned_))
+        X = pipeline.chosen(pipeline.matrix(inputs[rows]))
         self.novelty_ = FeatureNovelty.learn(X, columns, y[rows], groups[rows], evened, self.recipe.seed)
 
     def doubts(self, observed: Sequence[Any], answers: Sequence[Prediction]) -> list[str | None]:
         if self.novelty_ is None:
             return super().doubts(observed, answers)
-        features = Features.stacked([outputs for outputs, _ in observed], self.pipeline_.learned_)
-        X = self.pipeline_.chosen(features.matrix(self.pipeline_.learned_))
+        X = self.pipeline_.chosen(self.pipeline_.matrix(self.features(observed)))
         evened = self._evened(np.array([list(answer.probabilities.values()) for answer in answers]))
         flags, likeliest = self.novelty_.flags(X, evened), np.array(self.classes_)[evened.argmax(axis=1)]
         return [_UNLIKE.format(name) if flag else None for flag, name in zip(flags, likeliest, strict=True)]
 
-    def probabilities(self, X: np.ndarray) -> np.ndarray:
-        """Return the (samples, classes) probabilities that decide, for what ``pipeline_`` gave."""
-        return calibrated(self.classifier_.predict_proba(X).astype(np.float64), self.temperature_)
-
     def stated(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return `probabilities` at the model's prevalence."""
+        """Return scores as probabilities at the model's prevalence."""
         if self.prevalence_ is None:
             return probabilities
         return shifted(probabilities, self.biases_ + np.log(self.prevalence_), self.slope_)
@@ -104,27 +123,27 @@ class ClassPredictor(FeaturePredictor):
         return self.stated(np.full((1, len(self.classes_)), 1 / len(self.classes_)))[0]
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return the label of each row of `probabilities`."""
+        """Return the label of each row of scores."""
         ranks = probabilities.copy()
         if self.threshold_ is not None:
             positive = self.classes_.index(self.positive_)
             ranks[:, positive] = np.where(probabilities[:, positive] >= self.threshold_, np.inf, -np.inf)
         return np.array(self.classes_)[ranks.argmax(axis=1)]
 
-    def predict_encoded(self, X: np.ndarray) -> list[Prediction]:
-        probabilities = self.probabilities(X)
-        is_rules = isinstance(self.classifier_, RuleModel)
+    def answers(self, X: np.ndarray, scores: np.ndarray) -> list[Prediction]:
+        # Beside columns, a rule on the images does not decide.
+        is_rules = isinstance(self.classifier_, RuleModel) and self.covariate_model_ is None
         rules = self.classifier_.deciding_rules(X) if is_rules else [None] * len(X)
-        labels = self.decide(probabilities).tolist()
-        answers = list(map(self._answer, labels, probabilities, self.stated(probabilities).tolist(), rules))
+        labels = self.decide(scores).tolist()
+        answers = list(map(self._answer, labels, scores, self.stated(scores).tolist(), rules))
         if isinstance(self.classifier_, Abstaining):
             answers = list(map(doubted, answers, self.classifier_.abstentions(X)))
         return answers
 
-    def nearest(self, outputs: Sequence[np.ndarray]) -> Iterator[tuple[int, float]]:
+    def nearest(self, observed: Observed) -> Iterator[tuple[int, float]]:
         """Yield a kernel model's training rows with their similarity to one sample, the nearest first."""
         if isinstance(self.classifier_, KernelModel):
-            X = self.pipeline_.transform(Features.stacked([outputs], self.pipeline_.learned_))
+            X = self.pipeline_.transform(self.features([observed]))
             (alike,), support = self.classifier_.similarities(X), self.classifier_.support_
             rows = np.setdiff1d(np.arange(support.max() + 1 + len(self.removed_)), self.removed_)[support]
             yield from ((int(rows[n]), float(alike[n])) for n in np.argsort(-alike, kind="stable"))
@@ -137,6 +156,7 @@ class ClassPredictor(FeaturePredictor):
 
     def summary(self) -> dict[str, float]:
         numbers = self.classifier_.summary() if isinstance(self.classifier_, Classifier) else {}
+        numbers |= super().summary()
         if self.threshold_ is None:
             return numbers
         return numbers | {"threshold": self._stated_threshold(np.ones(len(self.classes_)))}
@@ -146,30 +166,21 @@ class ClassPredictor(FeaturePredictor):
         ratios = stated / self.thresholds()
         return ratios / ratios.sum(axis=1, keepdims=True)
 
-    def _calibrate(self, features: Features, target: Target, groups: np.ndarray, data: Holdout) -> HeldOut:
-        """Set the temperature, threshold and correction on training rows that are held out in turn."""
-        self.temperature_, self.threshold_, y = 1.0, None, target.codes()
-        sensitivity = self.recipe.task.params.get("sensitivity")
+    def _fit_temperature(
+        self, features: Features, target: Target, groups: np.ndarray, data: Holdout
+    ) -> HeldOut:
+        """Set the temperature on training rows that are held out in turn, and return their scores."""
+        self.temperature_, has_threshold = 1.0, self.recipe.task.params.get("sensitivity") is not None
         held_out = self.classifier_.held_out() if isinstance(self.classifier_, Classifier) else None
-        if held_out is not None:
-            held_out = held_out[0], np.flatnonzero(self.pipeline_.kept)[held_out[1]]
-        if held_out is None or sensitivity is not None:
-            # A threshold is a far quantile, so it needs every row, and models much like the final one.
-            folds, enough = (3, _ENOUGH_ROWS) if sensitivity is None else (5, np.inf)
-            probabilities, rows = self._inner_folds(features, target, groups, data, folds, enough)
-            if not getattr(self.classifier_, "calibrated", False):
-                balanced = getattr(self.classifier_, "balanced", False)
-                self.temperature_ = temperature(probabilities, y[rows], balanced=balanced)
-            probabilities = calibrated(probabilities, self.temperature_)
-            if sensitivity is not None:
-                positive = self.classes_.index(self.positive_)
-                cases = probabilities[y[rows] == positive, positive]
-                self.threshold_ = (
-                    float(np.quantile(cases, 1 - sensitivity, method="lower")) if len(cases) else 0.0
-                )
-            held_out = held_out or (probabilities, rows)
-        self.slope_, self.biases_ = fit_correction(held_out[0], y[held_out[1]], class_shares(target))
-        return held_out
+        if held_out is not None and not has_threshold:
+            return held_out[0], np.flatnonzero(self.pipeline_.kept)[held_out[1]]
+        # A threshold is a far quantile, so it needs every row, and models much like the final one.
+        folds, enough = (5, np.inf) if has_threshold else (3, _ENOUGH_ROWS)
+        probabilities, rows = self._inner_folds(features, target, groups, data, folds, enough)
+        if not getattr(self.classifier_, "calibrated", False):
+            balanced = getattr(self.classifier_, "balanced", False)
+            self.temperature_ = temperature(probabilities, target.codes()[rows], balanced=balanced)
+        return calibrated(probabilities, self.temperature_), rows
 
     def _inner_folds(
         self, features: Features, target: Target, groups: np.ndarray, data: Holdout, folds: int, enough: float
@@ -191,7 +202,7 @@ class ClassPredictor(FeaturePredictor):
         return probabilities, rows
 
     def _stated_threshold(self, probabilities: np.ndarray) -> float:
-        """Return ``threshold_`` as `stated`, when the other classes stand as in these `probabilities`."""
+        """Return ``threshold_`` as `stated`, when the other classes stand as in these scores."""
         assert self.threshold_ is not None
         positive = np.array(self.classes_) == self.positive_
         others = np.where(positive, 0, probabilities + 1e-300)

@@ -29,16 +29,17 @@ def permutation_losses(predictor: ClassPredictor, test: Part, detail: Detail) ->
         return {}
     pipeline, seed = predictor.pipeline_, predictor.recipe.seed
     chosen = even_sample(test.target.codes(), _ROWS[detail], seed)
-    parts = _parts(test.inputs.columns(pipeline.learned_), pipeline.support_, detail)
+    inputs, columns = test.inputs[chosen], pipeline.columns(test.inputs)
+    parts = _parts(columns, pipeline.support_, inputs.covariates.columns if inputs.covariates else (), detail)
     if len(chosen) < 2 or not parts:
         return {}
-    X, truth = (
-        test.inputs[chosen].matrix(pipeline.learned_),
-        np.searchsorted(predictor.classes_, test.target.y[chosen]),
-    )
+    X, truth = pipeline.matrix(inputs), np.searchsorted(predictor.classes_, test.target.y[chosen])
+    if (covariates := inputs.covariate_values()) is not None:
+        X = np.hstack([X, covariates])
 
-    def true_probability(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        probabilities = predictor.probabilities(pipeline.encoded(features))
+    def true_probability(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        features, beside = np.split(values, [len(columns)], axis=1)
+        probabilities = predictor.scores_of(pipeline.encoded(features), beside)
         return probabilities[np.arange(len(rows)), truth[rows]].reshape(-1, len(X)).mean(axis=0)
 
     rows, donors = _permutations(len(X), max(_ROWS[detail] // len(X), 1), seed)
@@ -60,7 +61,7 @@ def _permutations(count: int, repeats: int, seed: int) -> tuple[np.ndarray, np.n
 
 
 def _parts(
-    columns: Columns, selected: np.ndarray | None, detail: Detail
+    columns: Columns, selected: np.ndarray | None, covariates: Columns, detail: Detail
 ) -> dict[tuple[str, str], np.ndarray]:
     """Return the columns of each thing to shuffle. One bin or component alone says nothing to a reader."""
     used = np.arange(len(columns)) if selected is None else selected
@@ -71,7 +72,11 @@ def _parts(
     most = _MOST_FEATURES if detail == "features" else 0 if parts else _MOST_UNASKED_FEATURES
     if len(named) <= most:
         parts |= {("feature", name): np.array([index]) for name, index in named.items()}
-    return parts
+    beside = np.arange(len(covariates)) + len(columns)
+    parts |= {
+        ("feature", each.name): beside[[n]] for n, each in enumerate(covariates[:_MOST_UNASKED_FEATURES])
+    }
+    return parts | ({("block", covariates[0].block): beside} if covariates else {})
 
 
 def importance_exhibits(result: Result, by_fold: Sequence[Losses]) -> list[Exhibit]:

@@ -43,7 +43,7 @@ class Classification(Task):
     #: The class shares at which probabilities are stated; by default those of the training data.
     prevalence: Prevalence = None
 
-    stage_groups = (*IMAGE_GROUPS, "clean", "select", "classifier")
+    stage_groups = (*IMAGE_GROUPS, "pool", "clean", "select", "classifier")
     neutral = ("importance", "prevalence")
     target, predictor, scores, presentation = Classes, ClassPredictor, ClassScores, ClassPresentation
 
@@ -68,7 +68,7 @@ class Classification(Task):
         return dataset
 
     def outcomes(self, predictor: ClassPredictor, part: Part) -> pd.DataFrame:
-        probabilities = predictor.probabilities(predictor.pipeline_.transform(part.inputs))
+        probabilities = predictor.scores(part.inputs)
         stated = predictor.stated(probabilities)
         columns = {f"p_{name}": stated[:, k] for k, name in enumerate(predictor.classes_)}
         return pd.DataFrame({"label": part.target.y, "predicted": predictor.decide(probabilities)} | columns)
