@@ -25,6 +25,20 @@ descriptor:
     _target_: morphotex.descriptors.Standard
     blocks: all
     size: 256
+pool:
+  _target_: morphotex.learners.pooling.Pooling
+  statistics:
+  - mean
+  - max
+  - min
+  space:
+    statistics:
+    - - mean
+      - max
+      - min
+    - - mean
+    - - max
+      - min
 clean: {}
 select: {}
 classifier:

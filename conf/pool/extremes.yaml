@@ -1,3 +1,3 @@
 # Each feature's maximum and minimum over a case's images: for a sign that one of many shows.
-_target_: morphotex.learners.Pooling
+_target_: morphotex.learners.pooling.Pooling
 statistics: [max, min]

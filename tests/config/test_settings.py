@@ -78,7 +78,7 @@ def test_joined_descriptors_keep_their_order_and_their_own_settings():
 
 def test_a_user_can_replace_any_part_of_an_experiment():
     recipe = one("experiment=waste", "preprocess=none", "classifier=logistic").recipe
-    assert str(recipe) == "mltrp > logistic"
+    assert str(recipe) == "mltrp > mean_extremes > logistic"
 
 
 def test_a_workspace_file_wins_over_ours(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from morphotex.io.image_ref import ImageRef
 from morphotex.model.occlusion import CELLS, evidence_map
+from morphotex.model.predictors.features import Observed
 from tests.studies import cross_validated, save_image, texture
 
 QUICK = ("descriptor.blocks=[colour,palette]", "evaluation.folds=2")
@@ -29,7 +30,7 @@ def test_the_evidence_lies_on_the_spot(spots):
     model = cross_validated(spots, *QUICK).model
 
     def evidence(image, label="spot"):
-        return evidence_map(model, model.open(ImageRef(image[..., ::-1])).segmented(), label)
+        return evidence_map(model, model.open(ImageRef(image[..., ::-1])).segmented(), label, Observed([]))
 
     for row, column in [(1, 5), (6, 2)]:
         image = picture(99, (8 * column + 4, 8 * row + 4))

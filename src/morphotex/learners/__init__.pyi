@@ -13,7 +13,6 @@ from .neighbours import NeighboursClassifier as NeighboursClassifier
 from .nucleus_rules import NucleusRules as NucleusRules
 from .oner import OneRClassifier as OneRClassifier
 from .outliers import KMeansCleaner as KMeansCleaner
-from .pooling import Pooling as Pooling
 from .rbf_network import RBFNetworkClassifier as RBFNetworkClassifier
 from .ridge import KernelRidgeClassifier as KernelRidgeClassifier
 from .rough_set import RoughSetClassifier as RoughSetClassifier
