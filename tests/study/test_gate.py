@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from morphotex.errors import ConfigError
-from morphotex.study.gate import Difference, Gate
+from morphotex.study.difference import Difference
+from morphotex.study.gate import Gate
 from morphotex.study.pairing import Changes, Pairing, shared_samples
 from morphotex.tasks.classify.scores import ClassScores
 from morphotex.tasks.classify.task import Classification

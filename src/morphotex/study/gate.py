@@ -2,23 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
-from scipy.special import stdtrit
 
 from morphotex.data.findings import Finding
-from morphotex.errors import ConfigError, count, suggest
-from morphotex.study.intervals import paired_differences
+from morphotex.errors import ConfigError, suggest
+from morphotex.study.difference import Difference
 from morphotex.study.metric import Metric
 from morphotex.study.pairing import Changes, Pairing
 from morphotex.study.task import Task
 from morphotex.study.verdict import DO_NOT_RELY, doubts
 
 _TIE = 1e-6
-_FEWEST_GROUPS = 6
 #: Most challengers come alone, so the first try may spend most of the risk.
 _FIRST_TRY = 0.75
 _UNPROVEN = "There is not enough evidence that it beats the champion"
@@ -33,50 +30,6 @@ class Check:
     reason: str
     #: The version of the test data that it was made on, if any.
     test: str | None = None
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One model's main metric minus another's, on the same samples."""
-
-    value: float
-    samples: int
-    groups: int
-    #: With fewer groups than this, the draws are too alike to show any doubt.
-    groups_needed: int
-    draws: np.ndarray = field(repr=False)
-    #: The factor by which more is better.
-    sign: int
-
-    @classmethod
-    def between(cls, task: Task, first: pd.DataFrame, second: pd.DataFrame) -> Self:
-        """Pair two tables of outcomes by sample."""
-        second = second.set_index("sample").loc[first["sample"]].reset_index()
-        own, other = task.scores(first.reset_index(drop=True)), task.scores(second)
-        groups, needed = first["group"].to_numpy(), max(_FEWEST_GROUPS, 2 * own.strata)
-        draws = paired_differences(own.weighted, other.weighted, groups)
-        sign = 1 if own.higher_is_better else -1
-        return cls(own.value() - other.value(), len(first), len(set(groups)), needed, draws, sign)
-
-    def bounds(self, risk: float) -> tuple[float, float]:
-        """Return the lower and the upper bound, each wrong with this chance; NaN with too few groups."""
-        if not len(self.draws) or self.groups < self.groups_needed:
-            return np.nan, np.nan
-        low, high = np.quantile(self.draws, [risk, 1 - risk])
-        # The draws alone are too narrow for few groups, and cannot resolve a very small risk.
-        reach = -stdtrit(self.groups - 1, risk) * self.draws.std()
-        return float(min(low, self.value - reach)), float(max(high, self.value + reach))
-
-    def least_gain(self, risk: float) -> float:
-        return min(self.sign * bound for bound in self.bounds(risk))
-
-    def most_gain(self, risk: float) -> float:
-        return max(self.sign * bound for bound in self.bounds(risk))
-
-    def spelled(self, risk: float) -> str:
-        low, high = self.bounds(risk)
-        bounds = f", with one-sided {100 * (1 - risk):.4g}% bounds {low:+.3f} and {high:+.3f}"
-        return f"{self.value:+.3f} on {count(self.samples, 'sample')}{'' if np.isnan(low) else bounds}"
 
 
 @dataclass
@@ -144,9 +97,9 @@ class Gate:
             where: Difference.between(task, pairing.challenger[rows], pairing.champion)
             for where, rows in parts.items()
         }
-        doubt = (1 - self.confidence) / 2
+        doubt, sign = (1 - self.confidence) / 2, task.scores.sign()
         for where, gain in gains.items():
-            if gain.most_gain(doubt) < -_TIE:
+            if max(sign * bound for bound in gain.bounds(doubt)) < -_TIE:
                 return False, f"It is worse than the champion{where}: {gain.spelled(doubt)}."
         gain, risk = gains[""], self.risk(tries)
         if changes.is_retraining:
@@ -156,10 +109,10 @@ class Gate:
                 f"{_UNPROVEN}: the samples lie in {gain.groups} groups, "
                 f"and a comparison needs {gain.groups_needed}."
             )
-        if not gain.least_gain(risk) > _TIE:
+        if not min(sign * bound for bound in gain.bounds(risk)) > _TIE:
             again = f" This is try {tries} against this champion on this data, and each raises the bar."
             return False, f"{_UNPROVEN}: {gain.spelled(risk)}.{again if tries > 1 else ''}"
         for where, own in gains.items():
-            if own.sign * own.value < -_TIE:
+            if sign * own.value < -_TIE:
                 return False, f"{_UNPROVEN}: it gains {gain.value:+.3f} in all, but {own.value:+.3f}{where}."
         return True, f"It is better than the champion: {gain.spelled(risk)}."

@@ -93,7 +93,7 @@ def paired_differences(
             weights = random.multinomial(len(names), evenly, size)[:, group_of].astype(float)
             differences.append(first(weights) - second(weights))
     drawn = np.concatenate(differences)
-    return drawn[~np.isnan(drawn)]
+    return drawn[np.isfinite(drawn)]
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

@@ -55,13 +55,24 @@ class Scores:
     higher_is_better: ClassVar[bool] = True
     #: How many classes a draw of the bootstrap must hold.
     strata = 1
+    #: The metrics beside the main one in which a run's own tables give paired differences.
+    also_compared: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, outcomes: pd.DataFrame, positive: str | None = None) -> None:
         self.outcomes = outcomes
         self.positive = positive
 
+    @classmethod
+    def sign(cls) -> int:
+        """Return the factor by which more of the main metric is better."""
+        return 1 if cls.higher_is_better else -1
+
     def weighted(self, weights: np.ndarray) -> np.ndarray:
         """Return the main metric for each row of (draws, samples) weights; NaN where it is undefined."""
+        raise NotImplementedError
+
+    def measure(self, name: str, weights: np.ndarray) -> np.ndarray:
+        """Return any one of `metrics` for each row of weights, as `weighted` does the main one."""
         raise NotImplementedError
 
     def metrics(self) -> dict[str, Metric]:

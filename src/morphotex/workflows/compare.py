@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from morphotex.errors import InputError
-from morphotex.study.gate import Difference
+from morphotex.study.difference import Difference
 from morphotex.study.result import Exhibit, Plot
 from morphotex.study.task import build_task
 from morphotex.tracking.runs import Run, doubt_kinds, list_runs

@@ -67,6 +67,8 @@ def weighted_auc(cases: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> 
 class ClassScores(Scores):
     """Scored by balanced accuracy. ``truth`` and ``predicted`` number the ``classes``."""
 
+    also_compared = ("auc",)
+
     def __init__(self, outcomes: pd.DataFrame, positive: str | None = None) -> None:
         super().__init__(outcomes, positive)
         columns = [name for name in outcomes if name.startswith("p_")]
@@ -109,6 +111,14 @@ class ClassScores(Scores):
         confusion = self.confusion(weights)[:, self.present]
         return (confusion[:, np.arange(len(self.present)), self.present] / confusion.sum(axis=2)).mean(axis=1)
 
+    def measure(self, name: str, weights: np.ndarray) -> np.ndarray:
+        if name == "auc":
+            return np.mean([self._area(k, weights) for k in self._ranked], axis=0)
+        if name in ("log_loss", "brier"):
+            return weights @ self._losses()[name] / weights.sum(axis=1)
+        rates = confusion_metrics(self.confusion(weights), self.classes, self.present)
+        return rates[f"{name}.{self.positive}" if name in CLASS_RATES else name]
+
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
         """Return each metric with the pseudo-groups all wrong, and all right."""
         count, confusion = len(self.classes), self.confusion(weights)
@@ -121,16 +131,31 @@ class ClassScores(Scores):
             for cells in (wrong, self._joint * wrong, right)
         )
         worst |= {name: values for name, values in jointly_worst.items() if "." not in name}
-        given = self.probabilities[np.arange(len(self.truth)), self.truth]
-        losses = -np.log(np.maximum(given, _SMALLEST_PROBABILITY))
-        brier = (self.probabilities**2).sum(axis=1) - 2 * given + 1
-        # With two classes the customary Brier score counts one of the two equal errors.
-        halved = 2 if count == 2 else 1
+        losses = self._losses()
         return {name: (worst[name], best[name]) for name in worst} | {
             "auc": self._auc_bounds(weights, confusion.sum(axis=2), extra[..., 0], self._joint * _LOST_PAIRS),
-            "log_loss": mean_bounds(losses, weights, pseudo, most=max(losses.max(), np.log(count))),
-            "brier": mean_bounds(brier / halved, weights, pseudo, most=2 / halved),
+            "log_loss": mean_bounds(
+                losses["log_loss"], weights, pseudo, most=max(losses["log_loss"].max(), np.log(count))
+            ),
+            "brier": mean_bounds(losses["brier"], weights, pseudo, most=1 if count == 2 else 2),
         }
+
+    def _losses(self) -> dict[str, np.ndarray]:
+        given = self.probabilities[np.arange(len(self.truth)), self.truth]
+        brier = (self.probabilities**2).sum(axis=1) - 2 * given + 1
+        return {
+            "log_loss": -np.log(np.maximum(given, _SMALLEST_PROBABILITY)),
+            # With two classes the customary Brier score counts one of the two equal errors.
+            "brier": brier / 2 if len(self.classes) == 2 else brier,
+        }
+
+    @property
+    def _ranked(self) -> np.ndarray:
+        """The classes over which AUC is the mean. Of two, either gives it."""
+        return self.present[-1:] if len(self.classes) == 2 else self.present
+
+    def _area(self, k: int, weights: np.ndarray) -> np.ndarray:
+        return weighted_auc(self.truth == k, self.probabilities[:, k], weights)
 
     def _chance(self) -> dict[str, float]:
         """Return what a model that ignores its input scores: for accuracy and the losses, the best one."""
@@ -168,9 +193,9 @@ class ClassScores(Scores):
         For the lower end, pseudo-groups weigh ``lost`` times ``extra``.
         """
         lower, upper = [], []
-        for k in self.present[-1:] if len(self.classes) == 2 else self.present:
+        for k in self._ranked:
             others, extra_others = actual.sum(axis=1) - actual[:, k], extra.sum(axis=1) - extra[:, k]
-            area = weighted_auc(self.truth == k, self.probabilities[:, k], weights)
+            area = self._area(k, weights)
             real_below, real_above = (
                 actual[:, k] / (actual[:, k] + part * extra[:, k]) * others / (others + part * extra_others)
                 for part in (lost, 1)

@@ -39,6 +39,9 @@ class BoxScores(Scores):
     def weighted(self, weights: np.ndarray) -> np.ndarray:
         return self._tally.curve(weights).average_precision()
 
+    def measure(self, name: str, weights: np.ndarray) -> np.ndarray:
+        return self._extremes(weights, np.zeros((len(weights), 1)))[name][0]
+
     def metrics(self) -> dict[str, Metric]:
         return self._estimates(self._extremes, self._chance())
 

@@ -42,7 +42,13 @@ class MaskScores(Scores):
     """Scored by the mean Dice coefficient of the nucleus or, in masks of one kind of object, of that."""
 
     def weighted(self, weights: np.ndarray) -> np.ndarray:
-        values = self.outcomes["dice"].to_numpy(float)
+        return self.measure("dice", weights)
+
+    def measure(self, name: str, weights: np.ndarray) -> np.ndarray:
+        column, _, label = name.partition(".")
+        values = self.outcomes[column].to_numpy(float)
+        if label:
+            values = np.where(self.outcomes["label"] == label, values, np.nan)
         with np.errstate(invalid="ignore"):
             return weights @ np.nan_to_num(values) / (weights @ ~np.isnan(values))
 

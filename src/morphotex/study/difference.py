@@ -1,0 +1,79 @@
+"""One model's metric minus another's on the same samples, with its interval and p-value."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from morphotex.errors import count
+from morphotex.study.intervals import paired_differences
+from morphotex.study.metric import Scores
+from morphotex.study.task import Task
+
+_FEWEST_GROUPS = 6
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first minus the second, whichever way is better. ``draws`` come from a bootstrap of groups."""
+
+    value: float
+    samples: int
+    groups: int
+    #: With fewer groups than this, the draws are too alike to show any doubt.
+    groups_needed: int
+    draws: np.ndarray = field(repr=False)
+
+    @classmethod
+    def of(cls, first: Scores, second: Scores, metric: str | None = None) -> Self:
+        """Compare outcomes whose rows are the same samples, in the groups of the first."""
+        own, other = (partial(each.measure, metric) if metric else each.weighted for each in (first, second))
+        groups, needed = first.outcomes["group"].to_numpy(), max(_FEWEST_GROUPS, 2 * first.strata)
+        evenly = np.ones((1, len(groups)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value = float((own(evenly) - other(evenly))[0])
+        return cls(value, len(groups), len(set(groups)), needed, paired_differences(own, other, groups))
+
+    @classmethod
+    def between(
+        cls, task: Task, first: pd.DataFrame, second: pd.DataFrame, metric: str | None = None
+    ) -> Self:
+        """Pair two tables of outcomes by sample. The second must hold every sample of the first."""
+        second = second.set_index("sample").loc[first["sample"]].reset_index()
+        own, other = (task.scores(each, task.positive) for each in (first.reset_index(drop=True), second))
+        return cls.of(own, other, metric)
+
+    @property
+    def _is_judged(self) -> bool:
+        return bool(len(self.draws) and self.groups >= self.groups_needed and np.isfinite(self.value))
+
+    def bounds(self, risk: float = 0.025) -> tuple[float, float]:
+        """Return the lower and the upper bound, each wrong with this chance; NaN with too few groups."""
+        if not self._is_judged:
+            return np.nan, np.nan
+        low, high = np.quantile(self.draws, [risk, 1 - risk])
+        # The draws alone are too narrow for few groups, and cannot resolve a very small risk.
+        reach = -stdtrit(self.groups - 1, risk) * self.draws.std()
+        return float(min(low, self.value - reach)), float(max(high, self.value + reach))
+
+    def p_value(self) -> float:
+        """Return the two-sided p-value: twice the risk at which `bounds` reach zero."""
+        if not self._is_judged:
+            return np.nan
+        beyond = np.mean(np.sign(self.value) * self.draws <= 0)
+        student = stdtr(self.groups - 1, -abs(self.value) / max(self.draws.std(), 1e-12))
+        # Even if every group favours one side, that happens by luck this often.
+        return float(min(1, 2 * max(beyond, student, 0.5**self.groups)))
+
+    def summary(self) -> dict[str, float]:
+        """Return the ``value``, the ``low`` and ``high`` ends of its 95% interval, and ``p``."""
+        low, high = self.bounds()
+        return {"value": self.value, "low": low, "high": high, "p": self.p_value()}
+
+    def spelled(self, risk: float) -> str:
+        low, high = self.bounds(risk)
+        bounds = f", with one-sided {100 * (1 - risk):.4g}% bounds {low:+.3f} and {high:+.3f}"
+        return f"{self.value:+.3f} on {count(self.samples, 'sample')}{'' if np.isnan(low) else bounds}"
