@@ -19,7 +19,7 @@ def write_cases(folder, cases=24, images=5, seed=0):
     """Write a folder for each case. One image of each ill case has a spot. Return the label table."""
     rng, rows = np.random.default_rng(seed), []
     for number in range(cases):
-        case, is_ill, marked = f"L{seed}{number * 37 % 101:03}", number % 2, rng.integers(images)
+        case, is_ill, marked = f"L{seed}{number * 37 % 211:03}", number % 2, rng.integers(images)
         for view in range(images):
             spot = bool(is_ill and view == marked)
             save_image(folder / (file := f"images/{case}_{view}.png"), tile(rng, spot=spot))

@@ -16,6 +16,8 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.options import DataOptions
 from morphotex.data.sample import Sample
 from morphotex.errors import InputError, abridge, count
+from morphotex.io.image_ref import ImageRef
+from morphotex.io.tables.cells import name_key
 from morphotex.io.tables.sheet import Sheet, read_sheet
 from morphotex.model.inputs import Named, as_table
 from morphotex.model.prediction import Prediction, doubted
@@ -67,6 +69,12 @@ def with_deciding_images(
         lost = f"Do not rely on this answer. It is without {len(failed)} of the case's images. {failed[0]}"
         answer = doubted(answer, lost)
     return doubted(answer, case.doubt)
+
+
+def deciding_image(case: Case, answer: Prediction) -> ImageRef:
+    """Return the image that mattered most to an answer, or else the first."""
+    names = [each["image"] for each in answer.details.get("deciding_images", ())[:1]]
+    return next((ref for name, ref in case.images if name in names), case.images[0][1])
 
 
 def reading_options(options: DataOptions) -> dict[str, str]:
@@ -189,7 +197,9 @@ def _rows(
     is_unnamed = all(name == str(number) for number, (name, _) in enumerate(named))
     if is_unnamed and len(sheet) == len(named):
         return [[row] for row in range(len(sheet))]
-    if len(sheet) == 1 == len(_members(images, named)) and len(sheet.cells) == len(columns):
+    if len(sheet) == 1 == len(_members(images, named)) and set(map(name_key, sheet.cells)) <= {
+        name_key(c.name) for c in columns
+    }:
         return [[0]] * len(named)
     distinct = images.with_samples({sample.id: sample for sample in images.samples}.values())
     rows = join_rows(distinct, sheet, options)[1]

@@ -147,10 +147,9 @@ class Model:
             named, folder, DataOptions.model_validate(kept | given), self.covariates, labels, cases
         )
 
-    def predict_images(self, named: Named, workers: int | None = None) -> Iterator[Prediction]:
-        """Yield the answer for each (name, image) on its own, with the values of any columns missing."""
-        missing = np.full(len(self.covariates), np.nan)
-        return self.predict_cases((Case(name, [(name, ref)], missing) for name, ref in named), workers)
+    def lone_case(self, name: str, ref: ImageRef) -> Case:
+        """Return an image on its own, with the values of any columns missing."""
+        return Case(name, [(name, ref)], np.full(len(self.covariates), np.nan))
 
     def predict_cases(self, cases: Iterable[Case], workers: int | None = None) -> Iterator[Prediction]:
         """Yield the answer for each, holding the pixels of only a few images at a time."""

@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from morphotex.errors import ImageError
 from morphotex.io.image_ref import ImageRef
 from morphotex.io.masks import encode_mask
+from morphotex.model.cases import Case, deciding_image
 from morphotex.model.model import Model
 from morphotex.model.prediction import Prediction
 from morphotex.report.pictures import picture_uri
@@ -29,7 +30,7 @@ class Version(BaseModel):
 
 
 class Answer(BaseModel):
-    """The answer for one image or row. A rule model adds ``rule``, and a detector ``boxes``."""
+    """The answer for one image, case or row. A rule model adds ``rule``, and a detector ``boxes``."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -42,6 +43,10 @@ class Answer(BaseModel):
         None, description="From a classifier: the threshold that decided, if the most probable class did not."
     )
     decision: str | None = Field(None, description="How that threshold decided, in words.")
+    images: int | None = Field(None, description="For a case: how many images were read.")
+    deciding_images: list[dict[str, Any]] | None = Field(
+        None, description="For a case: the `image` and `effect` of those that mattered most."
+    )
     mask: str | None = Field(None, description="From a segmenter: a PNG file in base64.")
     picture: str | None = Field(
         None, description="With ?pictures=true: the image and what was found, as a data URI."
@@ -56,8 +61,14 @@ class Answers(BaseModel):
 
 
 def image_answer(model: Model, name: str, ref: ImageRef, *, picture: bool) -> dict[str, Any]:
-    """Answer for one image, on the calling thread."""
-    (prediction,) = model.predict_images([(name, ref)], workers=1)
+    """Answer for one image alone, on the calling thread."""
+    return case_answer(model, model.lone_case(name, ref), picture=picture)
+
+
+def case_answer(model: Model, case: Case, *, picture: bool) -> dict[str, Any]:
+    """Answer on the calling thread. A case is pictured by the image that mattered most."""
+    (prediction,) = model.predict_cases([case], workers=1)
+    ref = deciding_image(case, prediction)
     answer = prediction.to_dict()
     if prediction.label_map:
         answer["mask"] = base64.b64encode(encode_mask(prediction.label_map)).decode()

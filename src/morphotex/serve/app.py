@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from morphotex.errors import MorphotexError
 from morphotex.io.limits import MAX_PIXELS
 from morphotex.serve.answers import Answers
+from morphotex.serve.cases import takes_table
 from morphotex.serve.current import Current, Served
 from morphotex.serve.guard import Guard
 from morphotex.serve.limits import refusal
@@ -38,6 +39,12 @@ _FORM = {
         "items": {"type": "string"},
         "description": "top,left,bottom,right for each.",
     },
+    "case": {
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "For a model of cases: each image's case, or one name for all.",
+    },
+    "labels": _FILE | {"description": "The images' cases and columns: a table file, or a field of JSON."},
 }
 _ROWS = {"rows": {"type": "array", "items": {"type": "object"}}}
 _BODIES = {
@@ -73,7 +80,7 @@ def create_app(current: Current, token: str | None = None) -> FastAPI:
         openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
     )
     async def predict(request: Request, pictures: bool = False) -> Response:
-        """Answer for images or table rows. One that cannot be used fails alone."""
+        """Answer for images, cases or table rows. One that cannot be used fails alone."""
         return await queue.answer(request, pictures=pictures)
 
     @app.get("/health", responses={503: {"description": "A request would not be answered now"}})
@@ -107,8 +114,12 @@ def _description(served: Served) -> dict[str, Any]:
         "task": model.recipe.task.name,
         "recipe": str(model.recipe),
         "classes": model.predictor.classes_,
-        "inputs": ["rows"] if model.columns else ["image", *model.needs],
-        "columns": [{"name": column.name, "categories": column.categories} for column in model.columns],
+        "inputs": ["rows"] if model.columns else ["image", *model.needs, *["labels"] * takes_table(model)],
+        "by_case": model.by_case,
+        "columns": [
+            {"name": column.name, "categories": column.categories}
+            for column in model.columns or model.covariates
+        ],
     }
 
 

@@ -1,11 +1,14 @@
 """How much memory the answer for an image takes. That depends on the recipe, so it is measured."""
 
+from contextlib import suppress
 from math import isqrt
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from morphotex.errors import ImageError
+from morphotex.extraction.memory import size_of
 from morphotex.image import LabelMap
 from morphotex.io.image_ref import ImageRef
 from morphotex.io.raster import Header
@@ -18,6 +21,7 @@ from morphotex.serve.memory import peak_of
 _SMALL = 512**2
 #: For images that take more than the dummy does.
 _MARGIN = 1.1
+_COPIES = 6
 #: Stages pad an image, which counts for a narrow one.
 _PADDING = 32
 #: The bytes that reading a mask takes: for each pixel of a grey one of up to 16 bits, for each byte of any
@@ -44,11 +48,17 @@ class Footprint:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model, dummy = model, dummy_image(model, isqrt(_SMALL), Kind())
         kinds = Kind(), Kind(np.float32, 1), Kind(np.float32, 3)
         self._peaks = {kind: {_SMALL: self._measured(kind, _SMALL)[0]} for kind in kinds}
         #: Enough for a small image.
         self.least = self._bound(Kind(), _SMALL)
+        #: For each further image of a case: its features, and the copies that pooling makes.
+        self.features = 0
+        with suppress(ImageError):  # A segmenter may find nothing in the dummy.
+            self.features = (
+                _COPIES * size_of(model.predictor.observe(model.open(dummy))) if model.by_case else 0
+            )
 
     def of(self, image: Header, mask: Header | None) -> int:
         """Return the bytes that are enough to decode an image and answer for it."""

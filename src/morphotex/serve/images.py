@@ -10,9 +10,11 @@ from morphotex.errors import ImageError, InputError
 from morphotex.io.image_ref import ImageRef
 from morphotex.io.images import read_header
 from morphotex.io.raster import Header
+from morphotex.model.cases import Case
 from morphotex.model.model import Model
 from morphotex.pixels import Box
-from morphotex.serve.answers import SpooledAnswers, failure, image_answer
+from morphotex.serve.answers import SpooledAnswers, case_answer, failure, image_answer
+from morphotex.serve.cases import takes_table, uploaded_cases
 from morphotex.serve.footprint import Footprint, Kind, dummy_image
 from morphotex.serve.resources import Resources
 from morphotex.serve.uploads import JSON, Part, Upload
@@ -26,10 +28,9 @@ class _Sample(NamedTuple):
     mask: Part | None
     region: Box | None
 
-    def memory(self, work: int) -> int:
-        """Add the files' bytes, which a decoder may copy twice, to the memory of some work."""
-        size = self.image.size + (self.mask.size if self.mask else 0)
-        return size + max(work, 2 * size)
+    @property
+    def size(self) -> int:
+        return self.image.size + (self.mask.size if self.mask else 0)
 
     def headers(self) -> _Headers:
         return _header(self.image), _header(self.mask) if self.mask else None
@@ -47,40 +48,54 @@ class ImageResponder:
         self._footprint = self._workers.submit(ALONE, partial(Footprint, model)).result()
 
     async def answer(self, upload: Upload, answers: SpooledAnswers, *, pictures: bool) -> AsyncIterator[None]:
-        """Add the answer for one image at each step."""
+        """Add the answer for one image, or one case, at each step."""
+        model, samples = self._model, _samples(upload)
+        samples = samples if "mask" in model.needs else [sample._replace(mask=None) for sample in samples]
+        # Until its case has its turn, an image is only a name.
+        named = [(sample.image.name, ImageRef(b"")) for sample in samples]
+        sample_of = {id(ref): sample for (_, ref), sample in zip(named, samples, strict=True)}
+        gather = partial(uploaded_cases, model, named, upload, self._resources)
 
-        def add(sample: _Sample) -> None:
-            answers.add(image_answer(self._model, sample.image.name, sample.read(), picture=pictures))
+        def add(case: Case) -> None:
+            images = [(name, sample_of[id(ref)].read()) for name, ref in case.images]
+            answers.add(case_answer(model, case._replace(images=images), picture=pictures))
 
-        for sample in _samples(upload):
-            sample = sample if "mask" in self._model.needs else sample._replace(mask=None)
-            if excess := await self._within_memory(sample, partial(add, sample)):
-                answers.add(failure(sample.image.name, excess))
+        for case in await self._workers.run(ALONE, gather) if upload.labels else gather():
+            own = [sample_of[id(ref)] for _, ref in case.images]
+            if excess := await self._within_memory(own, partial(add, case)):
+                answers.add(failure(case.name, excess))
             yield
 
     async def check(self) -> None:
         """Answer for a dummy image, or raise."""
-        await self._workers.run(self._footprint.least, self._warm)
+        await self._workers.run(ALONE if takes_table(self._model) else self._footprint.least, self._warm)
 
     def _warm(self) -> None:
+        if takes_table(self._model):
+            self._resources.table_reader.wait()
         image_answer(self._model, "", dummy_image(self._model, 96, Kind()), picture=True)
 
-    async def _within_memory(self, sample: _Sample, work: Callable[[], None]) -> str | None:
-        """Do a sample's work once its memory is free, or return why it never will be."""
-        footprint, workers = self._footprint, self._workers
+    async def _within_memory(self, samples: list[_Sample], work: Callable[[], None]) -> str | None:
+        """Do a case's work, an image at a time, once its memory is free, or return why it never will be."""
+        footprint, workers, sizes = self._footprint, self._workers, [sample.size for sample in samples]
+
+        def memory(for_one: int) -> int:
+            """Add the files' bytes, which a decoder may copy twice, and the features that are kept."""
+            return sum(sizes) + max(for_one, 2 * max(sizes)) + footprint.features * (len(samples) - 1)
 
         def work_if_small() -> _Headers | None:
-            if footprint.of(*(headers := sample.headers())) > footprint.least:
+            headers = max((sample.headers() for sample in samples), key=lambda each: footprint.of(*each))
+            if footprint.of(*headers) > footprint.least:
                 return headers
             work()
             return None
 
-        if not (headers := await workers.run(sample.memory(footprint.least), work_if_small)):
+        if not (headers := await workers.run(memory(footprint.least), work_if_small)):
             return None
         image, mask = headers
         if footprint.next_size(image, workers.largest_job):
             await workers.run(ALONE, partial(footprint.tighten, image, workers.largest_job))
-        if (needed := sample.memory(footprint.of(image, mask))) <= workers.largest_job:
+        if (needed := memory(footprint.of(image, mask))) <= workers.largest_job:
             await workers.run(needed, work)
             return None
         enough = self._resources.taken + workers.memory + needed - workers.largest_job

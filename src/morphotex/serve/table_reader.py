@@ -26,6 +26,7 @@ from morphotex.columns import Columns
 from morphotex.data.tables.rows import Rows, read_rows
 from morphotex.errors import InputError
 from morphotex.io.tables.formats import TEXT_SUFFIXES
+from morphotex.io.tables.sheet import Sheet, read_sheet
 from morphotex.model.inputs import as_table
 
 #: The rows that are handed back may take this share of the reader's memory.
@@ -39,7 +40,10 @@ class TooLargeError(Exception):
 
 
 class Reading(NamedTuple):
-    """A table file or rows in a ``.json`` file, what `read_rows` needs, and the bytes that it may take."""
+    """A table file or rows in a ``.json`` file, what `read_rows` needs, and the bytes that it may take.
+
+    With no ``columns`` the whole `Sheet` is read.
+    """
 
     file: Path
     encoding: str | None
@@ -69,7 +73,7 @@ class TableReader:
         self._stop = weakref.finalize(self, _end, self._process, self._pipe)
         self.idle_size = self._pipe.recv()
 
-    def read(self, reading: Reading) -> Rows:
+    def read(self, reading: Reading) -> Any:
         self.wait()
         try:
             self._pipe.send(reading)
@@ -114,14 +118,17 @@ def _serve(pipe: Connection, most_rows: int) -> None:
             pipe.send_bytes(outcome if fits else pickle.dumps(MemoryError()))
 
 
-def _read(reading: Reading, most_rows: int) -> Rows | Exception:
+def _read(reading: Reading, most_rows: int) -> Rows | Sheet | Exception:
     file, encoding, columns, selected, _ = reading
     try:
-        if file.suffix == ".json":
-            return read_rows(_frame(file.read_bytes(), most_rows), columns, selected)
         if file.suffix in TEXT_SUFFIXES:
             _require_few_lines(file, _LINES_PER_ROW * most_rows)
-        return read_rows(file, columns, selected, encoding)
+        source = _frame(file.read_bytes(), most_rows) if file.suffix == ".json" else file
+        if columns:
+            return read_rows(source, columns, selected, encoding)
+        if len(sheet := read_sheet(source, encoding)) > most_rows:
+            raise TooLargeError(f"There are {len(sheet):,} rows.")
+        return sheet
     except MemoryError:
         return MemoryError()
     except TooLargeError as error:

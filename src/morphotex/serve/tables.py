@@ -1,13 +1,16 @@
 """Answer for uploaded tables. Each has all the memory while it is read and scored."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 from fastapi import HTTPException
 
-from morphotex.data.tables.rows import Rows
+from morphotex.columns import Columns
 from morphotex.errors import InputError
 from morphotex.io.tables.formats import TABLE_SUFFIXES
 from morphotex.model.model import Model
@@ -46,32 +49,44 @@ class TableResponder:
         self._model.predict_rows(np.zeros((1, len(self._model.columns))))
 
     def _add(self, part: Part, is_json: bool, answers: SpooledAnswers) -> None:
-        most = self._resources.limits.rows
         try:
-            rows = self._read(part, is_json)
-            if (count := answers.count + len(rows.ids)) > most:
-                raise TooLargeError(f"There are {count:,} rows.")
-        except TooLargeError as error:
-            advice = f"A request may hold {most:,} rows. Send fewer rows or columns at a time."
-            raise HTTPException(413, f"{error} {advice}") from None
+            with within_limits(self._resources):
+                rows = read_part(self._resources, part, self._model.columns, self._selected, is_json=is_json)
+                if (count := answers.count + len(rows.ids)) > self._resources.limits.rows:
+                    raise TooLargeError(f"There are {count:,} rows.")
         except InputError as error:
             if is_json:
                 raise
             answers.add(failure(part.name, str(error)))
             return
-        answers.add(*(prediction.to_dict() for prediction in self._model.predict_table(rows)))
+        for prediction in self._model.predict_table(rows):
+            answers.add(prediction.to_dict())
 
-    def _read(self, part: Part, is_json: bool) -> Rows:
-        suffix = PurePath(part.name).suffix.lower()
-        suffix = ".json" if is_json else suffix if suffix in TABLE_SUFFIXES else ".csv"
-        file, memory = self._resources.disk.folder / f"table{suffix}", int(_READING * self._workers.memory)
-        try:
-            with file.open("wb") as copy:
-                copy.writelines(part.chunks())
-            reading = Reading(file, part.encoding, self._model.columns, self._selected, memory)
-            return self._resources.table_reader.read(reading)
-        except InputError as error:
-            message = str(error).replace(file.name, part.name).replace("--encoding", "?encoding=")
-            raise InputError(message) from None
-        finally:
-            file.unlink(missing_ok=True)
+
+@contextmanager
+def within_limits(resources: Resources) -> Iterator[None]:
+    """Refuse the request if a table is too large."""
+    try:
+        yield
+    except TooLargeError as error:
+        advice = f"A request may hold {resources.limits.rows:,} rows. Send fewer rows or columns at a time."
+        raise HTTPException(413, f"{error} {advice}") from None
+
+
+def read_part(
+    resources: Resources, part: Part, columns: Columns = (), selected: Collection[str] = (), *, is_json: bool
+) -> Any:
+    """Return an uploaded table's `Rows` for these ``columns``, or with none its `Sheet`."""
+    suffix = PurePath(part.name).suffix.lower()
+    suffix = ".json" if is_json else suffix if suffix in TABLE_SUFFIXES else ".csv"
+    file, memory = resources.disk.folder / f"table{suffix}", int(_READING * resources.workers.memory)
+    try:
+        with file.open("wb") as copy:
+            copy.writelines(part.chunks())
+        read = resources.table_reader.read(Reading(file, part.encoding, columns, selected, memory))
+        return read if columns else replace(read, name=part.name)
+    except InputError as error:
+        message = str(error).replace(file.name, part.name).replace("--encoding", "?encoding=")
+        raise InputError(message) from None
+    finally:
+        file.unlink(missing_ok=True)

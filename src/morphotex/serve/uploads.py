@@ -12,7 +12,7 @@ from morphotex.serve.limits import Limits
 from morphotex.serve.spool import Spool
 
 JSON = "application/json"
-_LONGEST_REGION = 200
+_LONGEST_FIELD = 200
 #: A name comes back in the answer, and is held until then.
 _LONGEST_NAME = 255
 
@@ -26,6 +26,7 @@ class Part:
     spool: Spool
     start: int
     size: int = 0
+    is_field: bool = False
 
     def read(self) -> bytes:
         return self.spool.read(self.start, self.size)
@@ -35,7 +36,7 @@ class Part:
 
 
 class Upload:
-    """The files of one request, and the masks and regions that go with them."""
+    """The files of one request, and the masks, regions, cases and label table that go with them."""
 
     def __init__(self, request: Request, limits: Limits, spool: Spool) -> None:
         self._request, self._limits, self._spool = request, limits, spool
@@ -43,13 +44,21 @@ class Upload:
         self.media_type = _text(media_type)
         self.files: list[Part] = []
         self.masks: list[Part] = []
-        self._regions: list[Part] = []
+        self.labels: list[Part] = []
+        self._fields: dict[str, list[Part]] = {"region": [], "case": []}
         self._unused: list[Part] = []
 
     @property
     def regions(self) -> list[str]:
-        sent = [_text(self._spool.read(p.start, min(p.size, _LONGEST_REGION))) for p in self._regions]
-        return sent or self._request.query_params.getlist("region")
+        return self._texts("region")
+
+    @property
+    def cases(self) -> list[str]:
+        return self._texts("case")
+
+    def _texts(self, field: str) -> list[str]:
+        sent = [_text(self._spool.read(p.start, min(p.size, _LONGEST_FIELD))) for p in self._fields[field]]
+        return sent or self._request.query_params.getlist(field)
 
     async def receive(self) -> None:
         if self.media_type == "multipart/form-data":
@@ -93,12 +102,16 @@ class Upload:
     def _begin_part(self, headers: dict[bytes, bytes]) -> None:
         disposition = parse_options_header(headers.get(b"content-disposition"))[1]
         field, filename = disposition.get(b"name"), disposition.get(b"filename")
-        if filename is None:
-            parts = self._regions if field == b"region" else self._unused
+        if field == b"labels":
+            parts = self.labels
+        elif filename is None:
+            parts = self._fields.get(_text(field or b""), self._unused)
         else:
             parts = self.masks if field == b"mask" else self.files
         options = parse_options_header(headers.get(b"content-type"))[1]
-        self._begin(parts, _text(filename or b"")[-_LONGEST_NAME:] or str(len(parts)), options)
+        unnamed = "labels" if parts is self.labels else str(len(parts))
+        self._begin(parts, _text(filename or b"")[-_LONGEST_NAME:] or unnamed, options)
+        self._part.is_field = filename is None
 
     def _begin(self, parts: list[Part], name: str, options: dict[bytes, bytes]) -> None:
         if len(parts) == self._limits.files:

@@ -107,7 +107,7 @@ def _milliseconds_per_prediction(result: Result) -> float:
     if dataset.table:
         model.predict_rows(dataset.table.values[:1])
     else:
-        list(model.predict_images([("", dataset.images.samples[0].image)], workers=1))
+        list(model.predict_cases([model.lone_case("", dataset.images.samples[0].image)], workers=1))
     return (time.thread_time() - start) * 1000
 
 

@@ -17,7 +17,7 @@ from morphotex.executors.local import thread_map
 from morphotex.extraction.prepared import PreparedImage
 from morphotex.io.image_ref import ImageRef
 from morphotex.learners.rbf_network import RBFNetworkClassifier
-from morphotex.model.cases import Case
+from morphotex.model.cases import Case, deciding_image
 from morphotex.model.occlusion import evidence_map
 from morphotex.model.prediction import Prediction
 from morphotex.model.predictors.features import Explainable, Observed
@@ -100,12 +100,11 @@ class Explainer:
         (prediction,) = model.predict_cases([case], workers=1)
         if prediction.status == "error":
             return prediction, None, None
-        shown = next((each["image"] for each in prediction.details.get("deciding_images", ())), case.name)
-        rest = Observed([], None, case.covariates)
-        for ref in (ref for name, ref in case.images if name != shown):
+        shown, rest = deciding_image(case, prediction), Observed([], None, case.covariates)
+        for ref in (ref for _, ref in case.images if ref is not shown):
             with suppress(ImageError):  # The answer says so.
                 rest.images.extend(model.predictor.observe(model.open(ref)).images)
-        image = model.open(dict(case.images)[shown])
+        image = model.open(shown)
         whole = model.predictor.combined([model.predictor.observe(image), rest], case.covariates)
         evidence = evidence_map(model, image.segmented(), str(prediction.predicted), rest)
         return self._with_nearest(prediction, self.predictor.nearest(whole)), image.segmented(), evidence

@@ -20,6 +20,9 @@ async function describe() {
   byId("about").textContent = [`version ${model.version}`, model.recipe, model.classes.join(", ")].filter(Boolean).join(" · ");
   byId("mask-row").hidden = !inputs.includes("mask");
   byId("region-row").hidden = !inputs.includes("region");
+  byId("labels-row").hidden = !inputs.includes("labels");
+  byId("columns").textContent = model.columns.length ? `with ${model.columns.map((c) => c.name).join(", ")}` : "with their cases, if there are several";
+  if (model.by_case) byId("prompt").textContent = "Drop all the images of a case here, or click to choose them";
   if (inputs.includes("rows")) byId("prompt").textContent = "Drop a table here, or click to choose one";
 }
 
@@ -31,8 +34,9 @@ function card(answer, version) {
   const count = answer.count ? ` (${answer.count})` : "";
   const label = answer.status === "error" ? "No answer" : `${answer.predicted ?? "Segmented"}${count}`;
   article.querySelector("h2").textContent = answer.status === "unfamiliar" ? `Unfamiliar: ${label}?` : label;
+  const deciding = answer.images > 1 && `Of ${answer.images} images, ${answer.deciding_images[0].image} mattered most.`;
   const decision = answer.rule?.startsWith(answer.decision) ? null : answer.decision && `${answer.decision}.`;
-  article.querySelector(".message").textContent = [answer.message, decision, answer.rule].filter(Boolean).join(" ");
+  article.querySelector(".message").textContent = [answer.message, decision, answer.rule, deciding].filter(Boolean).join(" ");
   for (const [name, share] of Object.entries(answer.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 8)) {
     const row = copyOf("share");
     row.querySelector("span").textContent = name;
@@ -51,6 +55,7 @@ async function send(files) {
     if (inputs.includes("region")) body.append("region", byId("region").value || WHOLE_IMAGE);
   }
   for (const mask of byId("masks").files) body.append("mask", mask);
+  for (const table of byId("labels").files) body.append("labels", table);
   const { model, predictions } = await ask("predict?pictures=true", { method: "POST", body });
   byId("answers").prepend(...predictions.slice(0, MOST_CARDS).map((answer) => card(answer, model.version)));
   if (predictions.length > MOST_CARDS) return `Showing the first ${MOST_CARDS} of ${predictions.length} answers.`;
