@@ -29,6 +29,8 @@ _DATA_OPTIONS = {
     "case": (str, "COLUMN", "The table's column with the case, all of whose images get one answer."),
     "case_pattern": (str, "REGEX", "Its first capture in an image's relative path is the case."),
     "columns": (str, "A,B", "The table's columns that the model uses beside the images."),
+    "site": (str, "COLUMN", "The table's column with the hospital or laboratory that a sample comes from."),
+    "reader": (list[str], "COLUMN", "The table's column with a person's calls. Repeat it, or give A,B."),
     "masks": (str, "TEMPLATE", "Each image's mask, such as '{stem}_mask.png'."),
     "regions": (Path, "FILE", "Boxes, as Pascal VOC, COCO, YOLO, LabelMe or a table."),
     "encoding": (str, "NAME", "Of tables and annotations, such as cp1251; by default it is detected."),

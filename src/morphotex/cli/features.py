@@ -10,7 +10,7 @@ from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, finding_lines, note
 
 
-@arg.data_options(*(name for name in arg.READING if name != "columns"))
+@arg.data_options(*(name for name in arg.READING if name not in ("columns", "site", "reader")))
 def features(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder of images; classes are optional.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The .csv or .parquet to write.")],

@@ -13,6 +13,8 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.groups import join_groups, pattern_keys
 from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.data.sample import Sample
+from morphotex.data.tables.readers import agreed_call
+from morphotex.data.tables.sites import agreed_site
 from morphotex.errors import InputError, abridge
 from morphotex.io.tables.cells import merge_spellings
 
@@ -108,4 +110,6 @@ def _case(name: str, label: str, members: Sequence[Sample], columns: Columns) ->
             agreed_values(np.array([member.covariates for member in members]), columns).tolist()
         ),
         members=tuple(members),
+        site=agreed_site(member.site for member in members),
+        calls={r: agreed_call(r, name, (member.calls[r] for member in members)) for r in first.calls},
     )

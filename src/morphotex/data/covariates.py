@@ -18,13 +18,6 @@ from morphotex.io.tables.sheet import Sheet, read_sheet
 BLOCK = "columns"
 
 
-def covariate_names(sheet: Sheet, stated: str | Sequence[str]) -> list[str]:
-    """Return the headings that ``--columns`` means. One that holds a comma itself can be given alone."""
-    if isinstance(stated, str):
-        stated = [stated] if stated in sheet.cells else stated.split(",")
-    return list(dict.fromkeys(sheet.find(name.strip()) for name in stated if name.strip()))
-
-
 def attach_covariates(dataset: Dataset, sheet: Sheet, rows: Rows, names: Sequence[str]) -> Dataset:
     """Give each image the values of its rows in the columns ``names``. An image with no row has none."""
     used = sorted({row for image in dataset.ids for row in rows.get(image, ())})

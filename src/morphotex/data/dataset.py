@@ -80,6 +80,14 @@ class Dataset:
     def groups(self) -> np.ndarray:
         return np.array([sample.group for sample in self.samples])
 
+    @cached_property
+    def sites(self) -> np.ndarray:
+        return np.array([sample.site for sample in self.samples])
+
+    @property
+    def readers(self) -> list[str]:
+        return list(self.samples[0].calls) if self.samples else []
+
     @property
     def classes(self) -> dict[str, int]:
         """The number of samples of each class, in the order of `numpy.unique`."""

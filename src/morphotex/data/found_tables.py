@@ -8,8 +8,9 @@ from morphotex.data.findings import Finding
 from morphotex.data.groups import infer_groups, join_groups
 from morphotex.data.keys import Rows, join_rows
 from morphotex.data.options import DataOptions
-from morphotex.data.stated_columns import attach_stated, stated_headings, stated_options
+from morphotex.data.stated_columns import attach_stated
 from morphotex.data.tables import roles
+from morphotex.data.tables.stated import stated_headings, stated_options, without_site_and_readers
 from morphotex.errors import ConfigError, InputError, count
 from morphotex.io.folders import is_clutter, split_name
 from morphotex.io.tables.formats import TABLE_SUFFIXES
@@ -39,8 +40,10 @@ def use_found_tables(dataset: Dataset, options: DataOptions) -> Dataset:
         except InputError:
             continue
         dataset = dataset.noting(Finding("table_layout", sheet.guess) if sheet.guess else None)
-        dataset = _use(dataset, name, sheet, key, rows, options)
-        if wanted and _has_stated(sheet, options):
+        has_stated = _has_stated(sheet, options)
+        rest = without_site_and_readers(sheet, options, key) if has_stated else sheet
+        dataset = _use(dataset, name, rest, key, rows, options)
+        if wanted and has_stated:
             dataset, wanted = attach_stated(dataset, sheet, rows, options), []
     if wanted:
         raise ConfigError(

@@ -12,25 +12,27 @@ from morphotex.data.layout import has_class_folders
 from morphotex.data.omissions import leave_out
 from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
-from morphotex.data.stated_columns import attach_stated, stated_headings
+from morphotex.data.stated_columns import attach_stated
 from morphotex.data.tables import roles, ticks
+from morphotex.data.tables.stated import stated_headings, without_site_and_readers
 from morphotex.errors import InputError, abridge, count
 from morphotex.io.tables.sheet import Sheet, read_sheet
 
 
 def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labelled: bool) -> Dataset:
     """Give each image what its row says. Images with no row, and rows with no image, become findings."""
-    sheet = read_sheet(table, options.encoding)
-    dataset = dataset.noting(*(Finding("table_layout", note) for note in sheet.notes))
-    key, rows = join_rows(dataset, sheet, options)
-    dataset = _note_leftovers(dataset, sheet, key, rows)
+    whole = read_sheet(table, options.encoding)
+    dataset = dataset.noting(*(Finding("table_layout", note) for note in whole.notes))
+    key, rows = join_rows(dataset, whole, options)
+    dataset = _note_leftovers(dataset, whole, key, rows)
+    sheet = without_site_and_readers(whole, options, key)
 
     stated = [sheet.find(options.group)] if options.group else []
     others = [name for name in sheet.cells if name != key and name not in stated]
     split = roles.split_column(sheet, others)
     others = [name for name in others if name != split]
     in_folders = has_class_folders(map(_without_own_folder, dataset.ids))
-    taken = {name for names in stated_headings(sheet, options).values() for name in names}
+    taken = {name for names in stated_headings(whole, options).values() for name in names}
     free = [name for name in others if name not in taken]
     labels, label_columns = _labels(sheet, free, options.label, guess=not in_folders)
     if not label_columns and labelled:
@@ -60,7 +62,7 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
         groups = roles.group_names(sheet, column)
         keys = {image: {groups[row] for row in rows[image]} - {""} for image in dataset.ids}
         dataset = group_by_column(dataset, keys, column, sheet.name, stated=column in stated)
-    return attach_stated(dataset, sheet, rows, options, label_columns)
+    return attach_stated(dataset, whole, rows, options, label_columns)
 
 
 def _without_own_folder(image: str) -> str:

@@ -17,7 +17,7 @@ from morphotex.data.regions.attach import attach_regions
 from morphotex.data.sample import Sample
 from morphotex.data.samples import notice, sample_path
 from morphotex.data.spacing import spacing_finding
-from morphotex.data.stated_columns import stated_options
+from morphotex.data.tables.stated import stated_options
 from morphotex.data.tables.training import read_table
 from morphotex.data.targets import Classes, Target
 from morphotex.data.versions.snapshot import snapshot, without_outputs

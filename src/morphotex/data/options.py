@@ -25,6 +25,8 @@ class DataOptions(BaseModel):
     case: str | None = None
     case_pattern: str | None = None
     columns: str | tuple[str, ...] | None = None
+    site: str | None = None
+    reader: str | tuple[str, ...] | None = None
     masks: str | None = None
     regions: Path | None = None
     #: The encoding of tables and annotations that are text; by default it is detected.

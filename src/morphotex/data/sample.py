@@ -35,13 +35,17 @@ class Sample:
     part : str
         "train", "valid" or "test" when the data came split.
     extras : mapping
-        Further columns of a label table, such as the site.
+        Further columns of a label table, such as the scanner.
     covariates : tuple of float
         Its values in the data set's ``covariate_columns``.
     case : str
         For an image, the case that it is a member of.
     members : tuple of Sample
         For a case, its images.
+    site : str
+        Where it comes from, if ``--site`` says.
+    calls : mapping
+        Each reader's call, or "" where there is none.
     """
 
     id: str
@@ -61,6 +65,8 @@ class Sample:
     covariates: tuple[float, ...] = ()
     case: str = ""
     members: tuple["Sample", ...] = ()
+    site: str = ""
+    calls: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def image(self) -> ImageRef:

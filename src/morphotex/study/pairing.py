@@ -15,11 +15,18 @@ from morphotex.errors import count
 FEW = 0.1
 #: In a table of shared samples, the suffix of the champion's columns.
 CHAMPIONS = "_champion"
+#: In a table of samples, the prefix of the readers' columns.
+READER = "reader."
 
 
 def sample_table(dataset: Dataset, fold_of: np.ndarray) -> pd.DataFrame:
-    """Return a row for each sample. ``content`` and ``target`` are hashes, which outlast a change of name."""
+    """Return a row for each sample. ``content`` and ``target`` are hashes, which outlast a change of name.
+
+    Where they were named there is also ``site``, and ``reader.NAME`` for each reader; "" stands for none.
+    """
     samples, in_masks = dataset.samples, dataset.target.in_masks
+    sites = {"site": dataset.sites} if any(dataset.sites) else {}
+    calls = {READER + reader: [s.calls[reader] for s in samples] for reader in dataset.readers}
     return pd.DataFrame(
         {
             "sample": dataset.ids,
@@ -29,6 +36,8 @@ def sample_table(dataset: Dataset, fold_of: np.ndarray) -> pd.DataFrame:
             "content": [_hash(s.digest, s.region) for s in samples],
             "target": [_hash(s.label, s.boxes, in_masks and s.mask_digest) for s in samples],
         }
+        | sites
+        | calls
     )
 
 

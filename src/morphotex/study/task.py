@@ -12,6 +12,7 @@ from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.targets import Target
+from morphotex.errors import ConfigError
 from morphotex.extraction.memory import MemoryCache
 from morphotex.model.model import Model
 from morphotex.model.predictors.base import Predictor
@@ -81,6 +82,14 @@ class Task:
 
     def outcomes(self, predictor: Any, part: Part) -> pd.DataFrame:
         """Return a row for each sample: all that scoring needs, in columns that Parquet can hold."""
+        raise NotImplementedError
+
+    def spell_calls(self, dataset: Dataset, model: Model | None = None) -> dict[str, str]:
+        """Return the label that each of the readers' calls means; or refuse a call that means none."""
+        raise ConfigError("--reader is for a task that gives each sample a class, a grade or a number.")
+
+    def called(self, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
+        """Return the outcomes with a reader's ``calls``, none of them empty, as the answers."""
         raise NotImplementedError
 
     def inner_score(self, predictor: Any, train: Part, test: Part, memory: MemoryCache) -> float:

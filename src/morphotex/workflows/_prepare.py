@@ -15,6 +15,7 @@ from morphotex.config.settings import Settings
 from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.omissions import leave_out_failed, require_few_failed
+from morphotex.data.tables.readers import with_calls_renamed
 from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor, UnusableImagesError
 from morphotex.extraction.summaries import prefetch
@@ -63,7 +64,9 @@ def audited(
     extractor: Extractor, dataset: Dataset, recipe: Recipe, model: Model | None = None
 ) -> tuple[Dataset, Dataset]:
     """Return the images as the task sees them, to train or test ``model``, and the audited samples."""
-    listed = build_task(recipe, extractor.catalog).arrange(dataset.images, model)
+    listed = (task := build_task(recipe, extractor.catalog)).arrange(dataset.images, model)
+    if listed.readers:
+        listed = with_calls_renamed(listed, task.spell_calls(listed, model))
     if model is None:
         prefetch(extractor, listed, recipe)
     require_enough_left(listed, kept := survey(extractor, listed))

@@ -17,6 +17,7 @@ from morphotex.data.tables import roles
 from morphotex.data.tables.accessions import accession_numbers
 from morphotex.data.tables.features import read_feature, spelling_findings
 from morphotex.data.tables.rows import match_rows
+from morphotex.data.tables.stated import attach_site_and_readers, without_site_and_readers
 from morphotex.data.targets import Classes, Target
 from morphotex.errors import ConfigError, InputError, abridge
 from morphotex.io.tables.cells import merge_spellings
@@ -34,11 +35,12 @@ def read_table(
                 f"--{option.replace('_', '-')} is for a folder of images, but '{options.path.name}' is a "
                 "table. Use --label COLUMN and --group COLUMN."
             )
-    sheet = read_sheet(options.path, options.encoding)
+    sheet = without_site_and_readers(whole := read_sheet(options.path, options.encoding), options)
     findings = [Finding("table_layout", note) for note in sheet.notes]
     label = roles.label_column(sheet, options.label)
     others = [name for name in sheet.cells if name != label]
-    sheet, ids, labels = _labelled_rows(sheet, label, roles.row_names(sheet, others), findings)
+    every_id = roles.row_names(sheet, others)
+    sheet, ids, labels = _labelled_rows(sheet, label, every_id, findings)
     if target.categorical:
         _check_classes(sheet, label, findings)
     grouping = _group_columns(sheet, options, label, labels, findings)
@@ -59,6 +61,7 @@ def read_table(
     dataset = Dataset(
         options.path.stem, options.path, version, files, samples, tuple(findings), table, target_type=target
     )
+    dataset = attach_site_and_readers(dataset, whole, {name: [n] for n, name in enumerate(every_id)}, options)
     if options.group_pattern is not None:
         dataset = join_groups(dataset, pattern_keys(dataset, options.group_pattern))
     return join_groups(dataset, keys[1]) if len(keys) > 1 else dataset
@@ -74,8 +77,9 @@ def without_column(dataset: Dataset, index: int) -> Dataset:
 def with_columns(dataset: Dataset, columns: Columns) -> Dataset:
     """Read a labelled table again with a saved model's features. Rows that cannot be read are left out."""
     sheet = read_sheet(dataset.root, dataset.options.encoding)
-    label = roles.label_column(sheet, dataset.options.label)
-    ids = roles.row_names(sheet, (name for name in sheet.cells if name != label))
+    rest = without_site_and_readers(sheet, dataset.options)
+    label = roles.label_column(rest, dataset.options.label)
+    ids = roles.row_names(rest, (name for name in rest.cells if name != label))
     row_of = {name: row for row, name in enumerate(ids)}
     rows = match_rows(sheet, columns)
     kept = [sample for sample in dataset.samples if row_of[sample.id] not in rows.errors]

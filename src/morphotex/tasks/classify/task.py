@@ -13,6 +13,7 @@ from morphotex.config.recipe import IMAGE_GROUPS
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.regions.samples import as_region_samples
+from morphotex.data.tables.readers import classes_called
 from morphotex.data.targets import Classes
 from morphotex.errors import ConfigError, InputError, abridge, suggest
 from morphotex.extraction.memory import MemoryCache
@@ -72,6 +73,14 @@ class Classification(Task):
         stated = predictor.stated(probabilities)
         columns = {f"p_{name}": stated[:, k] for k, name in enumerate(predictor.classes_)}
         return pd.DataFrame({"label": part.target.y, "predicted": predictor.decide(probabilities)} | columns)
+
+    def spell_calls(self, dataset: Dataset, model: Model | None = None) -> dict[str, str]:
+        return classes_called(dataset, model.predictor.classes_ if model else list(dataset.classes))
+
+    def called(self, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
+        # A class that was left out of the study is still a call, and a wrong one.
+        classes = dict.fromkeys([*ClassScores(outcomes).classes, *np.unique(calls)])
+        return outcomes.assign(predicted=calls, **{f"p_{name}": 1.0 * (calls == name) for name in classes})
 
     def inner_score(self, predictor: ClassPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
         """Trials share the stages in front of the classifier, and skip calibration, which changes no rank."""

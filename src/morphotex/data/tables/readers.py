@@ -1,0 +1,76 @@
+"""The calls of the people whom a model is compared with, from the columns that ``--reader`` names."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from morphotex.data.classes import new_names
+from morphotex.data.dataset import Dataset
+from morphotex.data.tables import roles
+from morphotex.errors import InputError, abridge
+from morphotex.io.tables.cells import is_missing, match_names, truth
+from morphotex.io.tables.sheet import Sheet
+
+
+def attach_calls(
+    dataset: Dataset, sheet: Sheet, rows: Mapping[str, list[int]], readers: Sequence[str]
+) -> Dataset:
+    """Give each sample every reader's call, which is read as a label is."""
+    for reader in readers:
+        if all(is_missing(sheet.cells[reader][row]) for name in dataset.ids for row in rows.get(name, ())):
+            raise InputError(
+                f"Column '{reader}' of '{sheet.name}' has no call. Fill it in, or take it out of --reader."
+            )
+    calls = {reader: roles.class_names(sheet, reader) for reader in readers}
+    return dataset.with_samples(
+        replace(s, calls={r: agreed_call(r, s.id, (calls[r][n] for n in rows.get(s.id, ()))) for r in calls})
+        for s in dataset.samples
+    )
+
+
+def agreed_call(reader: str, sample: str, calls: Iterable[str]) -> str:
+    """Return a reader's one call for several rows or images; it need be typed on only one."""
+    if len(made := sorted(set(calls) - {""})) > 1:
+        raise InputError(
+            f"The reader '{reader}' has several calls for '{sample}': {abridge(made)}. The model gives it "
+            "one answer, so give it one call, and each further reading a column of its own."
+        )
+    return "".join(made)
+
+
+def distinct_calls(dataset: Dataset) -> set[str]:
+    return {call for sample in dataset.samples for call in sample.calls.values()} - {""}
+
+
+def classes_called(dataset: Dataset, classes: Sequence[str]) -> dict[str, str]:
+    """Return the class that each call means, with ``data.classes`` applied as it is to labels."""
+    renamed = new_names(distinct_calls(dataset), dataset.options)
+    meant = match_names(renamed.values(), dataset.options.omit) | match_names(renamed.values(), classes)
+    if len(answers := {truth(name): name for name in classes}) == len(classes) == 2 and None not in answers:
+        meant = {call: answers[truth(call)] for call in renamed.values() if truth(call) is not None} | meant
+    known = {call: meant[name] for call, name in renamed.items() if name in meant}
+    refuse_calls(
+        dataset,
+        renamed.keys() - known.keys(),
+        f"which is no class. Write one of {abridge(classes, 20)}, or say which it means with "
+        "data.classes, or empty the cell to leave the sample out of that reader's score",
+    )
+    return known
+
+
+def refuse_calls(dataset: Dataset, calls: Collection[str], why: str) -> None:
+    """Stop at the first of ``calls``, and name the others."""
+    for sample in dataset.samples if calls else ():
+        for reader, call in sample.calls.items():
+            if call in calls:
+                others = f" The same goes for {abridge(rest)}." if (rest := sorted({*calls} - {call})) else ""
+                raise InputError(f"The reader '{reader}' calls '{sample.id}' '{call}', {why}.{others}")
+
+
+def with_calls_renamed(dataset: Dataset, names: Mapping[str, str]) -> Dataset:
+    """Replace the calls that are in ``names``."""
+    if all(old == new for old, new in names.items()):
+        return dataset
+    return dataset.with_samples(
+        replace(s, calls={reader: names.get(call, call) for reader, call in s.calls.items()})
+        for s in dataset.samples
+    )
