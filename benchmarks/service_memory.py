@@ -1,4 +1,4 @@
-"""The most memory that `morphotex serve` takes with its default limits, under loads on loopback."""
+"""The most memory that `morphotex serve` takes with its default memory limit, under loads on loopback."""
 
 import io
 import json
@@ -113,7 +113,7 @@ def largest_answered(port, name, encode):
         request = image_request(name, encode, megapixels)
         if not (numbers := re.search(r"need (\d+) MB.* give (\d+) MB", post(port, **request)[1])):
             return f"{post(port, 4, **request)[0]} at {megapixels:.0f} megapixels"
-        megapixels *= 0.98 * int(numbers[2]) / int(numbers[1])
+        megapixels *= max(0.6, 0.98 * int(numbers[2]) / int(numbers[1]))
 
 
 def image_loads(port, name):
@@ -121,7 +121,6 @@ def image_loads(port, name):
     yield "8 photographs of 24 megapixels", lambda: post(port, 8, **photograph)[0]
     flat = encoded(".png", np.zeros((10_900, 10_900, 3), np.uint8))
     yield "64 PNG files of 119 megapixels", lambda: post(port, 64, content=flat)[0]
-    yield "16 bodies of 99 MB", lambda: post(port, 16, content=bytes(NEARLY_TOO_LARGE))[0]
     for kind, encode in FORMATS.items():
         yield f"4 of the largest {kind}", partial(largest_answered, port, name, encode)
 
@@ -129,8 +128,8 @@ def image_loads(port, name):
 def table_loads(port):
     frame = load_breast_cancer(as_frame=True).data
     rows = partial(frame.sample, replace=True, random_state=0)
-    # A lone cell in the far corner makes a sheet of 17 billion.
-    corner = {"startrow": 2**20 - 1, "startcol": 2**14 - 1, "header": False, "index": False}
+    # A lone cell in the far corner makes a sheet of 100 million.
+    corner = {"startrow": 99_999, "startcol": 999, "header": False, "index": False}
     with pd.ExcelWriter(sparse := io.BytesIO(), engine="openpyxl") as book:
         frame.to_excel(book)
         frame.iloc[:1, :1].to_excel(book, **corner)
@@ -139,7 +138,7 @@ def table_loads(port):
         "CSV of 200,000 rows": ("t.csv", rows(200_000).to_csv().encode()),
         "CSV of 99 MB": ("t.csv", b"a,b\n" + b"1," * (NEARLY_TOO_LARGE // 2)),
         "workbook of 10,000 rows": ("t.xlsx", written(rows(10_000).to_excel)),
-        "workbook of 17 billion cells": ("t.xlsx", sparse.getvalue()),
+        "workbook of 100 million cells": ("t.xlsx", sparse.getvalue()),
         "Parquet of 600,000 rows": ("t.parquet", written(rows(600_000).to_parquet, index=False)),
     }
     for kind, file in files.items():
@@ -156,20 +155,22 @@ def beside_stalled(port, count, size, request):
         return f"{post(port, **request)[0]} in {time.perf_counter() - start:.2f} s"
 
 
+def upload_loads(port):
+    good = image_request("", FORMATS["JPEG"], 0.3)
+    yield "One beside 64 stalled at 99 MB", partial(beside_stalled, port, 64, NEARLY_TOO_LARGE, good)
+    yield "16 bodies of 99 MB", lambda: post(port, 16, content=bytes(NEARLY_TOO_LARGE))[0]
+
+
 def measure(name, workspace):
-    with server([*MORPHOTEX, "serve", f"{name}/1"], workspace) as (port, process):
-        if name == "table":
-            good, loads = {"content": load_breast_cancer(as_frame=True).data.to_csv()}, table_loads(port)
-        else:
-            good, loads = image_request(name, FORMATS["JPEG"], 0.3), image_loads(port, name)
-        stalls = [
-            (
-                f"One beside {count} stalled at {size / 1e6:g} MB",
-                partial(beside_stalled, port, count, size, good),
-            )
-            for count, size in ((0, 0), (64, 1000), (64, NEARLY_TOO_LARGE))
-        ]
-        for load, run in (*stalls, *loads):
+    """Each load runs beside 250 stalled uploads, which are small enough to be held in memory."""
+    command = [*MORPHOTEX, "serve", f"{name}/1", "--timeout", 3600]
+    with server(command, workspace) as (port, process), stalled_uploads(port, 250, 65_000):
+        loads = table_loads(port) if name == "table" else image_loads(port, name)
+        for load, run in (
+            ("None", partial(time.sleep, 0.1)),
+            *loads,
+            *(upload_loads(port) if name == "classifier" else ()),
+        ):
             with watching(process) as peak:
                 outcome = run()
             yield name, load, outcome, peak[0]
