@@ -65,7 +65,8 @@ def test_a_stage_written_from_the_manual_is_tuned_promoted_and_served(workspace,
     import morphotex
     from morphotex.serve.app import create_app
     from morphotex.serve.current import Current, Served
-    from morphotex.serve.guard import Limits
+    from morphotex.serve.limits import Limits
+    from morphotex.serve.resources import Resources
 
     monkeypatch.setattr(sys, "path", sys.path.copy())
     for block in blocks("docs/extending.md", "(?:python|yaml)"):
@@ -74,7 +75,8 @@ def test_a_stage_written_from_the_manual_is_tuned_promoted_and_served(workspace,
         file.write_text(block)
     for command in commands("docs/extending.md"):
         cli(*command)
-    app = create_app(Current(Served(morphotex.load_model("mine"), "mine", 1)), Limits(10**6, 1))
+    resources = Resources(Limits(10**6, 1, 30, 10**10), workspace)
+    app = create_app(Current(Served(morphotex.load_model("mine"), "mine", 1), resources))
     sample = morphotex.load_dataset(None, "data=textures").samples[0]
     answer = TestClient(app, "http://localhost").post("/predict", content=sample.path.read_bytes()).json()
     assert answer["predictions"][0]["predicted"] == sample.label
