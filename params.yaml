@@ -51,6 +51,15 @@ classifier:
   max_centres: 3000
   space:
     width: tag(log, interval(0.25, 4))
+regressor:
+  _target_: morphotex.learners.KernelRidgeRegressor
+  alpha: null
+  width: 1.0
+  gamma: null
+  blocks: weighted
+  max_centres: 3000
+  space:
+    width: tag(log, interval(0.25, 4))
 search:
   _target_: morphotex.study.search.Search
   sampler: tpe

@@ -10,6 +10,7 @@ defaults:
   - clean: none
   - select: none
   - classifier: kernel_ridge  # For a table, rbf_network takes its place.
+  - regressor: kernel_ridge  # Likewise.
   - search: tpe
   - evaluation: cv
   - compute: local

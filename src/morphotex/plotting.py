@@ -93,4 +93,5 @@ def words(name: str) -> str:
     """Spell a metric or column for a reader."""
     spelled = {"auc": "AUC", "mcc": "MCC", "macro_f1": "macro F1", "ppv": "PPV", "npv": "NPV", "dice": "Dice"}
     spelled |= {"brier": "Brier score", "lr_positive": "LR+", "lr_negative": "LR−"}
+    spelled |= {"mae": "MAE", "rmse": "RMSE", "r2": "R²"}
     return spelled.get(name, name.replace("_", " "))

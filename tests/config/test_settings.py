@@ -7,7 +7,7 @@ from morphotex.config.settings import resolve
 from morphotex.errors import ConfigError
 
 CATALOG = Catalog()
-TASK_OF = {"detector": ["task=detect"]}
+TASK_OF = {"regressor": ["task=regress"], "detector": ["task=detect"]}
 
 
 def one(*overrides, catalog=CATALOG, **options):

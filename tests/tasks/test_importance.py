@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from morphotex.tasks.classify.importance import _estimates
+from morphotex.tasks.importance import _estimates
 from tests.studies import cross_validated, save_image, texture
 
 

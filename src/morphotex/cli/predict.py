@@ -49,7 +49,7 @@ def predict(
         (
             p.sample,
             p.predicted,
-            p.probabilities.get(p.predicted or ""),
+            p.probabilities.get(str(p.predicted)),
             p.status,
             "; ".join(filter(None, [p.message, p.remark])),
         )

@@ -6,8 +6,19 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
+#: A task that learns from features has one of these groups.
+ESTIMATOR_GROUPS = ("classifier", "regressor")
 #: The groups whose stages make up a model, in the order in which data passes through them.
-MODEL_GROUPS = ("preprocess", "segment", "detector", "descriptor", "pool", "clean", "select", "classifier")
+MODEL_GROUPS = (
+    "preprocess",
+    "segment",
+    "detector",
+    "descriptor",
+    "pool",
+    "clean",
+    "select",
+    *ESTIMATOR_GROUPS,
+)
 #: Those whose stages see one image and no label, and so are cached.
 IMAGE_GROUPS = ("preprocess", "segment", "descriptor")
 #: The groups in which several stages can be chained or joined.
@@ -92,6 +103,11 @@ class Recipe(PlainData):
     def stage(self, group: str) -> Stage | None:
         """Return the one stage of a group that is not chained."""
         return next(iter(self.chain(group)), None)
+
+    @property
+    def estimator_group(self) -> str:
+        """The one of `ESTIMATOR_GROUPS` that it has."""
+        return next(group for group in ESTIMATOR_GROUPS if group in self.stages)
 
     def each_stage(self) -> Iterator[tuple[str, Stage]]:
         return ((group, stage) for group, chain in self.stages.items() for stage in chain)

@@ -9,7 +9,15 @@ from typing import Any
 from morphotex.config.catalog import Catalog, read_yaml
 from morphotex.config.compose import Composer
 from morphotex.config.overrides import Override, parse_override
-from morphotex.config.recipe import MODEL_GROUPS, Chain, PlainData, Recipe, Stage, chain_name
+from morphotex.config.recipe import (
+    ESTIMATOR_GROUPS,
+    MODEL_GROUPS,
+    Chain,
+    PlainData,
+    Recipe,
+    Stage,
+    chain_name,
+)
 from morphotex.config.stages import Editor, read_chain
 from morphotex.errors import ConfigError, suggest
 
@@ -19,10 +27,10 @@ MOST_RUNS = 500
 #: For work that repeats a recorded run, whose cluster may be gone and whose extra studies are not needed.
 LOCAL = Stage(name="local")
 FOLDS_ONLY = Stage(name="cv")
-#: For a table, the default classifier gives way to one that keeps no training row.
+#: For a table, the default estimator gives way to one that keeps no training row.
 _DEFAULT, _DEFAULT_FOR_TABLES = "kernel_ridge", "rbf_network"
 #: A whole config of format 1, such as a ``params.yaml``, lacks these groups, and takes their defaults.
-_LATER_GROUPS = ("pool",)
+_LATER_GROUPS = ("pool", "regressor")
 _ROOT_KEYS = (*GROUPS, "seed")
 
 
@@ -175,31 +183,40 @@ class _Resolver:
         used = self.catalog.stage_class("task", task.name).stage_groups  # type: ignore[attr-defined]
         stated = tuple(dict.fromkeys(o.group for o in overrides if not o.optional))
         if idle := [group for group in stated if group in MODEL_GROUPS and group not in used]:
-            raise ConfigError(
-                f"task={task.name} has no '{idle[0]}' stage. Remove that override, or change the task."
-            )
+            advice = self._instead(idle[0], used, overrides) or "Remove that override"
+            raise ConfigError(f"task={task.name} has no '{idle[0]}' stage. {advice}, or change the task.")
         seed = next((o.value for o in overrides if o.key == "seed"), config.get("seed", 0))
         seed = int(seed) if isinstance(seed, str) and seed.isdecimal() else seed
         if type(seed) is not int or not 0 <= seed < 2**31:
             raise ConfigError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
         if _names_table(run["data"]) if self.table is None else self.table:
-            overrides = [*self._table_defaults(overrides), *overrides]
+            overrides = [*self._table_defaults(used, overrides), *overrides]
         stages = {group: self._chain(group, overrides) for group in MODEL_GROUPS if group in used}
         recipe = Recipe(task=task, stages=stages, seed=seed)
         return Settings(
             recipe=recipe, experiment=config.get("choices", {}).get("experiment"), stated=stated, **run
         )
 
-    def _table_defaults(self, overrides: Sequence[Override]) -> list[Override]:
-        """Replace the default classifier, unless an override, an experiment or a whole config chose it."""
-        if self.config_file or any(override.key == "classifier" for override in overrides):
+    def _instead(self, idle: str, used: Sequence[str], overrides: Sequence[Override]) -> str | None:
+        """Advise the task's own kind of estimator, if the other kind was chosen."""
+        own = next((group for group in ESTIMATOR_GROUPS if group in used), None)
+        if own is None or idle not in ESTIMATOR_GROUPS:
+            return None
+        options, given = self.catalog.options(own), next(o for o in overrides if o.group == idle)
+        if given.key != idle:
+            return f"Write {own}{given.key.removeprefix(idle)}={given.value}"
+        return f"Write {own}={given.value if given.value in options else ' or '.join(options)}"
+
+    def _table_defaults(self, used: Sequence[str], overrides: Sequence[Override]) -> list[Override]:
+        """Replace the default estimator, unless an override, an experiment or a whole config chose it."""
+        group = next((group for group in ESTIMATOR_GROUPS if group in used), None)
+        if group is None or self.config_file or any(override.key == group for override in overrides):
             return []
         choices = self._config(overrides)["choices"]
         experiment = self.catalog.entry("experiment", name) if (name := choices.get("experiment")) else {}
-        if any("classifier" in str(entry) for entry in experiment.get("defaults", ())):
+        if any(group in str(entry) for entry in experiment.get("defaults", ())):
             return []
-        is_default = choices.get("classifier") == _DEFAULT
-        return [Override("classifier", _DEFAULT_FOR_TABLES, optional=True)] if is_default else []
+        return [Override(group, _DEFAULT_FOR_TABLES, optional=True)] if choices.get(group) == _DEFAULT else []
 
     def _chain(self, group: str, overrides: Sequence[Override]) -> Chain:
         config = self._config(overrides)

@@ -99,6 +99,11 @@ class Dataset:
         return self.target_type.of(self.samples)
 
     @property
+    def strata(self) -> np.ndarray:
+        """Each sample's class, or the stretch of a scale in which its label lies."""
+        return self.target.strata if self.target_type.ordered else self.labels
+
+    @property
     def has_cases(self) -> bool:
         return bool(self.samples and self.samples[0].members)
 

@@ -14,6 +14,7 @@ from morphotex.data.options import DataOptions
 from morphotex.data.parts import part_name
 from morphotex.data.stated_columns import attach_stated
 from morphotex.data.tables import roles, ticks
+from morphotex.data.tables.features import number_labels
 from morphotex.data.tables.stated import stated_headings, without_site_and_readers
 from morphotex.errors import InputError, abridge, count
 from morphotex.io.tables.sheet import Sheet, read_sheet
@@ -35,6 +36,9 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
     taken = {name for names in stated_headings(whole, options).values() for name in names}
     free = [name for name in others if name not in taken]
     labels, label_columns = _labels(sheet, free, options.label, guess=not in_folders)
+    if len(label_columns) == 1 and not dataset.target_type.categorical:
+        labels = number_labels(sheet, label_columns[0], findings := list[Finding]())
+        dataset = dataset.noting(*findings)
     if not label_columns and labelled:
         advice = _how_to_state(sheet, others)
         if not in_folders:

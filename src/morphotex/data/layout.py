@@ -75,9 +75,9 @@ def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Da
         for sample in dataset.samples
     )
     dataset = dataset.with_samples(samples)
-    if from_table:
+    if from_table and dataset.target_type.categorical:
         dataset = _note_disagreement(dataset, {name: labels[folder] for name, folder in folder_of.items()})
-    elif parts and labelled:
+    elif parts and labelled and not from_table:
         outside = [name for name, folder in folder_of.items() if folder not in parts]
         dataset = leave_out(dataset, outside, "unlabelled", "outside the train, valid and test folders")
     if not classes_first and not from_table and options.layout == "auto" and any(labels.values()):

@@ -17,7 +17,7 @@ class Sample:
     id : str
         The path relative to the data folder; ``path#n`` for a region; else the row's or case's name.
     label : str
-        The class, or "" when there is none.
+        The class or number, or "" when there is none.
     group : str
         Samples that share it never cross a split.
     digest, mask_digest : str

@@ -1,15 +1,18 @@
 """What a model is to learn of each sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from morphotex.data.sample import Sample
+from morphotex.data.scales import evident_order
 
 #: Fewer groups with no object than this are not a stratum, so that they do not limit the folds.
 _ENOUGH_GROUPS = 10
+#: Numbers are cut into at most so many ranges. A range or a grade with fewer groups joins its neighbour.
+_MOST_RANGES, _FEWEST_GROUPS = 4, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Target:
     labelled: ClassVar[bool] = False
     #: Whether labels name classes, and not amounts.
     categorical: ClassVar[bool] = True
+    #: Whether labels lie on a scale. A stratum is then a stretch of it, which a training part may lack.
+    ordered: ClassVar[bool] = False
     #: Whether the samples' masks are the answers, and so are kept whatever a model takes as input.
     in_masks: ClassVar[bool] = False
 
@@ -34,7 +39,7 @@ class Target:
         raise NotImplementedError
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.y[rows], self.strata[rows])
+        return replace(self, y=self.y[rows], strata=self.strata[rows])
 
     def codes(self) -> np.ndarray:
         """Return the strata, numbered from 0."""
@@ -57,6 +62,65 @@ class Classes(Target):
 
     def classes(self) -> list[str]:
         return np.unique(self.y).tolist()
+
+
+class Numbers(Target):
+    """``y`` is each sample's number. The strata are ranges that hold about as many samples each."""
+
+    labelled, categorical, ordered = True, False, True
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> Self:
+        y = np.array([float(sample.label or "nan") for sample in samples])
+        return cls(y, number_ranges(y, [sample.group for sample in samples]))
+
+
+@dataclass(frozen=True, eq=False)
+class Grades(Target):
+    """``y`` is each sample's grade. ``grades`` has those of all the data, which a part of it may lack."""
+
+    grades: tuple[str, ...]
+
+    labelled, ordered = True, True
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> Self:
+        y = np.array([sample.label for sample in samples], dtype=str)
+        grades = sorted(set(y.tolist()))
+        grades = evident_order(grades) or grades
+        places = {grade: place for place, grade in enumerate(grades)}
+        steps = np.array([places[grade] for grade in y], dtype=np.intp)
+        spans = [(grade, grade) for grade in grades]
+        return cls(y, _stretches(steps, spans, [sample.group for sample in samples]), tuple(grades))
+
+
+def number_ranges(y: np.ndarray, groups: Sequence[str]) -> np.ndarray:
+    """Name the range in which each number lies. Equal numbers share theirs."""
+    values, place, counts = np.unique(y, return_inverse=True, return_counts=True)
+    ranges = np.clip(len(set(groups)) // (2 * _FEWEST_GROUPS), 2, _MOST_RANGES)
+    middles = (counts.cumsum() - counts / 2) / max(len(y), 1)
+    steps = np.unique((middles * ranges).astype(int), return_inverse=True)[1]
+    spans = [(f"{own[0]:g}", f"{own[-1]:g}") for step in np.unique(steps) for own in [values[steps == step]]]
+    return _stretches(steps[place], spans, groups)
+
+
+def _stretches(steps: np.ndarray, spans: Sequence[tuple[str, str]], groups: Sequence[str]) -> np.ndarray:
+    """Join the steps of a scale until each stretch has enough groups, and name it by its ``spans``' ends."""
+    members: list[set[str]] = [set() for _ in spans]
+    for step, group in zip(steps.tolist(), groups, strict=True):
+        members[step].add(group)
+    starts, held = [0], set[str]()
+    for step, own in enumerate(members):
+        held |= own
+        if len(held) >= _FEWEST_GROUPS:
+            starts, held = [*starts, step + 1], set()
+    starts = starts[:-1] or [0]  # What is left over joins the last stretch.
+    names = [
+        " to ".join(dict.fromkeys((spans[start][0], spans[end - 1][1])))
+        for start, end in zip(starts, [*starts[1:], len(spans)], strict=True)
+        for _ in range(start, end)
+    ]
+    return np.array(names, dtype=str)[steps]
 
 
 class Masks(Target):

@@ -1,4 +1,4 @@
-"""scikit-learn estimators that classify, select, clean and cluster."""
+"""scikit-learn estimators that classify, regress, select, clean and cluster."""
 
 import lazy_loader
 

@@ -14,9 +14,12 @@ from .nucleus_rules import NucleusRules as NucleusRules
 from .oner import OneRClassifier as OneRClassifier
 from .outliers import KMeansCleaner as KMeansCleaner
 from .rbf_network import RBFNetworkClassifier as RBFNetworkClassifier
+from .rbf_network import RBFNetworkRegressor as RBFNetworkRegressor
 from .ridge import KernelRidgeClassifier as KernelRidgeClassifier
+from .ridge import KernelRidgeRegressor as KernelRidgeRegressor
 from .rough_set import RoughSetClassifier as RoughSetClassifier
 from .rvm import RVMClassifier as RVMClassifier
+from .rvm.regressor import RVMRegressor as RVMRegressor
 from .selection import CFSSelector as CFSSelector
 from .selection import ColumnSelector as ColumnSelector
 from .selection import OneRSelector as OneRSelector

@@ -18,8 +18,8 @@ from morphotex.learners.training_set import input_rules, training_set
 class Holdout:
     """One inner split, shared by every trial whose earlier stages are the same.
 
-    ``y`` holds every class, numbered from 0. A classifier keeps in ``memo`` what its parameters do not
-    touch, such as distances.
+    ``y`` holds every class, numbered from 0, or a regressor's numbers. A learner keeps in ``memo`` what its
+    parameters do not touch, such as distances.
     """
 
     X: np.ndarray
@@ -34,7 +34,7 @@ class Holdout:
         return self.X.nbytes
 
 
-#: The (rows, classes) probabilities of training rows that were held out, and those rows' numbers.
+#: The class probabilities, or the numbers, of training rows that were held out, and those rows' numbers.
 HeldOut = tuple[np.ndarray, np.ndarray]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 FEWEST_ROWS = 3
 _DOMINANT_SHARE = 0.7
 _ROWS_AN_AXIS = 5
-#: scikit-learn's classifiers in these modules keep only weights, or statistics of whole classes.
+#: scikit-learn's estimators in these modules keep only weights, or statistics of whole classes.
 _WITHOUT_ROWS = ("sklearn.linear_model.", "sklearn.naive_bayes", "sklearn.discriminant_analysis")
 
 

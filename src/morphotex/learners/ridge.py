@@ -1,40 +1,20 @@
-"""Kernel ridge regression on class indicators, which tunes and calibrates itself in closed form."""
+"""Kernel ridge regression, which tunes and calibrates itself in closed form."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
+from morphotex.learners.kernels.classifier import KernelClassifier
 from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.learners.kernels.low_rank import Nystroem
+from morphotex.learners.kernels.machine import Centres, KernelMachine, Solution, Width
 from morphotex.learners.kernels.tuned_ridge import Dual, Primal, tuned_ridge
+from morphotex.learners.regressor import KernelRegressor
 from morphotex.parameters import Positive, Seed
 
 
-@dataclass(eq=False, repr=False)
-class KernelRidgeClassifier(KernelClassifier):
-    """Kernel ridge regression on class indicators (Rifkin, Yeo and Poggio 2003).
-
-    The scores that each group would get if it were left out come in closed form. They choose the penalty
-    and calibrate the probabilities, so one fit does the work of an inner cross-validation.
-
-    Parameters
-    ----------
-    alpha : float or None
-        The ridge penalty. ``None`` chooses it between 0.001 and 10.
-    width, gamma, blocks, balanced, max_centres, random_state
-        See `KernelClassifier`.
-    """
-
-    calibrated = True
-
-    alpha: Positive | None = None
-    width: Width = 1.0
-    gamma: Positive | None = None
-    blocks: Blocks = "weighted"
-    balanced: bool = True
-    max_centres: Centres = 3000
-    random_state: Seed = 0
+class _KernelRidge(KernelMachine):
+    alpha: float | None
 
     def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
         if geometry.low_rank:
@@ -54,3 +34,49 @@ class KernelRidgeClassifier(KernelClassifier):
     def summary(self) -> dict[str, float]:
         """Return the kernel's numbers and the penalty."""
         return super().summary() | {"alpha": self.solution_["alpha"]}
+
+
+@dataclass(eq=False, repr=False)
+class KernelRidgeClassifier(_KernelRidge, KernelClassifier):
+    """Kernel ridge regression on class indicators (Rifkin, Yeo and Poggio 2003).
+
+    The scores that each group would get if it were left out come in closed form. They choose the penalty
+    and calibrate the probabilities, so one fit does the work of an inner cross-validation.
+
+    Parameters
+    ----------
+    alpha : float or None
+        The ridge penalty. ``None`` chooses it between 0.001 and 10.
+    width, gamma, blocks, balanced, max_centres, random_state
+        See `KernelMachine` and `KernelClassifier`.
+    """
+
+    calibrated = True
+
+    alpha: Positive | None = None
+    width: Width = 1.0
+    gamma: Positive | None = None
+    blocks: Blocks = "weighted"
+    balanced: bool = True
+    max_centres: Centres = 3000
+    random_state: Seed = 0
+
+
+@dataclass(eq=False, repr=False)
+class KernelRidgeRegressor(_KernelRidge, KernelRegressor):
+    """Kernel ridge regression, whose penalty is chosen by leaving out each group in closed form.
+
+    Parameters
+    ----------
+    alpha : float or None
+        The ridge penalty. ``None`` chooses it between 0.001 and 10.
+    width, gamma, blocks, max_centres, random_state
+        See `KernelMachine`.
+    """
+
+    alpha: Positive | None = None
+    width: Width = 1.0
+    gamma: Positive | None = None
+    blocks: Blocks = "weighted"
+    max_centres: Centres = 3000
+    random_state: Seed = 0

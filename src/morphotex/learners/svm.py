@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphotex.folds import inner_splits
-from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
+from morphotex.learners.kernels.classifier import KernelClassifier
 from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.learners.kernels.low_rank import Nystroem
+from morphotex.learners.kernels.machine import Centres, Solution, Width
 from morphotex.parameters import Positive, Seed
 
 _CALIBRATION_FOLDS = 5
@@ -104,7 +105,7 @@ class SVMClassifier(KernelClassifier):
     C : float
         The cost of a margin error. Larger values fit the training rows more closely.
     width, gamma, blocks, balanced, max_centres, random_state
-        See `KernelClassifier`.
+        See `KernelMachine` and `KernelClassifier`.
     """
 
     calibrated = True

@@ -1,4 +1,4 @@
-"""The checks that every classifier and selector makes of what it is asked to learn from."""
+"""The checks that every learner makes of what it is asked to learn from."""
 
 from typing import Any, NamedTuple
 
@@ -35,12 +35,19 @@ def training_set(
     matrix, labels = validate_data(learner, X, y, **input_rules(learner))
     check_classification_targets(labels)
     classes, codes = np.unique(labels, return_inverse=True)
-    if groups is not None and np.shape(groups) != codes.shape:
-        raise InputError(f"There are {len(codes)} rows but {np.size(groups)} groups. Give one for each row.")
+    return TrainingSet(matrix, codes, *checked_metadata(learner, matrix, groups, columns), classes)
+
+
+def checked_metadata(
+    learner: BaseEstimator, matrix: np.ndarray, groups: ArrayLike | None, columns: Columns | None
+) -> tuple[np.ndarray | None, Columns]:
+    """Return the groups and the columns of a matrix that has been checked."""
+    if groups is not None and np.shape(groups) != (len(matrix),):
+        raise InputError(f"There are {len(matrix)} rows but {np.size(groups)} groups. Give one for each row.")
     if columns is None:
         columns = plain_columns(matrix.shape[1], getattr(learner, "feature_names_in_", None))
     _check_columns(matrix, columns)
-    return TrainingSet(matrix, codes, None if groups is None else np.asarray(groups), columns, classes)
+    return None if groups is None else np.asarray(groups), columns
 
 
 def input_rules(learner: BaseEstimator) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class FeaturePipeline:
 
     def estimator(self) -> Any:
         """Return the recipe's estimator, not yet fitted."""
-        return self.catalog.build_chain(self.recipe, "classifier")[0]
+        return self.catalog.build_chain(self.recipe, self.recipe.estimator_group)[0]
 
     def key(self) -> tuple[str, bool]:
         """Equal for recipes that can share a fitted pipeline."""
@@ -59,7 +59,9 @@ class FeaturePipeline:
         for cleaner in self.catalog.build_chain(self.recipe, "clean"):
             self.kept = cleaner.fit(FeatureEncoder().fit_transform(X, columns=columns), y).keep_
             X, y, groups = X[self.kept], y[self.kept], groups[self.kept]
-        for selector in self.catalog.build_chain(self.recipe, "select", estimator=self.estimator()):
+        # Selectors tell strata apart, which a regressor cannot do for them.
+        classifier = self.estimator() if target.classes() else None
+        for selector in self.catalog.build_chain(self.recipe, "select", estimator=classifier):
             self.support_ = fit_with_metadata(selector, X, y, groups, columns).get_support(indices=True)
             X, columns = X[:, self.support_], [columns[index] for index in self.support_]
             self.selected_ = [column.name for column in columns]
@@ -90,5 +92,6 @@ class FeaturePipeline:
         return self.encoder_.transform(X) if self.encoder_ else X
 
     def _keeps_raw(self) -> bool:
-        estimator = self.catalog.stage_class("classifier", self.recipe.chain("classifier")[0].name)
+        group = self.recipe.estimator_group
+        estimator = self.catalog.stage_class(group, self.recipe.chain(group)[0].name)
         return getattr(estimator, "raw_features", False)

@@ -212,7 +212,8 @@ class Model:
         judged, verdicts = observed | at_usual_size, answers | self._answers(at_usual_size)
         found = predictor.doubts([*judged.values()], [verdicts[n] for n in judged]) if judged else []
         for n, doubt in zip(judged, found, strict=True):
-            if (other := verdicts[n].predicted) != answers[n].predicted:
+            if not predictor.agree(verdicts[n], answers[n]):
+                other = verdicts[n].predicted
                 doubt = f"Do not rely on this answer. At the size of the training images it is {other}."
             doubts[n] = doubts[n] or doubt
         for n, (case, images) in enumerate(batch):

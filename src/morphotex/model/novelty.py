@@ -57,7 +57,7 @@ class Novelty:
         cls, extractor: Extractor, dataset: Dataset, seed: int, names: Collection[str] = ()
     ) -> Self | None:
         """Learn from a data set, and of a table from the columns ``names``. One group is too few."""
-        rows = even_sample(np.unique(dataset.labels, return_inverse=True)[1], _MOST_ROWS, seed)
+        rows = even_sample(np.unique(dataset.strata, return_inverse=True)[1], _MOST_ROWS, seed)
         rows = np.random.default_rng(seed).permutation(rows)
         if len(np.unique(groups := dataset.groups[rows])) < 2:
             return None

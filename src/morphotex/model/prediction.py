@@ -16,18 +16,21 @@ class Prediction:
 
     Attributes
     ----------
+    predicted : str, float or None
+        A class, a grade or a number.
     status : {"ok", "unfamiliar", "error"}
         "unfamiliar" when the input is unlike the training data, so that the answer should not be trusted.
     label_map : LabelMap or None
         From a segmenter, in the input's own size.
     details : dict
-        What else this kind of model says, such as the deciding ``rule`` or the ``boxes`` found.
+        What else this kind of model says, such as the deciding ``rule``, the ``boxes`` found, or the
+        ``low`` and ``high`` ends of a prediction interval.
     remark : str
         The details in a few words, for a person.
     """
 
     sample: str = ""
-    predicted: str | None = None
+    predicted: str | float | None = None
     probabilities: dict[str, float] = field(default_factory=dict)
     status: Literal["ok", "unfamiliar", "error"] = "ok"
     message: str | None = None

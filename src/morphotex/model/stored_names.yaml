@@ -3,6 +3,10 @@
 # attribute, write its field as STORED=ATTRIBUTE. An estimator's parameters are saved under their public names.
 class_predictor: [model.predictors.classifier.ClassPredictor, biases_, classes_, classifier_,
   covariate_model_, fusion_, novelty_, pipeline_, positive_, prevalence_, removed_, slope_, temperature_, threshold_]
+number_predictor: [model.predictors.regressor.NumberPredictor, centre_, covariate_model_, errors_, floor_,
+  fusion_, novelty_, pipeline_, regressor_]
+grade_predictor: [model.predictors.regressor.GradePredictor, centre_, covariate_model_, cuts_, errors_, floor_,
+  fusion_, grades_, novelty_, pipeline_, regressor_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, encoder_, learned_, pool_, selected_, support_]
@@ -23,6 +27,8 @@ learners.KMeans: [learners.clustering.kmeans.KMeans, cluster_centers_, inertia_,
 learners.KMeansCleaner: [learners.outliers.KMeansCleaner, k_, keep_]
 learners.KernelRidgeClassifier: [learners.ridge.KernelRidgeClassifier, block_columns_, block_weights_,
   classes_, gammas_, origin_, solution_, support_, vectors_, weights_]
+learners.KernelRidgeRegressor: [learners.ridge.KernelRidgeRegressor, block_columns_, block_weights_, gammas_,
+  mean_, origin_, scale_, solution_, support_, vectors_, weights_]
 learners.LogisticClassifier: [learners.logistic.LogisticClassifier, classes_, coef_, intercept_]
 learners.MeanShift: [learners.clustering.mean_shift.MeanShift, cluster_centers_, labels_, n_iter_]
 learners.MinimumDistanceClassifier: [learners.min_distance.MinimumDistanceClassifier, classes_, encoder_,
@@ -38,8 +44,12 @@ learners.OneRSelector: [learners.selection.ranking.OneRSelector, scores_, suppor
 learners.Pooling: [learners.pooling.Pooling]
 learners.RBFNetworkClassifier: [learners.rbf_network.RBFNetworkClassifier, alpha_, axes_, centres_, classes_,
   coef_, gamma_, intercept_, means_, noise_, origin_, seed_, temperature_, weights_]
+learners.RBFNetworkRegressor: [learners.rbf_network.RBFNetworkRegressor, alpha_, axes_, centres_, coef_, gamma_,
+  intercept_, mean_, means_, noise_, origin_, scale_, seed_, weights_]
 learners.RVMClassifier: [learners.rvm.classifier.RVMClassifier, block_columns_, block_weights_, classes_,
   gammas_, origin_, solution_, support_, vectors_, weights_]
+learners.RVMRegressor: [learners.rvm.regressor.RVMRegressor, block_columns_, block_weights_, gammas_, mean_,
+  origin_, scale_, solution_, support_, vectors_, weights_]
 learners.RoughSetClassifier: [learners.rough_set.RoughSetClassifier, class_sizes_, class_weights_, classes_,
   conditions_, counts_, dependency_, labels_, members_, reduct_, unmatched_, wording_]
 learners.SVMClassifier: [learners.svm.SVMClassifier, block_columns_, block_weights_, classes_, gammas_,

@@ -12,6 +12,7 @@ from morphotex.descriptors.deep import DeepEmbedding
 from morphotex.plotting import words
 from morphotex.study.record import Record
 from morphotex.study.result import Result
+from morphotex.study.task import Presentation
 
 _PROSE = "report/prose.yaml"
 _SENTENCES = {
@@ -23,6 +24,7 @@ _SENTENCES = {
     "clean": "Outliers were removed from the training samples by {}.",
     "select": "Features were selected by {}.",
     "classifier": "The classifier was {}.",
+    "regressor": "The regressor was {}.",
 }
 _STATISTICS = {"max": "maximum", "min": "minimum", "std": "standard deviation"}
 
@@ -37,16 +39,15 @@ class Methods:
 
     result: Result
     record: Record
-    #: What the model gives.
-    output: str
+    shown: Presentation
 
     def __post_init__(self) -> None:
         self._cited: list[str] = []
         self.data, self.model = self._data(), self._model()
         self.validation, self.search = self._validation(), self._search()
         self.intervals = self._cite(
-            "Intervals are 95% intervals from a Bayesian bootstrap over groups [rubin], with a"
-            " pseudo-group in each class, scored as wrong for the lower end and right for the upper."
+            "Intervals are 95% intervals from a Bayesian bootstrap over groups [rubin], with "
+            f"{self.shown.pseudo_group}."
         )
 
     @property
@@ -83,7 +84,7 @@ class Methods:
                 self.search
                 or "This run made no search; say how the recipe was chosen, and how many were tried.",
             ),
-            ("The model's output, and any threshold", self.output),
+            ("The model's output, and any threshold", self.shown.output()),
             (
                 "Performance, with its uncertainty",
                 f"The {words(record.main_metric)} was {score}. {self.intervals}",
@@ -134,7 +135,7 @@ class Methods:
                 for group, chain in recipe.stages.items()
                 if chain
             )
-            + self._covariates()
+            + f"{self._covariates()} {self.shown.method()}".rstrip()
         )
 
     def _covariates(self) -> str:

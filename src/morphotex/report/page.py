@@ -46,7 +46,7 @@ def write_report(result: Result, record: Record, run_id: str, file: Path) -> Non
             (each, each.plot and len(each.table) and embedded(exhibit_plot(each))) for each in result.exhibits
         ],
         key=shown.picture_key,
-        methods=Methods(result, record, shown.output()),
+        methods=Methods(result, record, shown),
     )
     file.write_text(page, encoding="utf-8", errors="replace")
 

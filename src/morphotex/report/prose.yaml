@@ -53,7 +53,7 @@ stages:
     kmeans: k-means clustering, which dropped samples that lay among another class [thangavel]
   select:
     cfs: correlation-based feature selection [hall]
-    wrapper: a wrapper search with the classifier [kohavi]
+    wrapper: a wrapper search with a classifier [kohavi]
     oner: their one-rule accuracy [holte]
     columns: a fixed list
     kidney_eight: a fixed list
@@ -71,6 +71,11 @@ stages:
     garm: association rules found by a genetic search
     rough_set: rough-set rules [pawlak]
     nucleus_rules: fixed rules on the nuclei's size, shape and number
+  regressor:
+    kernel_ridge: kernel ridge regression
+    rbf_network: a radial basis function network
+    rvm: relevance vector regression [tipping]
+    linear: linear ridge regression
 
 # Pretrained networks, by the `model_type` of their config.
 architectures:

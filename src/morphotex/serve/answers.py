@@ -35,10 +35,13 @@ class Answer(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     sample: str
-    predicted: str | None
+    predicted: str | float | None
     probabilities: dict[str, float]
     status: Literal["ok", "unfamiliar", "error"]
     message: str | None
+    low: str | float | None = Field(None, description="For a number or grade: its interval's low end.")
+    high: str | float | None = Field(None, description="That prediction interval's high end.")
+    coverage: float | None = Field(None, description="The share of true values that such intervals hold.")
     threshold: float | None = Field(
         None, description="From a classifier: the threshold that decided, if the most probable class did not."
     )

@@ -36,6 +36,8 @@ class Presentation:
 
     #: What the colours of `picture` mean.
     picture_key = ""
+    #: What the bootstrap adds to the groups, for the methods paragraph.
+    pseudo_group = "a pseudo-group in each class, scored as wrong for the lower end and right for the upper"
 
     def __init__(self, result: Result) -> None:
         self.result = result
@@ -43,6 +45,10 @@ class Presentation:
     def output(self) -> str:
         """Say what the model gives, for a paper's checklist."""
         raise NotImplementedError
+
+    def method(self) -> str:
+        """Say how scores become answers, if the methods paragraph should."""
+        return ""
 
     def worst(self) -> list[int]:
         """Return the rows of the samples that went wrong, the worst first."""

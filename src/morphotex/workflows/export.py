@@ -13,6 +13,8 @@ from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.workspace import Location, Workspace
 from morphotex.writing import atomic_write, copy_files, to_json
 
+_LINEAR = {"classifier": "logistic", "regressor": "linear"}
+
 
 def export(
     model: str, folder: Location, *, keep_rows: bool = False, workspace: Location | None = None
@@ -66,9 +68,10 @@ def _has_example_rows(model: Model) -> bool:
 def _disclosure(model: Model, class_sizes: dict[str, int]) -> str | None:
     """Return how a model of a table gives training rows away, and how to mend that, if it does."""
     if model.predictor.keeps_rows():
+        group = model.recipe.estimator_group
         return (
-            f"classifier={model.recipe.chain('classifier')[0].name} keeps them, or may. "
-            "Train with classifier=rbf_network or classifier=logistic, which keep none."
+            f"{group}={model.recipe.chain(group)[0].name} keeps them, or may. "
+            f"Train with {group}=rbf_network or {group}={_LINEAR[group]}, which keep none."
         )
     if small := [name for name, size in class_sizes.items() if size < FEWEST_ROWS]:
         return (

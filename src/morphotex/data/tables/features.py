@@ -10,6 +10,7 @@ from morphotex.data.findings import Finding
 from morphotex.data.tables.roles import MOST_CATEGORIES
 from morphotex.errors import InputError, abridge
 from morphotex.io.tables.cells import (
+    as_text,
     category_key,
     is_missing,
     is_missing_number,
@@ -101,6 +102,23 @@ def read_feature(sheet: Sheet, name: str, findings: list[Finding]) -> Feature | 
         note = f"{sheet.place(name, worded[0])} among numbers, so the whole column is read as categories."
         findings.append(Finding("mixed_column", note))
     return _nominal(sheet, name, findings)
+
+
+def number_labels(sheet: Sheet, name: str, findings: list[Finding]) -> list[str]:
+    """Return each row's number in one spelling, or "" where it has none."""
+    values, worded = sheet.numbers(name)
+    if len(worded) and np.isnan(values).all():
+        raise InputError(
+            f"{sheet.place(name, worded[0])}, and the column has no number. For classes use task=classify, "
+            "and for ordered ones task=grade; or name another column with --label."
+        )
+    if len(worded):
+        raise InputError(not_a_number(sheet, name, worded[0]))
+    if not np.isfinite(values).any():
+        raise InputError(
+            f"Column '{name}' of '{sheet.name}' is empty. Fill it in, or name another with --label."
+        )
+    return [str(as_text(value)) for value in _numeric(sheet, name, values, findings).values.tolist()]
 
 
 def _holds_codes(sheet: Sheet, name: str) -> bool:

@@ -15,10 +15,10 @@ from morphotex.data.parts import part_name
 from morphotex.data.sample import Sample
 from morphotex.data.tables import roles
 from morphotex.data.tables.accessions import accession_numbers
-from morphotex.data.tables.features import read_feature, spelling_findings
+from morphotex.data.tables.features import number_labels, read_feature, spelling_findings
 from morphotex.data.tables.rows import match_rows
 from morphotex.data.tables.stated import attach_site_and_readers, without_site_and_readers
-from morphotex.data.targets import Classes, Target
+from morphotex.data.targets import Classes, Target, number_ranges
 from morphotex.errors import ConfigError, InputError, abridge
 from morphotex.io.tables.cells import merge_spellings
 from morphotex.io.tables.sheet import Sheet, read_sheet
@@ -40,7 +40,8 @@ def read_table(
     label = roles.label_column(sheet, options.label)
     others = [name for name in sheet.cells if name != label]
     every_id = roles.row_names(sheet, others)
-    sheet, ids, labels = _labelled_rows(sheet, label, every_id, findings)
+    labels = roles.class_names(sheet, label) if target.categorical else number_labels(sheet, label, findings)
+    sheet, ids, labels = _labelled_rows(sheet, label, labels, every_id, findings)
     if target.categorical:
         _check_classes(sheet, label, findings)
     grouping = _group_columns(sheet, options, label, labels, findings)
@@ -48,7 +49,8 @@ def read_table(
     split = roles.split_column(sheet, others)
     parts = list(map(part_name, sheet.cells[split])) if split else [""] * len(sheet)
     others = [name for name in others if name not in (*grouping, split)]
-    table, identifiers = _features(sheet, others, labels if target.categorical else [], findings)
+    strata = labels if target.categorical else number_ranges(np.array(labels, float), ids).tolist()
+    table, identifiers = _features(sheet, others, strata, findings)
     # The audit looks for patients in them.
     further = {name: sheet.cells[name] for name in identifiers if list(sheet.cells[name]) != ids}
     extras = ({name: cells[row] for name, cells in further.items()} for row in range(len(sheet)))
@@ -104,9 +106,8 @@ def _digest(row: np.ndarray) -> str:
 
 
 def _labelled_rows(
-    sheet: Sheet, label: str, ids: list[str], findings: list[Finding]
+    sheet: Sheet, label: str, labels: list[str], ids: list[str], findings: list[Finding]
 ) -> tuple[Sheet, list[str], list[str]]:
-    labels = roles.class_names(sheet, label)
     kept = [row for row, name in enumerate(labels) if name]
     if len(kept) == len(sheet):
         return sheet, ids, labels
@@ -123,7 +124,8 @@ def _check_classes(sheet: Sheet, label: str, findings: list[Finding]) -> None:
     if len(classes) > max(roles.MOST_CATEGORIES, len(sheet) / 4):
         raise InputError(
             f"Column '{label}' of '{sheet.name}' has {len(classes)} different values in {len(sheet)} rows, "
-            "so it holds measurements or names. Name another column with --label, or sort it into classes."
+            "so it holds measurements or names. To predict a number, add task=regress. Otherwise name "
+            "another column with --label, or sort it into classes."
         )
     findings += spelling_findings(label, spellings)
 
@@ -197,7 +199,7 @@ def _features(
         else:
             columns.append(feature.column)
             values.append(feature.values)
-    if labels and len(columns) > 1:
+    if len(columns) > 1:
         for index in reversed(accession_numbers(np.column_stack(values), columns, labels)):
             identifiers.append(name := columns.pop(index).name)
             findings.append(_id_finding(name))

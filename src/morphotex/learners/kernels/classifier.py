@@ -1,126 +1,31 @@
-"""What the kernel classifiers share: the kernel's parameters, its stored form, and reuse between trials."""
-
-from typing import Annotated, Any
+"""What the kernel classifiers share."""
 
 import numpy as np
-from numpy.typing import ArrayLike
-from pydantic import Field
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morphotex.columns import Columns
-from morphotex.learners.balance import integer_seed, row_weights
+from morphotex.learners.balance import row_weights
 from morphotex.learners.base import Classifier, Holdout
-from morphotex.learners.kernels.distances import CHUNK_ROWS, Distances
-from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.learners.kernels.labels import Labels
+from morphotex.learners.kernels.machine import KernelMachine
 from morphotex.learners.temperature import fit_temperature, tempered
-from morphotex.parameters import Seed
-
-Width = Annotated[float, Field(ge=1e-3, le=1e3)]
-Centres = Annotated[int, Field(ge=10, le=20_000)]
-#: Plain arrays. ``support`` numbers the centres that are needed, and ``temperature`` softens the scores.
-Solution = dict[str, Any]
 
 
-class KernelClassifier(Classifier):
-    """A classifier on a weighted sum of Gaussian kernels, one for each block of columns.
+class KernelClassifier(KernelMachine, Classifier):
+    """A `KernelMachine` that gives probabilities. If ``balanced``, each class counts the same."""
 
-    A subclass writes `_solve` and `_scores`, and takes these parameters.
-
-    Parameters
-    ----------
-    width : float
-        Each block's σ, as a multiple of its median non-zero distance between training rows.
-    gamma : float or None
-        If given, the kernel is ``exp(-gamma * d²)`` on all the columns; ``width`` and ``blocks`` are ignored.
-    blocks : {"weighted", "equal", "joined"}
-        Learn the blocks' weights, weigh them equally, or use one kernel on all the columns.
-    balanced : bool
-        Whether each class counts the same, whatever its size.
-    max_centres : int
-        With more training rows than this, a sample of this size carries the kernel.
-    random_state : int, RandomState or None
-        Seeds that sample and any inner folds.
-
-    Attributes
-    ----------
-    block_weights_ : dict
-        The weight of each block, by name. They sum to 1.
-    support_ : ndarray
-        The training rows that the model keeps as vectors.
-    """
-
-    width: float
-    gamma: float | None
-    blocks: Blocks
     balanced: bool
-    max_centres: int
-    random_state: Seed
-
-    def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
-        """Learn from the float32 (rows, centres) ``kernel``, which may be overwritten.
-
-        To ``calibrate``, add ``held_out``: the scores of some rows while they were held out, and those rows.
-        """
-        raise NotImplementedError
-
-    def _scores(self, kernel: np.ndarray, solution: Solution) -> np.ndarray:
-        """Return (rows, classes) scores, given the kernel between rows and the solution's support."""
-        return kernel @ solution["dual"] + solution["intercept"]
-
-    def _geometry(
-        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns
-    ) -> Geometry:
-        labels = Labels(y, groups, row_weights(y, self.balanced))
-        blocks = self.blocks if self.gamma is None else "joined"
-        return Geometry(X, labels, columns, blocks, self.max_centres, integer_seed(self.random_state))
-
-    def _gammas(self, geometry: Geometry) -> np.ndarray:
-        return geometry.gammas(self.width) if self.gamma is None else np.array([float(self.gamma)])
 
     def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, columns: Columns) -> None:
-        geometry = self._geometry(X, y, groups, columns)
-        self.gammas_ = self._gammas(geometry)
-        self.solution_ = self._solve(geometry.training.kernel(self.gammas_, geometry.weights), geometry, True)
-        if held_out := self.solution_.pop("held_out", None):
+        labels = Labels(y, groups, row_weights(y, self.balanced))
+        if held_out := self._fit_kernel(X, labels, columns):
             scores, rows = held_out
-            self.solution_["temperature"] = fit_temperature(scores, y[rows], geometry.labels.weights[rows])
+            self.solution_["temperature"] = fit_temperature(scores, y[rows], labels.weights[rows])
             self._held_out = tempered(scores, self.solution_["temperature"]), rows
-        self.block_weights_ = dict(zip(geometry.names, geometry.weights.tolist(), strict=True))
-        self.block_columns_, self.weights_, self.origin_ = geometry.blocks, geometry.weights, geometry.origin
-        self.support_ = geometry.centre_rows[self.solution_["support"]]
-        self.vectors_ = geometry.training.centres[self.solution_["support"]]
-
-    def _kernel(self, X: np.ndarray) -> np.ndarray:
-        # In float64, a row's answer does not depend on the rows that come with it.
-        distances = Distances(X, self.origin_, self.vectors_, self.block_columns_, np.float64, keep=False)
-        return distances.kernel(self.gammas_, self.weights_)
-
-    def similarities(self, X: ArrayLike) -> np.ndarray:
-        """Return the kernel, from 0 to 1, between each row of ``X`` and each training row in ``support_``."""
-        check_is_fitted(self)
-        return self._kernel(validate_data(self, X, reset=False, **self._input_rules()))
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        chunks = (X[start : start + CHUNK_ROWS] for start in range(0, len(X), CHUNK_ROWS))
-        scores = np.concatenate([self._scores(self._kernel(chunk), self.solution_) for chunk in chunks])
-        return tempered(scores, self.solution_.get("temperature", 1.0))
+        return tempered(self._outputs(X), self.solution_.get("temperature", 1.0))
 
     def holdout_scores(self, holdout: Holdout) -> np.ndarray:
         """Return uncalibrated scores. Distances and block weights are found once for all trials."""
-        key = ("kernel", self.gamma is None, self.blocks, self.balanced, self.max_centres, self.random_state)
-        if key not in holdout.memo:
-            geometry = self._geometry(holdout.X, holdout.y, holdout.groups, holdout.columns)
-            holdout.memo[key] = geometry, geometry.distances_from(holdout.X_test)
-        geometry, test = holdout.memo[key]
-        gammas = self._gammas(geometry)
-        solution = self._solve(geometry.training.kernel(gammas, geometry.weights), geometry, False)
-        return self._scores(test.kernel(gammas, geometry.weights).take(solution["support"], axis=1), solution)
-
-    def summary(self) -> dict[str, float]:
-        """Return the count of vectors, and σ and gamma of the block that weighs most."""
-        gamma = float(self.gammas_[self.weights_.argmax()])
-        numbers = {"sigma": (2 * gamma) ** -0.5, "gamma": gamma, "vectors": len(self.support_)}
-        if len(self.weights_) > 1:
-            numbers |= {f"weight.{name}": weight for name, weight in self.block_weights_.items()}
-        return numbers
+        labels = Labels(holdout.y, holdout.groups, row_weights(holdout.y, self.balanced))
+        return self._holdout_outputs(holdout, labels, self.balanced)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +17,15 @@ class Labels:
     y: np.ndarray
     groups: np.ndarray | None
     weights: np.ndarray
+
+    #: A penalty gives way to the next if the error falls by this many standard errors. The margin is there
+    #: because squared error is least at a larger penalty than gives the best accuracy.
+    margin: ClassVar[float] = 2
+
+    @property
+    def freedom(self) -> int:
+        """How many columns of `targets` vary freely."""
+        return self.targets.shape[1] - 1
 
     def balanced_subset(self, rows: np.ndarray) -> "Labels":
         """Keep ``rows``, and give each class the same total weight."""
@@ -41,3 +51,27 @@ class Labels:
     def count_groups(self, rows: np.ndarray) -> int:
         """Return how many groups ``rows`` come from."""
         return len(np.unique(self.group_of[rows]))
+
+
+@dataclass(frozen=True)
+class Amounts(Labels):
+    """Rows of one class and of equal weight, each with a standardised number to learn."""
+
+    values: np.ndarray
+
+    margin = 0
+
+    @classmethod
+    def of(cls, values: np.ndarray, groups: np.ndarray | None) -> "Amounts":
+        return cls(np.zeros(len(values), np.intp), groups, np.ones(len(values)), values)
+
+    @property
+    def freedom(self) -> int:
+        return 1
+
+    def balanced_subset(self, rows: np.ndarray) -> "Amounts":
+        return self.of(self.values[rows], self.group_of[rows])
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return self.values[:, None]

@@ -1,4 +1,4 @@
-"""Kernel least squares on class indicators, with the scores that each group would get if left out."""
+"""Kernel least squares, with the scores that each group would get if left out."""
 
 import numpy as np
 
@@ -25,9 +25,8 @@ class RidgeFit:
 
     def log_evidence(self) -> float:
         """Return the targets' log likelihood under a Gaussian process of the best scale, less a constant."""
-        rows, classes = self.dual.shape
-        misfit = np.vdot(self.labels.targets, self.dual)
-        return (classes - 1) * float(np.log(self._root.diagonal()).sum() - rows / 2 * np.log(misfit))
+        rows, misfit = len(self.dual), np.vdot(self.labels.targets, self.dual)
+        return self.labels.freedom * float(np.log(self._root.diagonal()).sum() - rows / 2 * np.log(misfit))
 
     def _solve_by_group(self, right: np.ndarray) -> np.ndarray:
         group_of = self.labels.group_of

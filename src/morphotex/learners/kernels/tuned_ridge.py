@@ -1,4 +1,4 @@
-"""Ridge regression on class indicators whose penalty is chosen on groups that are left out."""
+"""Ridge regression whose penalty is chosen on groups that are left out."""
 
 from collections.abc import Callable
 from functools import cache, reduce
@@ -101,7 +101,7 @@ def tuned_ridge(ridge: Dual | Primal, alpha: float | None) -> TunedRidge:
     def errors(alpha: float) -> np.ndarray:
         return np.bincount(groups, weights * (residuals(alpha) ** 2).sum(axis=1), minlength=1)
 
-    alpha = float(alpha or _choose_alpha(errors))
+    alpha = float(alpha or _choose_alpha(errors, labels.margin))
     scores, bias = labels.targets[tested] - residuals(alpha), np.zeros(1)
     if len(tested) == len(labels.y) and labels.count_groups(tested) >= _FEWEST_GROUPS_FOR_BIAS:
         # Weights hardly move a fit that nearly interpolates, so new rows would lean to large classes.
@@ -110,16 +110,13 @@ def tuned_ridge(ridge: Dual | Primal, alpha: float | None) -> TunedRidge:
     return TunedRidge(solution, intercept + bias, alpha, scores + bias, tested)
 
 
-def _choose_alpha(errors: Callable[[float], np.ndarray]) -> float:
-    """Walk along the penalties while the groups' ``errors`` fall by more than two standard errors.
-
-    The margin is there because squared error is least at a larger penalty than gives the best accuracy.
-    """
+def _choose_alpha(errors: Callable[[float], np.ndarray], margin: float) -> float:
+    """Walk along the penalties while the groups' ``errors`` fall by more than ``margin`` standard errors."""
     place = _FIRST_ALPHA
     for step in (-1, 1):
         while 0 <= place + step < len(_ALPHAS):
             gains = errors(_ALPHAS[place]) - errors(_ALPHAS[place + step])
-            if gains.sum() <= 2 * np.sqrt(len(gains)) * gains.std():
+            if gains.sum() <= margin * np.sqrt(len(gains)) * gains.std():
                 break
             place += step
     return _ALPHAS[place]

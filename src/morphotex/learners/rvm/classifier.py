@@ -1,28 +1,15 @@
 """The relevance vector machine as an estimator: one sparse Bayesian model a class."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
-from morphotex.learners.kernels.classifier import Centres, KernelClassifier, Solution, Width
+from morphotex.learners.kernels.classifier import KernelClassifier
 from morphotex.learners.kernels.geometry import Blocks, Geometry
+from morphotex.learners.kernels.machine import Centres, Solution, Width
+from morphotex.learners.rvm.basis import standardise, warn_if_unfinished
 from morphotex.parameters import Count, Positive, Seed
-
-
-def _standardise(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the columns mean 0 and variance 1, in place; return their means and the factors applied.
-
-    The columns of a wide kernel are nearly constant, and float32 could not tell them apart otherwise.
-    """
-    means = kernel.mean(axis=0)
-    kernel -= means
-    spreads = np.sqrt(np.einsum("ij,ij->j", kernel, kernel) / len(kernel))
-    factors = (spreads > 1e-6) / np.maximum(spreads, 1e-6)
-    kernel *= factors
-    return means, factors
 
 
 def _moderated_logit(kernel: np.ndarray, model: dict[str, Any]) -> np.ndarray:
@@ -46,7 +33,7 @@ class RVMClassifier(KernelClassifier):
     max_iter : int
         The most times that all the candidate vectors are scored. Reaching it gives a warning.
     width, gamma, blocks, balanced, max_centres, random_state
-        See `KernelClassifier`.
+        See `KernelMachine` and `KernelClassifier`.
     """
 
     width: Width = 1.0
@@ -62,7 +49,7 @@ class RVMClassifier(KernelClassifier):
 
         y = geometry.labels.y
         counts = np.bincount(y)
-        means, factors = _standardise(kernel)
+        means, factors = standardise(kernel)
         models: list[dict[str, Any]] = []
         most_scans = 0
         for label in range(len(counts)) if len(counts) > 2 else [1]:
@@ -73,9 +60,7 @@ class RVMClassifier(KernelClassifier):
                 | {"weights": model.weights, "root": model.root, "evidence": model.evidence}
             )
             most_scans = max(most_scans, scans)
-        if most_scans == self.max_iter:
-            message = f"The RVM was still improving after {self.max_iter} iterations. Raise max_iter."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_if_unfinished(most_scans, self.max_iter)
         support = np.unique(np.concatenate([model["vectors"] for model in models]))
         for stored in models:
             stored["vectors"] = np.searchsorted(support, stored["vectors"])

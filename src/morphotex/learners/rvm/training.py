@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morphotex.jit import kernel
+from morphotex.learners.kernels.cholesky import inverse_root
 from morphotex.learners.rvm.posterior import laplace, normal_equations, sweep
 from morphotex.learners.rvm.scan import scan
 
@@ -23,6 +24,8 @@ LEAST_GAIN = 1e-2
 _BAR = 4.0
 _BATCHES_A_SCAN = 3
 _FREE_VECTORS = 50
+#: The least variance of the noise in standardised numbers, and the change in its logarithm that is none.
+_LEAST_NOISE, _SETTLED = 1e-4, 1e-2
 
 
 class Model(NamedTuple):
@@ -201,3 +204,34 @@ def train(basis: np.ndarray, targets: np.ndarray, max_scans: int) -> tuple[Model
     ones, prior = np.ones((1, len(basis))), np.array([INTERCEPT_PRECISION])
     constant = _model(np.array([-1]), ones, prior, np.zeros((1, 1)), targets)
     return _train(basis, targets, constant, np.full(basis.shape[1], -np.inf), max_scans)
+
+
+def _gaussian_model(
+    columns: np.ndarray, design: np.ndarray, precisions: np.ndarray, targets: np.ndarray, noise: float
+) -> tuple[Model, float]:
+    """Return the exact posterior under noise of this variance, and MacKay's (1992) next estimate of that."""
+    root = inverse_root(lambda: design @ design.T / noise, precisions)
+    weights = root.T @ (root @ (design @ targets)) / noise
+    residuals = targets - weights @ design
+    fit = np.array([residuals / noise, np.full(len(targets), noise**-0.5)])
+    determined = len(weights) - precisions @ np.square(root).sum(axis=0)
+    estimate = max(residuals @ residuals / max(len(targets) - determined, 1), _LEAST_NOISE)
+    return Model(columns, design, precisions, weights, 0.0, fit, root), float(estimate)
+
+
+def train_on_numbers(basis: np.ndarray, targets: np.ndarray, max_scans: int) -> tuple[Model, int]:
+    """Do the same for standardised numbers. The moves' gains are then exact, so none is undone or barred."""
+    columns, design, precisions = np.array([-1]), np.ones((1, len(basis))), np.array([INTERCEPT_PRECISION])
+    unbarred, noise = np.full(basis.shape[1], -np.inf), 0.1
+    for scans in range(1, max_scans + 1):
+        model, estimate = _gaussian_model(columns, design, precisions, targets, noise)
+        moves = 4 + len(columns) // 4
+        members, working = _working_set(basis, model, unbarred, 3 * moves)
+        table, precisions = _linearise(model, members, working)
+        count, _ = _make_moves(table, precisions, members, unbarred, model, moves)
+        if count == 0 and abs(math.log(estimate / noise)) < _SETTLED:
+            return model, scans
+        kept = precisions < np.inf
+        columns, design, precisions = members[kept], working[kept], precisions[kept]
+        noise = _gaussian_model(columns, design, precisions, targets, noise)[1]
+    return model, max_scans

@@ -82,6 +82,10 @@ class Predictor:
         """Return why ``novelty_`` finds each of a batch unfamiliar, or ``None`` where it does not."""
         return [None] * len(observed)
 
+    def agree(self, first: Prediction, second: Prediction) -> bool:
+        """Say whether two answers amount to the same."""
+        return first.predicted == second.predicted
+
     def locate(self, image: OpenImage) -> LabelMap:
         """Return what it finds in an image, as the mask that another model's descriptors will measure."""
         raise NotImplementedError

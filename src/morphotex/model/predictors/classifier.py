@@ -11,7 +11,7 @@ from morphotex.errors import ConfigError
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.folds import inner_splits
-from morphotex.learners.balance import even_sample, row_weights
+from morphotex.learners.balance import row_weights
 from morphotex.learners.base import (
     Abstaining,
     Classifier,
@@ -23,15 +23,13 @@ from morphotex.learners.base import (
 )
 from morphotex.learners.disclosure import keeps_rows
 from morphotex.model.calibration import calibrated, fit_correction, log_odds, product, shifted, temperature
-from morphotex.model.feature_novelty import MOST_ROWS, FeatureNovelty
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.prediction import Prediction, doubted
-from morphotex.model.predictors.features import FeaturePredictor, Observed
+from morphotex.model.predictors.features import UNLIKE, FeaturePredictor, Observed
 from morphotex.model.prevalence import UNADJUSTED, class_shares
 
 #: A temperature is fitted well enough on this many rows of each class.
 _ENOUGH_ROWS = 100
-_UNLIKE = "Do not rely on this answer. What the model measures in it is unlike the training images of {}."
 
 
 class ClassPredictor(FeaturePredictor):
@@ -66,7 +64,7 @@ class ClassPredictor(FeaturePredictor):
     def estimate(self, X: np.ndarray) -> np.ndarray:
         return calibrated(self.classifier_.predict_proba(X).astype(np.float64), self.temperature_)
 
-    def calibrate(self, scores: np.ndarray, truth: Target, target: Target) -> None:
+    def calibrate(self, scores: np.ndarray, truth: Target, target: Target, groups: np.ndarray) -> None:
         y, self.threshold_ = np.searchsorted(self.classes_, truth.y), None
         if (sensitivity := self.recipe.task.params.get("sensitivity")) is not None:
             positive = self.classes_.index(self.positive_)
@@ -94,23 +92,17 @@ class ClassPredictor(FeaturePredictor):
             self.prevalence_ = class_shares(population)
 
     def learn_novelty(self, inputs: Features, target: Target, groups: np.ndarray) -> None:
-        if not inputs.descriptors:  # The model judges a table's rows by their values.
-            return
-        pipeline, y, (probabilities, rows) = self.pipeline_, target.codes(), self._held_out
-        some = even_sample(y[rows], MOST_ROWS, self.recipe.seed)
-        rows, evened = rows[some], self._evened(self.stated(probabilities[some]))
-        columns = pipeline.columns(inputs)
-        columns = columns if pipeline.support_ is None else [columns[n] for n in pipeline.support_]
-        X = pipeline.chosen(pipeline.matrix(inputs[rows]))
-        self.novelty_ = FeatureNovelty.learn(X, columns, y[rows], groups[rows], evened, self.recipe.seed)
+        self.learn_familiar(inputs, target.codes(), groups, lambda scores: self._evened(self.stated(scores)))
 
     def doubts(self, observed: Sequence[Any], answers: Sequence[Prediction]) -> list[str | None]:
         if self.novelty_ is None:
             return super().doubts(observed, answers)
-        X = self.pipeline_.chosen(self.pipeline_.matrix(self.features(observed)))
         evened = self._evened(np.array([list(answer.probabilities.values()) for answer in answers]))
-        flags, likeliest = self.novelty_.flags(X, evened), np.array(self.classes_)[evened.argmax(axis=1)]
-        return [_UNLIKE.format(name) if flag else None for flag, name in zip(flags, likeliest, strict=True)]
+        flags, likeliest = self.unfamiliar(observed, evened), np.array(self.classes_)[evened.argmax(axis=1)]
+        return [f"{UNLIKE} of {name}." if flag else None for flag, name in zip(flags, likeliest, strict=True)]
+
+    def merits(self, scores: np.ndarray, truth: Target) -> np.ndarray:
+        return scores[np.arange(len(scores)), np.searchsorted(self.classes_, truth.y)]
 
     def stated(self, probabilities: np.ndarray) -> np.ndarray:
         """Return scores as probabilities at the model's prevalence."""

@@ -1,6 +1,6 @@
 """What the predictors that learn from features share: the pipeline, cases, and columns beside the images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import ClassVar, NamedTuple, Protocol, Self, runtime_checkable
@@ -13,8 +13,10 @@ from morphotex.data.targets import Target
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.extraction.pipeline import OpenImage, describe
+from morphotex.learners.balance import even_sample
 from morphotex.learners.base import HeldOut
 from morphotex.model.cases import shared_doubt
+from morphotex.model.feature_novelty import MOST_ROWS, FeatureNovelty
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.fusion import fusion_weights
 from morphotex.model.prediction import Prediction, doubted
@@ -22,6 +24,7 @@ from morphotex.model.predictors.base import Predictor
 
 #: A large case's images are left out in this many parts, and those of the parts that mattered most again.
 _PARTS, _KEPT_PARTS = 24, 6
+UNLIKE = "Do not rely on this answer. What the model measures in it is unlike the training images"
 
 
 class Observed(NamedTuple):
@@ -55,7 +58,7 @@ class FeaturePredictor(Predictor):
         """Return the estimator's scores for what ``pipeline_`` gave."""
         raise NotImplementedError
 
-    def calibrate(self, scores: np.ndarray, truth: Target, target: Target) -> None:
+    def calibrate(self, scores: np.ndarray, truth: Target, target: Target, groups: np.ndarray) -> None:
         """Learn how scores become answers, from held-out ones and their ``truth``, a part of ``target``."""
         raise NotImplementedError
 
@@ -69,6 +72,10 @@ class FeaturePredictor(Predictor):
 
     def losses(self, scores: np.ndarray, truth: Target) -> np.ndarray:
         """Return each sample's negative log likelihood, times its weight."""
+        raise NotImplementedError
+
+    def merits(self, scores: np.ndarray, truth: Target) -> np.ndarray:
+        """Return how good each sample's scores are, in units that a reader knows."""
         raise NotImplementedError
 
     def support(self, scores: np.ndarray) -> np.ndarray:
@@ -89,7 +96,7 @@ class FeaturePredictor(Predictor):
 
     def fit(self, inputs: Features, target: Target, groups: np.ndarray) -> Self:
         scores, rows = self._held_out = self.fit_estimator(inputs, target, groups)
-        self.calibrate(scores, target[rows], target)
+        self.calibrate(scores, target[rows], target, groups[rows])
         if inputs.covariates:
             self._images_alone, (group, option) = copy(self), self.for_columns
             recipe = self.recipe.only(()).with_chain(group, [Stage(name=option)])
@@ -99,7 +106,7 @@ class FeaturePredictor(Predictor):
             both, truth = (scores[own], others[theirs]), target[rows]
             self.fusion_ = fusion_weights(lambda w: self.losses(self.fused(w, *both), truth), groups[rows])
             self._held_out = self.fused(self.fusion_, *both), rows
-            self.calibrate(self._held_out[0], truth, target)
+            self.calibrate(self._held_out[0], truth, target, groups[rows])
         return self
 
     def alone(self, inputs: Features) -> dict[str, tuple[Predictor, Features]]:
@@ -120,6 +127,25 @@ class FeaturePredictor(Predictor):
             return self.estimate(X)
         assert covariates is not None
         return self.fused(self.fusion_, self.estimate(X), other.estimate(other.pipeline_.encoded(covariates)))
+
+    def learn_familiar(
+        self, inputs: Features, y: np.ndarray, groups: np.ndarray, chances: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        """Set ``novelty_``, given each sample's class ``y`` and the classes' ``chances`` under any scores."""
+        if not inputs.descriptors:  # The model judges a table's rows by their values.
+            return
+        pipeline, (scores, rows), seed = self.pipeline_, self._held_out, self.recipe.seed
+        some = even_sample(y[rows], MOST_ROWS, seed)
+        rows, columns = rows[some], pipeline.columns(inputs)
+        columns = columns if pipeline.support_ is None else [columns[n] for n in pipeline.support_]
+        X = pipeline.chosen(pipeline.matrix(inputs[rows]))
+        self.novelty_ = FeatureNovelty.learn(X, columns, y[rows], groups[rows], chances(scores[some]), seed)
+
+    def unfamiliar(self, observed: Sequence[Observed], chances: np.ndarray) -> np.ndarray:
+        """Say which samples ``novelty_`` flags, given their chances of each class."""
+        assert self.novelty_
+        X = self.pipeline_.chosen(self.pipeline_.matrix(self.features(observed)))
+        return self.novelty_.flags(X, chances)
 
     def observe(self, image: OpenImage) -> Observed:
         outputs = [describe(each, image.segmented()) for each in image.pipeline.descriptors.values()]

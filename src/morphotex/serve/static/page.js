@@ -26,17 +26,23 @@ async function describe() {
   if (inputs.includes("rows")) byId("prompt").textContent = "Drop a table here, or click to choose one";
 }
 
+// A number gets the decimals that the width of its interval deserves.
+function spelled(label, { low, high }) {
+  return typeof label === "number" ? label.toFixed(Math.max(0, 2 - Math.floor(Math.log10(high - low || 1)))) : label;
+}
+
 function card(answer, version) {
   const article = copyOf("card");
   article.className = answer.status;
   if (answer.picture) Object.assign(article.querySelector("img"), { src: answer.picture, alt: answer.sample, hidden: false });
   article.querySelector(".sample").textContent = `${answer.sample} · version ${version}`;
   const count = answer.count ? ` (${answer.count})` : "";
-  const label = answer.status === "error" ? "No answer" : `${answer.predicted ?? "Segmented"}${count}`;
+  const label = answer.status === "error" ? "No answer" : `${spelled(answer.predicted, answer) ?? "Segmented"}${count}`;
   article.querySelector("h2").textContent = answer.status === "unfamiliar" ? `Unfamiliar: ${label}?` : label;
   const deciding = answer.images > 1 && `Of ${answer.images} images, ${answer.deciding_images[0].image} mattered most.`;
   const decision = answer.rule?.startsWith(answer.decision) ? null : answer.decision && `${answer.decision}.`;
-  article.querySelector(".message").textContent = [answer.message, decision, answer.rule, deciding].filter(Boolean).join(" ");
+  const interval = answer.coverage && `${Math.round(100 * answer.coverage)}% prediction interval ${spelled(answer.low, answer)} to ${spelled(answer.high, answer)}.`;
+  article.querySelector(".message").textContent = [answer.message, interval, decision, answer.rule, deciding].filter(Boolean).join(" ");
   for (const [name, share] of Object.entries(answer.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 8)) {
     const row = copyOf("share");
     row.querySelector("span").textContent = name;

@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from morphotex.plotting import COLOURS, GREY, Drawing, inches, line_style, place_axes, short
+from morphotex.plotting import COLOURS, GREY, Drawing, line_style, place_axes, short
 from morphotex.tasks.classify.scores import ClassScores
+from morphotex.tasks.confusion import confusion_plot
 
 _SQUARE = (3.6, 3.3)
 _MOST_NAMED = 12
 _MOST_POINTS = 400
-_CONFUSION = "Counts, shaded by their share of each true class."
 _CALIBRATION = "On the diagonal, probabilities mean what they say at this data's prevalence."
 
 
@@ -26,13 +26,8 @@ def class_plots(scores: ClassScores) -> list[Drawing]:
     against = (
         "Each class against the rest." if len(shown) > 1 else f"For finding '{scores.classes[shown[0]]}'."
     )
-    side, size = (
-        min(7.0, max(3.3, 1.3 + 0.36 * len(scores.classes))),
-        (_SQUARE[0], _SQUARE[1] + 0.19 * _legend_rows(shown) + 0.05),
-    )
-    plots = [
-        Drawing("confusion", "Confusion matrix", _CONFUSION, (side + 0.3, side), partial(_confusion, scores))
-    ]
+    size = _SQUARE[0], _SQUARE[1] + 0.19 * _legend_rows(shown) + 0.05
+    plots = [confusion_plot(scores.confusion(np.ones((1, len(scores.truth))))[0], scores.classes)]
     if len(scores.present) > 1:
         roc = partial(_curves, scores, shown, _roc, ("1 − specificity", "sensitivity"))
         precision = partial(_curves, scores, shown, _precision, ("recall", "precision"))
@@ -41,25 +36,6 @@ def class_plots(scores: ClassScores) -> list[Drawing]:
     about = f"Of '{scores.classes[shown[0]]}'." if len(shown) == 1 else "Of the most probable class."
     calibration = partial(_calibration, scores, shown)
     return [*plots, Drawing("calibration", "Calibration", f"{about} {_CALIBRATION}", _SQUARE, calibration)]
-
-
-def _confusion(scores: ClassScores, figure: Figure) -> None:
-    counts = scores.confusion(np.ones((1, len(scores.truth))))[0]
-    names = [short(name, 20) for name in scores.classes] if len(scores.classes) <= 30 else []
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    tilted = inches(names) * len(names) > 2.6
-    axes = place_axes(figure, inches(names) + 0.25, 0.3 + 0.75 * inches(names) if tilted else 0.45)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    axes.set_xticks(
-        range(len(names)),
-        names,
-        **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if tilted else {}),
-    )
-    axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="predicted", ylabel="true")
-    for row, column in zip(*np.nonzero(counts), strict=True) if names else ():
-        colour = "white" if shares[row, column] > 0.6 else "black"
-        axes.text(column, row, f"{counts[row, column]:.0f}", ha="center", va="center", color=colour)
 
 
 def _roc(cases: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

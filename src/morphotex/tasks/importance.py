@@ -9,12 +9,12 @@ from scipy.special import stdtrit
 
 from morphotex.columns import Columns, block_indices
 from morphotex.learners.balance import even_sample, row_weights
-from morphotex.model.predictors.classifier import ClassPredictor
+from morphotex.model.predictors.features import FeaturePredictor
 from morphotex.study.result import Exhibit, Plot, Result
 from morphotex.study.task import Part
 
 Detail = Literal["none", "blocks", "features"]
-#: By ("block" or "feature", name): what each held-out row lost of its true class's probability.
+#: By ("block" or "feature", name): what each held-out row lost of the predictor's `merits`.
 Losses = dict[tuple[str, str], pd.Series]
 
 #: Held-out rows scored in a fold for each thing shuffled. Few rows are shuffled again until they reach it.
@@ -23,7 +23,7 @@ _MOST_UNASKED_FEATURES = 64
 _MOST_FEATURES = 512
 
 
-def permutation_losses(predictor: ClassPredictor, test: Part, detail: Detail) -> Losses:
+def permutation_losses(predictor: FeaturePredictor, test: Part, detail: Detail) -> Losses:
     """Measure one fold's model on its held-out samples."""
     if detail == "none":
         return {}
@@ -33,21 +33,21 @@ def permutation_losses(predictor: ClassPredictor, test: Part, detail: Detail) ->
     parts = _parts(columns, pipeline.support_, inputs.covariates.columns if inputs.covariates else (), detail)
     if len(chosen) < 2 or not parts:
         return {}
-    X, truth = pipeline.matrix(inputs), np.searchsorted(predictor.classes_, test.target.y[chosen])
+    X, truth = pipeline.matrix(inputs), test.target[chosen]
     if (covariates := inputs.covariate_values()) is not None:
         X = np.hstack([X, covariates])
 
-    def true_probability(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def merit(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         features, beside = np.split(values, [len(columns)], axis=1)
-        probabilities = predictor.scores_of(pipeline.encoded(features), beside)
-        return probabilities[np.arange(len(rows)), truth[rows]].reshape(-1, len(X)).mean(axis=0)
+        scores = predictor.scores_of(pipeline.encoded(features), beside)
+        return predictor.merits(scores, truth[rows]).reshape(-1, len(X)).mean(axis=0)
 
     rows, donors = _permutations(len(X), max(_ROWS[detail] // len(X), 1), seed)
-    intact, losses = true_probability(X, np.arange(len(X))), {}
+    intact, losses = merit(X, np.arange(len(X))), {}
     for part, members in parts.items():
         shuffled = X[rows]
         shuffled[:, members] = X[np.ix_(donors, members)]
-        losses[part] = pd.Series(intact - true_probability(shuffled, rows), test.inputs.rows[chosen])
+        losses[part] = pd.Series(intact - merit(shuffled, rows), test.inputs.rows[chosen])
     return losses
 
 
@@ -79,17 +79,17 @@ def _parts(
     return parts | ({("block", covariates[0].block): beside} if covariates else {})
 
 
-def importance_exhibits(result: Result, by_fold: Sequence[Losses]) -> list[Exhibit]:
+def importance_exhibits(result: Result, by_fold: Sequence[Losses], loss: str) -> list[Exhibit]:
     """Pool the folds. In a fold whose model did not use something, shuffling it lost nothing."""
     measured = [pd.DataFrame(losses) for losses in by_fold if losses]
     if not measured:
         return []
     losses = pd.concat(measured).fillna(0)
-    table = _estimates(losses, result.dataset.labels[losses.index], result.dataset.groups[losses.index])
+    table = _estimates(losses, result.dataset.strata[losses.index], result.dataset.groups[losses.index])
     caption = (
-        "How much the probability of the true class falls when this is swapped between held-out samples, "
-        "with its 95% interval; every class counts the same. Things that carry the same information cover "
-        "for each other, so a small loss does not mean useless."
+        f"How much {loss} when this is swapped between held-out samples, with its 95% interval; every class, "
+        "or range of numbers, counts the same. Things that carry the same information cover for each other, "
+        "so a small loss does not mean useless."
     )
     return [
         Exhibit(

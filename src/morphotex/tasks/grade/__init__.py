@@ -1,0 +1,1 @@
+"""Give each sample one of some ordered grades."""
