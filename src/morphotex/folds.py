@@ -45,6 +45,14 @@ def splits(fold_of: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
 
 
+def holds_out_sites(sites: ArrayLike, fold_of: ArrayLike) -> bool:
+    """Say whether every sample has a site, and is held out together with all of that site."""
+    sites, fold_of = np.asarray(sites), np.asarray(fold_of)
+    if not (all(sites) and fold_of.min() == 0 < fold_of.max()):
+        return False
+    return bool((np.count_nonzero(group_counts(fold_of, sites)[1], axis=1) == 1).all())
+
+
 def inner_splits(
     labels: ArrayLike, groups: ArrayLike | None, folds: int, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:

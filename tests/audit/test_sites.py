@@ -78,7 +78,7 @@ def test_a_column_that_merges_some_classes_is_a_shortcut_only_as_a_site(tmp_path
 
 def test_the_advice_for_many_sites_holds_whole_sites_out(tmp_path):
     (shortcut,) = found(study(tmp_path, FIRST, **SITES["many"]), "shortcut")
-    assert advice(shortcut) == ["--group", "q"]
+    assert advice(shortcut) == ["--site", "q", "evaluation=sites"]
     assert not found(morphotex.check(tmp_path / "data", labels=tmp_path / "labels.csv", group="q"), "site")
 
 

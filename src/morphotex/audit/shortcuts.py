@@ -38,9 +38,11 @@ _PANEL, _GUTTER = 256, 6
 Crop = dict[str, float]
 
 
-def shortcuts(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Iterator[Finding]:
+def shortcuts(
+    extractor: Extractor, dataset: Dataset, recipe: Recipe, fold_of: np.ndarray | None = None
+) -> Iterator[Finding]:
     """Report what gives the class away in the samples as ``recipe`` sees them, and in their files."""
-    yield from site_findings(dataset, recipe.seed)
+    yield from site_findings(dataset, recipe.seed, fold_of)
     if not len(rows := _sampled_rows(dataset.images, recipe.seed)):
         return
     if dataset.table or dataset.covariates:

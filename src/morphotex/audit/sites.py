@@ -14,8 +14,8 @@ from morphotex.audit.site_words import is_fact, names_site
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.errors import abridge
-from morphotex.folds import group_counts
-from morphotex.io.tables.cells import is_missing, value_key
+from morphotex.folds import group_counts, holds_out_sites
+from morphotex.io.tables.cells import is_missing, name_key, value_key
 from morphotex.io.tables.numbers import is_number
 from morphotex.learners.balance import row_weights
 from morphotex.study.intervals import Extremes, estimates, mean_bounds
@@ -41,13 +41,17 @@ _ENOUGH_SITES = 3
 
 @dataclass(frozen=True)
 class Site:
-    """A column that may say where samples come from. It ``is_named`` if its words say so."""
+    """A column that may say where samples come from.
+
+    It ``is_named`` if its words or ``--site`` say so, and ``is_held_out`` if no fold parts any of its values.
+    """
 
     heading: str
     values: np.ndarray
     is_named: bool
     problem: Problem
     classes: np.ndarray
+    is_held_out: bool
 
     @cached_property
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -104,10 +108,15 @@ class Site:
         return float(np.average(self.hits, weights=row_weights(self.problem.y)))
 
     @property
+    def can_be_held_out(self) -> bool:
+        return bool(np.count_nonzero(self.cells[1], axis=0).min() >= _ENOUGH_SITES)
+
+    @property
     def advice(self) -> str:
-        if np.count_nonzero(self.cells[1], axis=0).min() < _ENOUGH_SITES:
+        if self.is_held_out or not self.can_be_held_out:
             return "Add samples of every class from each site."
-        return f"Score it on sites that it has not seen, with: {shlex.join(['--group', self.heading])}"
+        options = shlex.join(["--site", self.heading, "evaluation=sites"])
+        return f"Score it on sites that it has not seen, with: {options}"
 
     @cached_property
     def alone(self) -> Metric:
@@ -115,22 +124,24 @@ class Site:
         return within_score(self.hits, y, np.zeros(len(y)), self.problem.groups)
 
 
-def sites(dataset: Dataset, seed: int) -> list[Site]:
+def sites(dataset: Dataset, seed: int, fold_of: np.ndarray | None = None) -> list[Site]:
     """Return the columns that may be sites and tell something of the class, the likeliest first."""
     if len(dataset) < _LEAST_SAMPLES or len(dataset.target.classes()) < 2:
         return []
     problem, found = None, []
     for heading, values in _columns(dataset):
         distinct = set(values.tolist()) - {""}
-        if not 2 <= len(distinct) <= len(dataset) / 2 or is_fact(heading, distinct):
+        is_stated = heading == dataset.options.site
+        if not 2 <= len(distinct) <= len(dataset) / 2 or (is_fact(heading, distinct) and not is_stated):
             continue
         if len(set(dataset.labels[values != ""].tolist())) < 2:
             continue
-        is_named = names_site(heading, distinct)
-        if all(map(is_number, distinct)) and not _are_codes(values, dataset, is_named=is_named):
+        is_named, are_numbers = is_stated or names_site(heading, distinct), all(map(is_number, distinct))
+        if are_numbers and not (is_stated or _are_codes(values, dataset, is_named=is_named)):
             continue
         problem = problem or Problem.of(dataset.labels, dataset.groups, seed)
-        site = Site(heading, values, is_named, problem, np.unique(dataset.labels))
+        is_held_out = fold_of is not None and holds_out_sites(values, fold_of)
+        site = Site(heading, values, is_named, problem, np.unique(dataset.labels), is_held_out)
         # The interval is dear, and most columns are nowhere near needing it.
         if site.accuracy > problem.chance + problem.error(problem.chance):
             found.append(site)
@@ -138,9 +149,11 @@ def sites(dataset: Dataset, seed: int) -> list[Site]:
     return [site for site in found if site.alone.beats_chance]
 
 
-def site_findings(dataset: Dataset, seed: int) -> Iterator[Finding]:
-    """Report what the sites alone score."""
-    found = sites(dataset, seed)
+def site_findings(dataset: Dataset, seed: int, fold_of: np.ndarray | None = None) -> Iterator[Finding]:
+    """Report what the sites alone score, unless the folds ``fold_of`` already deny the model that help."""
+    found = [
+        site for site in sites(dataset, seed, fold_of) if not (site.is_held_out and site.can_be_held_out)
+    ]
     for site in _reported(found):
         told = f"The column '{site.heading}' alone predicts the class: {_stated(site.alone)}."
         if site.is_named and (apart := site.classes[site.isolated & (site.gaps >= _CLEAR_GAP)].tolist()):
@@ -195,9 +208,18 @@ def _reported(found: list[Site]) -> list[Site]:
     return [site for site in found if site.is_named] or [site for site in found if not site.is_pure][:1]
 
 
+def further_columns(dataset: Dataset) -> list[str]:
+    """Return the headings of the samples' extras. The stated site is among those if it is also the group."""
+    headings = dict.fromkeys(name for sample in dataset.samples for name in sample.extras)
+    site = dataset.options.site
+    return [name for name in headings if site is None or name_key(name) != name_key(site)]
+
+
 def _columns(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield the further columns of a label table, and those of a table of features that could be sites."""
-    for heading in dict.fromkeys(name for sample in dataset.samples for name in sample.extras):
+    """Yield the stated site, a label table's further columns, and the features that could be sites."""
+    if dataset.options.site:
+        yield dataset.options.site, dataset.sites
+    for heading in further_columns(dataset):
         cells = [sample.extras.get(heading, "") for sample in dataset.samples]
         spelled = {value_key(cell): "" if is_missing(cell) else cell for cell in sorted(set(cells))}
         merged = {cell: spelled[value_key(cell)] for cell in set(cells)}

@@ -27,7 +27,7 @@ def survey(extractor: Extractor, dataset: Dataset) -> Dataset:
 def review(extractor: Extractor, result: Result) -> Result:
     """Add the findings that need a recipe or its predictions."""
     dataset, recipe = result.dataset, result.model.recipe
-    result = result.adding(*shortcuts(extractor, dataset, recipe))
+    result = result.adding(*shortcuts(extractor, dataset, recipe, result.fold_of))
     return result.adding(*subgroup_scores(build_task(recipe, extractor.catalog), result))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from morphotex.audit.sites import sites, within_sites
+from morphotex.audit.sites import further_columns, sites, within_sites
 from morphotex.data.findings import Finding
 from morphotex.study.metric import Metric
 from morphotex.study.result import Exhibit, Plot, Result
@@ -18,10 +18,15 @@ _MOST_COLUMNS, _MOST_VALUES, _LEAST_SAMPLES = 6, 20, 5
 def subgroup_scores(task: Task, result: Result) -> Iterator[Finding | Exhibit]:
     """Score the model within sites and in each subgroup, and point out any that lags clearly."""
     outcomes, scores, columns = result.outcomes, dict[str, Metric](), dict[str, np.ndarray]()
-    for site, within, finding in within_sites(result, sites(result.dataset, result.model.recipe.seed)):
+    dataset = result.dataset
+    for site, within, finding in within_sites(
+        result, sites(dataset, result.model.recipe.seed, result.fold_of)
+    ):
         yield finding
-        scores[f"within each {site.heading}"], columns[site.heading] = within, site.values[outcomes.index]
-    extras = pd.DataFrame([result.dataset.samples[row].extras for row in outcomes.index]).fillna("")
+        if site.heading != dataset.options.site:  # That has a table of its own.
+            scores[f"within each {site.heading}"], columns[site.heading] = within, site.values[outcomes.index]
+    cells = [dataset.samples[row].extras for row in outcomes.index]
+    extras = pd.DataFrame(cells, columns=further_columns(dataset)).fillna("")
     most = min(_MOST_VALUES, len(extras) / _LEAST_SAMPLES)
     for name in extras:
         if 2 <= extras[name].nunique() <= most:

@@ -18,7 +18,7 @@ def leave_out(dataset: Dataset, ids: Collection[str], kind: Kind, why: str) -> D
     dropped = set(ids)
     kept = dataset.subset(row for row, sample in enumerate(dataset.samples) if sample.id not in dropped)
     files = tuple(sorted(dropped))
-    lost = count(len(files), "row" if dataset.table else "image")
+    lost = count(len(files), _unit(dataset))
     return kept.noting(Finding(kind, f"Left out {lost} {why}: {abridge(files)}.", files))
 
 
@@ -52,5 +52,9 @@ def refuse_heavy_loss(dataset: Dataset, ids: Collection[str], why: str, advice: 
         members[sample.label if classes else ""].append(sample.id)
     for label, names in sorted(members.items()):
         if len(lost := [name for name in names if name in dropped]) > MOST_LOST * len(names):
-            whole = f"the {len(names)} images" + (f" of class '{label}'" if label else "")
+            whole = f"the {len(names)} {_unit(dataset)}s" + (f" of class '{label}'" if label else "")
             raise InputError(f"{len(lost)} of {whole} {why}: {abridge(lost)}. {advice}")
+
+
+def _unit(dataset: Dataset) -> str:
+    return "row" if dataset.table else "case" if dataset.has_cases else "image"

@@ -9,6 +9,7 @@ import numpy as np
 from morphotex.config.catalog import package_yaml
 from morphotex.config.recipe import Stage
 from morphotex.descriptors.deep import DeepEmbedding
+from morphotex.errors import count
 from morphotex.plotting import words
 from morphotex.study.record import Record
 from morphotex.study.result import Result
@@ -48,7 +49,7 @@ class Methods:
         self.intervals = self._cite(
             "Intervals are 95% intervals from a Bayesian bootstrap over groups [rubin], with "
             f"{self.shown.pseudo_group}."
-        )
+        ) + (" They take the sites as fixed." if any(self.result.dataset.sites) else "")
 
     @property
     def references(self) -> list[str]:
@@ -56,17 +57,17 @@ class Methods:
 
     @property
     def paragraph(self) -> str:
-        return " ".join(
-            filter(
-                None, (self.data, self.model, self.validation, self.search, self.intervals, self._software())
-            )
-        )
+        parts = self.data, self.model, self.validation, self.search, self.intervals
+        return " ".join(filter(None, (*parts, self._comparisons(), self._software())))
 
     def checklist(self) -> list[tuple[str, str | None]]:
         """Return what reporting guidelines ask, with the run's answer, or ``None`` if it has none."""
         record, score = self.record, self.record.score
-        subgroups = [exhibit.title for exhibit in self.result.exhibits if "subgroup" in exhibit.name]
-        external = "This run is such a test." if record.kind == "evaluate" else None
+        subgroups = [
+            exhibit.title for exhibit in self.result.exhibits if exhibit.name in ("sites", "subgroups")
+        ]
+        external = "Whole sites were held out." if self.result.holds_out_sites else None
+        external = "This run is such a test." if record.kind == "evaluate" else external
         return [
             ("The intended use, its users, and the study's aim", None),
             ("Where, when and how the data was gathered, and who was eligible", None),
@@ -113,7 +114,7 @@ class Methods:
         data, dataset = self.record.data, self.result.dataset
         unit = "rows" if dataset.table else "regions" if dataset.images.samples[0].region else "images"
         unit = f"cases, with {len(dataset.images)} {unit}," if dataset.has_cases else unit
-        classes = "; ".join(f"{name}, {count}" for name, count in data.classes.items())
+        classes = "; ".join(f"{name}, {size}" for name, size in data.classes.items())
         classes = classes if len(data.classes) <= 20 else f"{len(data.classes)} classes"
         kept = {*dataset.ids, *dataset.images.ids}
         left_out = {
@@ -178,6 +179,14 @@ class Methods:
         scheme = f"{len(self.result.folds)}-fold cross-validation, pooling the held-out predictions"
         if (self.result.fold_of < 0).any():
             scheme = f"the data's own held-out part of {len(self.result.outcomes)} samples"
+        if self.result.holds_out_sites:
+            sites, folds = len(set(self.result.dataset.sites)), len(self.result.folds)
+            turns = (
+                f"each of {sites} sites in turn"
+                if sites == folds
+                else f"{sites} whole sites in {folds} folds"
+            )
+            scheme = f"holding out {turns}, pooling the held-out predictions"
         return (
             f"Performance was estimated by {scheme}. No group was divided between training and testing, and"
             " every learned step was fitted on training samples alone. The final model was then fitted on"
@@ -193,7 +202,21 @@ class Methods:
                 " settings were compared by inner cross-validation with Optuna [akiba]"
             )
             + f", over {_listed(sorted(self.record.tuned) or ['the recipe'])}."
+            + (" The inner folds were made of groups, not of sites." if self.result.holds_out_sites else "")
         )
+
+    def _comparisons(self) -> str:
+        sentences = []
+        if "by_group" in self.record.tables:
+            sentences.append(
+                "Each group was also given one answer, from the mean of its samples' predictions."
+            )
+        if readers := self.result.dataset.readers:
+            sentences.append(
+                f"The model was compared with {count(len(readers), 'reader')}, each on the held-out samples"
+                " that they had called, by a paired bootstrap over groups."
+            )
+        return " ".join(sentences)
 
     def _missing(self) -> str:
         if (table := self.result.dataset.table or self.result.dataset.covariates) is None:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
-from morphotex.errors import InputError, abridge
+from morphotex.data.omissions import leave_out, refuse_heavy_loss
+from morphotex.errors import ConfigError, InputError, abridge
 from morphotex.folds import assign_folds, group_counts, splits
 from morphotex.model.model import Model
 from morphotex.study.result import Result
@@ -86,6 +88,55 @@ class GivenSplit(Evaluation):
         fold_of = np.where(tested[~leaking], 0, -1)
         _require_every_class(_strata(dataset), fold_of, "Move some of its samples to the train part.")
         return dataset, fold_of
+
+
+@dataclass
+class SiteSplit(Evaluation):
+    """Each site is held out in turn. With more sites than ``folds``, several small ones make one fold."""
+
+    folds: Annotated[int, Field(ge=2, le=100)] = 20
+
+    def split(self, dataset: Dataset, seed: int) -> tuple[Dataset, np.ndarray]:
+        if not any(dataset.sites):
+            raise ConfigError("evaluation=sites needs to know each sample's site. Add --site COLUMN.")
+        unknown = [sample.id for sample in dataset.samples if not sample.site]
+        refuse_heavy_loss(
+            dataset, unknown, "have no site, or two", "Name a site for each, even if only 'other'."
+        )
+        why = "with no site, or two, which might be the one held out"
+        dataset = _each_group_at_one_site(leave_out(dataset, unknown, "missing_group", why), seed)
+        strata, names = _strata(dataset), np.unique(dataset.sites)
+        if len(names) < 2:
+            raise InputError(
+                f"All the samples come from the site '{names[0]}', so none can be held out. Leave out "
+                "evaluation=sites to cross-validate within it."
+            )
+        for name in dataset.target.classes():
+            if len(sources := np.unique(dataset.sites[dataset.target.y == name])) == 1:
+                raise InputError(
+                    f"The class '{name}' comes only from the site '{sources[0]}', so it cannot be learned "
+                    "while that is held out. Add it from another site, or leave it out with data.omit."
+                )
+        if len(names) > self.folds:
+            message = (
+                f"The {len(names)} sites are held out whole, in {self.folds} folds. "
+                "evaluation.folds changes that number."
+            )
+            dataset = dataset.noting(Finding("note", message))
+        fold_of = assign_folds(strata, dataset.sites, self.folds, seed)
+        if dataset.target.classes():
+            _require_every_class(dataset.target.y, fold_of, "Raise evaluation.folds.")
+        return dataset, fold_of
+
+
+def _each_group_at_one_site(dataset: Dataset, seed: int) -> Dataset:
+    """Keep a group's samples from the site that has most of them, as no fold may part a group or a site."""
+    table = pd.DataFrame({"group": dataset.groups, "site": dataset.sites})
+    # Ties fall by lot, or one of two scanners that both saw every slide would lose them all.
+    sizes = table.groupby(["group", "site"]).size().sample(frac=1, random_state=seed)
+    home = dict(sizes.sort_values(kind="stable").index)
+    strays = [sample.id for sample in dataset.samples if sample.site != home[sample.group]]
+    return leave_out(dataset, strays, "split_leak", "whose patient or source is held out with another site")
 
 
 def _strata(dataset: Dataset) -> np.ndarray:

@@ -18,11 +18,15 @@ from morphotex.folds import splits
 from morphotex.model.model import Model
 from morphotex.progress import Advance, stopping, unwatched
 from morphotex.study.evaluation import Evaluation
+from morphotex.study.group_scores import group_scores, inspect_groups
 from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.parts import inspect_parts, part_exhibits
-from morphotex.study.result import Fold, Result, Trial, named_outcomes
+from morphotex.study.reader_scores import reader_scores
+from morphotex.study.result import Exhibit, Fold, Result, Trial, named_outcomes
 from morphotex.study.search import Search, search_exhibits
+from morphotex.study.site_scores import site_scores
 from morphotex.study.stale import stale_features
+from morphotex.study.task import Task
 from morphotex.study.trainer import Trainer
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -70,6 +74,7 @@ class _Job:
         outcomes, seconds = trainer.outcomes(model, test), time.thread_time() - start
         notes = trainer.task.inspect(model.predictor, trainer.part(model.recipe, test))
         notes |= self.evaluation.inspect(trainer, model, train, test) | inspect_parts(trainer, model, test)
+        notes |= inspect_groups(trainer, model, outcomes)
         return Fold(model.recipe, outcomes, fitted.trials, seconds, notes)
 
 
@@ -120,7 +125,7 @@ def study(
         *search_exhibits(recipe, final.trials, result.score.sign),
         stale_features(trainer, result.model),
         implausible_masks(LazyImages.of(trainer.extractor, dataset.images, final.model.recipe)),
-        *part_exhibits(trainer.task, result),
+        *_breakdowns(trainer.task, result),
     )
     return evaluation.review(trainer, result.adding(*trainer.task.review(result)))
 
@@ -128,11 +133,20 @@ def study(
 def tested(trainer: Trainer, model: Model) -> Result:
     """Score a fitted model on every sample of data that it has not seen."""
     rows = np.arange(len(trainer.dataset))
-    fold = Fold(
-        model.recipe, trainer.outcomes(model, rows), (), 0, inspect_parts(trainer, model, rows, fitted=False)
-    )
+    outcomes = trainer.outcomes(model, rows)
+    notes = inspect_parts(trainer, model, rows, fitted=False) | inspect_groups(trainer, model, outcomes)
+    fold = Fold(model.recipe, outcomes, (), 0, notes)
     result = _result(trainer, model.recipe, np.zeros_like(rows), model, (fold,))
-    return result.adding(*part_exhibits(trainer.task, result), *trainer.task.review(result))
+    return result.adding(*_breakdowns(trainer.task, result), *trainer.task.review(result))
+
+
+def _breakdowns(task: Task, result: Result) -> list[Finding | Exhibit | None]:
+    return [
+        *part_exhibits(task, result),
+        group_scores(task, result),
+        *site_scores(task, result),
+        reader_scores(task, result),
+    ]
 
 
 def _result(

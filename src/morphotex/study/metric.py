@@ -1,5 +1,6 @@
 """A measured score, and what a task's scores of one set of outcomes offer."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -48,6 +49,20 @@ class Metric:
         return self.high < value if self.higher_is_better else self.low > value
 
 
+UNDEFINED = Metric(np.nan, np.nan, np.nan, 0, np.nan)
+
+
+def table_row(
+    outcomes: pd.DataFrame, metrics: Mapping[str, Metric], names: Sequence[str]
+) -> dict[str, float]:
+    """Return the size of ``outcomes``, and the metrics ``names`` as columns. The first is the main one."""
+    row: dict[str, float] = {"n": len(outcomes), "groups": outcomes["group"].nunique()}
+    for name in names:
+        metric, prefix = metrics.get(name, UNDEFINED), "" if name == names[0] else f"{name}_"
+        row |= {name: metric.value, f"{prefix}low": metric.low, f"{prefix}high": metric.high}
+    return row | {"chance": metrics.get(names[0], UNDEFINED).chance}
+
+
 class Scores:
     """The metrics of a table of outcomes. ``positive`` is the class that matters most, if one was named."""
 
@@ -57,6 +72,8 @@ class Scores:
     strata = 1
     #: The metrics beside the main one in which a run's own tables give paired differences.
     also_compared: ClassVar[tuple[str, ...]] = ()
+    #: Those of them that a bare answer, such as a reader's call, does not have.
+    of_probabilities: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, outcomes: pd.DataFrame, positive: str | None = None) -> None:
         self.outcomes = outcomes
@@ -79,10 +96,24 @@ class Scores:
         """Return every metric, the main one first. The outcomes must have a ``group`` column."""
         raise NotImplementedError
 
+    def key_metrics(self) -> list[str]:
+        """Return the few metrics beside the main one that a table of sites or readers shows."""
+        return list(self.also_compared)
+
+    def sole_metrics(self) -> list[str]:
+        """Return those that such a table must also show for these outcomes, as they support no others."""
+        return []
+
+    def supported(self) -> dict[str, Metric]:
+        """Return `metrics`, less those that mean nothing on these outcomes, as when they hold one class."""
+        return self.metrics()
+
     def main(self) -> Metric:
         """Return the first of `metrics`, which may be much quicker than all."""
         return next(iter(self.metrics().values()))
 
-    def value(self) -> float:
-        """Return the main metric's value alone."""
-        return float(self.weighted(np.ones((1, len(self.outcomes))))[0])
+    def value(self, name: str | None = None) -> float:
+        """Return a metric's value alone; by default the main one's."""
+        evenly = np.ones((1, len(self.outcomes)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float((self.measure(name, evenly) if name else self.weighted(evenly))[0])

@@ -11,6 +11,7 @@ from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.sample import Sample
+from morphotex.folds import holds_out_sites
 from morphotex.model.model import Model
 from morphotex.study.metric import Metric
 
@@ -114,6 +115,10 @@ class Result:
     def is_study(self) -> bool:
         """Whether the model was trained on this data, and not only tested."""
         return bool(self.fold_of.any())
+
+    @cached_property
+    def holds_out_sites(self) -> bool:
+        return holds_out_sites(self.dataset.sites, self.fold_of)
 
     @cached_property
     def deciding(self) -> dict[int, list[tuple[int, float]]]:

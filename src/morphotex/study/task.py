@@ -16,7 +16,7 @@ from morphotex.errors import ConfigError
 from morphotex.extraction.memory import MemoryCache
 from morphotex.model.model import Model
 from morphotex.model.predictors.base import Predictor
-from morphotex.study.metric import Scores
+from morphotex.study.metric import Metric, Scores
 from morphotex.study.result import Exhibit, Result
 
 if TYPE_CHECKING:
@@ -97,6 +97,14 @@ class Task:
     def called(self, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
         """Return the outcomes with a reader's ``calls``, none of them empty, as the answers."""
         raise NotImplementedError
+
+    def agreement(self, outcomes: pd.DataFrame, calls: np.ndarray) -> dict[str, Metric]:
+        """Return how well such ``calls`` agree with the model's answers, whatever the truth."""
+        raise NotImplementedError
+
+    def pooled(self, predictor: Any, outcomes: pd.DataFrame) -> pd.DataFrame | None:
+        """Return an outcome for each ``group`` of samples with one label, if one answer can serve them."""
+        return None
 
     def inner_score(self, predictor: Any, train: Part, test: Part, memory: MemoryCache) -> float:
         """Return the main metric of a search's trial. ``memory`` is shared by the trials of one split."""

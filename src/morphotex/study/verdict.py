@@ -47,4 +47,6 @@ def verdict(result: Result) -> str:
     ]
     if is_wide:
         sentences.append("More independent samples would narrow that.")
+    if result.holds_out_sites:
+        sentences.append("That is for these sites together; a new one may differ as much as they do.")
     return " ".join(sentences + [caution for kind, caution in _CAUTIONS.items() if kind in kinds])

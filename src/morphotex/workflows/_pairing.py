@@ -1,5 +1,6 @@
 """Get a challenger's and a champion's answers to the same samples, none of which it was trained on."""
 
+import shlex
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ import pandas as pd
 from morphotex.config.recipe import Recipe
 from morphotex.config.settings import FOLDS_ONLY, LOCAL
 from morphotex.errors import InputError, MorphotexError, abridge
+from morphotex.folds import holds_out_sites
 from morphotex.study.pairing import CHAMPIONS, FEW, Answers, Changes, Pairing, shared_samples, straddling
 from morphotex.study.task import build_task
 from morphotex.workflows._contender import Contender
@@ -110,9 +112,16 @@ class Contest:
                 f"Its folds part {split_by_own.sum()} samples from their groups in the champion's data, "
                 "which inflates its score. Train it with the champion's groups."
             )
+        if _parts_sites(champion, shared[_CHAMPIONS_SAMPLE], shared["fold"]):
+            raise UnpairedError(
+                "The champion was scored on sites that it had not seen, and this model was not, which is "
+                f"easier. Train it with: {shlex.join(['--site', str(champion.record.data_options.site)])} "
+                "evaluation=sites"
+            )
         usable = (shared["target"] == shared["target" + CHAMPIONS]) & ~split_by_own & (shared["fold"] >= 0)
         split_by_champion = straddling(shared["group"], shared["fold" + CHAMPIONS])
-        if split_by_champion.sum() > FEW * len(shared) and usable.any():
+        is_easier = _parts_sites(own, shared["sample"], shared["fold" + CHAMPIONS])
+        if (is_easier or split_by_champion.sum() > FEW * len(shared)) and usable.any():
             theirs = self._champion_on_own_folds()
             theirs = theirs[theirs["sample"].isin(shared["sample"][usable])]
             return own.held_out(theirs["sample"]), theirs
@@ -120,7 +129,7 @@ class Contest:
         return own.held_out(shared["sample"]), champion.held_out(shared[_CHAMPIONS_SAMPLE])
 
     def _champion_on_own_folds(self) -> pd.DataFrame:
-        """Cross-validate the champion's recipe again, as its own folds split what are now known as groups."""
+        """Cross-validate the champion's recipe again, as its folds part the challenger's groups or sites."""
         own, recipe = self.own, self.champion.record.settings.recipe
         dataset = own.viewed_by(self.champion)
         dataset = dataset.subset(np.flatnonzero(np.isin(dataset.ids, self.shared["sample"])))
@@ -129,6 +138,14 @@ class Contest:
         pinned(own.workspace, own.extractor, dataset, recipe)
         settings = own.record.settings.replace(recipe=recipe, compute=LOCAL, evaluation=FOLDS_ONLY)
         return cross_validate(own.extractor, Prepared(dataset, settings, fold_of)).outcomes
+
+
+def _parts_sites(one: Contender, shared: pd.Series, others_folds: pd.Series) -> bool:
+    """Say whether ``one`` held out whole sites that the other's folds of its ``shared`` samples divide."""
+    if "site" not in one.samples or not holds_out_sites(one.samples["site"], one.samples["fold"]):
+        return False
+    sites = shared.map(one.samples.set_index("sample")["site"])
+    return bool(straddling(sites, others_folds).sum() > FEW * len(shared))
 
 
 class UnpairedError(MorphotexError):

@@ -16,6 +16,7 @@ from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.omissions import leave_out_failed, require_few_failed
 from morphotex.data.tables.readers import with_calls_renamed
+from morphotex.data.tables.sites import with_group_sites
 from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor, UnusableImagesError
 from morphotex.extraction.summaries import prefetch
@@ -72,7 +73,7 @@ def audited(
     require_enough_left(listed, kept := survey(extractor, listed))
     # Test data is searched for the model's patients by the pattern that training found.
     kept = without_rare_categories(kept) if model is None else replace(kept, options=listed.options)
-    return listed, as_cases(kept)
+    return listed, as_cases(with_group_sites(kept))
 
 
 def require_enough_left(listed: Dataset, kept: Dataset) -> None:

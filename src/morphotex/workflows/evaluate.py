@@ -29,6 +29,9 @@ from morphotex.workflows.loading import Saved, load_saved
 from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
+#: In the order in which they are tried: without the first two, the label may not be found.
+_INHERITED = ("label", "reader", "site", "group")
+
 
 def evaluate(
     model: Location,
@@ -118,15 +121,19 @@ def _with_models_options(each: Sequence[Saved], data: Data, options: Mapping[str
 def _read_as_in_training(
     workspace: Workspace, saved: Saved, settings: Settings, data: Data, options: Mapping[str, Any]
 ) -> Dataset:
-    """Use training's label and group columns where the data has them, so that shared patients show."""
+    """Use the columns that training named where the data has them, so that shared patients show."""
     inherited = {} if isinstance(data, Dataset) else saved.columns()
-    inherited = {name: column for name, column in inherited.items() if name not in (*options, "labels")}
-    for kept in (inherited, *([{name: inherited[name]} for name in inherited] if len(inherited) > 1 else ())):
-        with suppress(InputError):
-            dataset = read(workspace, settings, data, {**options, **kept})
-            break
-    else:
-        kept, dataset = {}, read(workspace, settings, data, options)
+    inherited = {name: inherited[name] for name in _INHERITED if name in inherited and name not in options}
+    try:
+        kept, dataset = inherited, read(workspace, settings, data, {**options, **inherited})
+    except InputError:
+        kept = {}
+        for name, column in inherited.items():
+            with suppress(InputError):
+                dataset = read(workspace, settings, data, {**options, **kept, name: column})
+                kept[name] = column
+        if not kept:
+            dataset = read(workspace, settings, data, options)
     if "group" in inherited and "group" not in kept:
         message = (
             f"Training was grouped by '{inherited['group']}', which this data lacks, so patients that are in "

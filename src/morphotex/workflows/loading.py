@@ -128,7 +128,10 @@ def load_version(workspace: Workspace, version: "Version") -> Saved:
     return Saved(
         *(model, version.name, version.number, workspace),
         fingerprints_file=lambda: run.file(FINGERPRINTS),
-        columns=lambda: run.record.columns,
+        columns=lambda: (
+            run.record.columns
+            | run.record.data_options.model_dump(include={"site", "reader"}, exclude_none=True)
+        ),
         data_version=lambda: run.record.data.version,
     )
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -28,6 +29,19 @@ def attach_sites(dataset: Dataset, sheet: Sheet, rows: Mapping[str, list[int]], 
             f"Column '{column}' of '{sheet.name}' gives no sample a site. Fill it in, or leave out --site."
         )
     return dataset.with_samples(samples).noting(*spelling_findings(column, spellings))
+
+
+def with_group_sites(dataset: Dataset) -> Dataset:
+    """Pass a site that is typed on only some of a group's rows to its other samples."""
+    named = defaultdict(set)
+    for sample in dataset.samples:
+        if sample.site:
+            named[sample.group].add(sample.site)
+    if not named:
+        return dataset
+    return dataset.with_samples(
+        replace(s, site=s.site or agreed_site(named[s.group])) for s in dataset.samples
+    )
 
 
 def agreed_site(sites: Iterable[str]) -> str:

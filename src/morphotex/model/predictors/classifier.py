@@ -110,6 +110,12 @@ class ClassPredictor(FeaturePredictor):
             return probabilities
         return shifted(probabilities, self.biases_ + np.log(self.prevalence_), self.slope_)
 
+    def unstated(self, stated: np.ndarray) -> np.ndarray:
+        """Return the scores that are `stated` so."""
+        if self.prevalence_ is None:
+            return stated
+        return shifted(stated, -(self.biases_ + np.log(self.prevalence_)) / self.slope_, 1 / self.slope_)
+
     def thresholds(self) -> np.ndarray:
         """Return each class's threshold. The label's `stated` probability is the highest multiple of one."""
         return self.stated(np.full((1, len(self.classes_)), 1 / len(self.classes_)))[0]

@@ -67,7 +67,7 @@ def weighted_auc(cases: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> 
 class ClassScores(Scores):
     """Scored by balanced accuracy. ``truth`` and ``predicted`` number the ``classes``."""
 
-    also_compared = ("auc",)
+    also_compared = of_probabilities = ("auc",)
 
     def __init__(self, outcomes: pd.DataFrame, positive: str | None = None) -> None:
         super().__init__(outcomes, positive)
@@ -89,6 +89,27 @@ class ClassScores(Scores):
         if self.positive is not None:
             found |= {rate: found[f"{rate}.{self.positive}"] for rate in ("sensitivity", "specificity")}
         return dict(sorted(found.items(), key=lambda item: "." in item[0]))
+
+    def key_metrics(self) -> list[str]:
+        if self.positive is not None:
+            return [*self.also_compared, "sensitivity", "specificity"]
+        # Of two classes, each one's sensitivity is the other's specificity.
+        return [
+            *self.also_compared,
+            *(f"sensitivity.{name}" for name in self.classes if len(self.classes) == 2),
+        ]
+
+    def sole_metrics(self) -> list[str]:
+        name = self.classes[self.present[0]]
+        is_key = self.positive == name or len(self.classes) == 2
+        return [] if self.strata > 1 or is_key else [f"sensitivity.{name}"]
+
+    def supported(self) -> dict[str, Metric]:
+        return {
+            name: metric
+            for name, metric in self.metrics().items()
+            if self.strata > 1 or name.partition(".")[0] in ("sensitivity", "specificity")
+        }
 
     def main(self) -> Metric:
         def bounds(weights: np.ndarray, pseudo: np.ndarray) -> Extremes:

@@ -20,8 +20,10 @@ from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.model import Model
 from morphotex.model.predictors.classifier import ClassPredictor
 from morphotex.model.prevalence import Prevalence, class_shares
+from morphotex.study.metric import Metric
 from morphotex.study.result import Exhibit, Result
 from morphotex.study.task import Part
+from morphotex.tasks.classify.agreement import cohen_kappa
 from morphotex.tasks.classify.labels import doubtful_labels
 from morphotex.tasks.classify.presentation import ClassPresentation
 from morphotex.tasks.classify.scores import ClassScores
@@ -76,6 +78,15 @@ class Classification(FeatureTask):
         # A class that was left out of the study is still a call, and a wrong one.
         classes = dict.fromkeys([*ClassScores(outcomes).classes, *np.unique(calls)])
         return outcomes.assign(predicted=calls, **{f"p_{name}": 1.0 * (calls == name) for name in classes})
+
+    def agreement(self, outcomes: pd.DataFrame, calls: np.ndarray) -> dict[str, Metric]:
+        return {"kappa": cohen_kappa(outcomes["predicted"].to_numpy(str), calls, outcomes["group"])}
+
+    def pooled(self, predictor: ClassPredictor, outcomes: pd.DataFrame) -> pd.DataFrame:
+        groups = outcomes.groupby("group")
+        means = groups[[f"p_{name}" for name in predictor.classes_]].mean()
+        predicted = predictor.decide(predictor.unstated(means.to_numpy()))
+        return means.assign(label=groups["label"].first(), predicted=predicted).reset_index()
 
     def inner_score(self, predictor: ClassPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
         """Trials share the stages in front of the classifier, and skip calibration, which changes no rank."""
