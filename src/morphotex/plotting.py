@@ -6,12 +6,15 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from morphotex.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: Okabe and Ito's palette, which people with the common kinds of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -35,13 +38,14 @@ _STYLE_IS_GLOBAL = threading.Lock()
 
 @dataclass(frozen=True)
 class Drawing:
-    """A plot that is not yet drawn. ``size`` is in inches."""
+    """A plot that is not yet drawn. ``size`` is in inches, and ``table`` holds its numbers."""
 
     name: str
     title: str
     caption: str
     size: tuple[float, float]
     draw: Callable[[Figure], None]
+    table: "pd.DataFrame | None" = None
 
     def render(self, kind: str = "svg") -> bytes:
         content = io.BytesIO()

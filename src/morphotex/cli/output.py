@@ -53,6 +53,10 @@ def interval(estimate: Mapping[str, Any]) -> str:
     return f"{cell(estimate['value'])} ({cell(estimate['low'])} to {cell(estimate['high'])})"
 
 
+def p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else cell(p)
+
+
 def warning(doubts: Sequence[str]) -> str | None:
     """Mark a listed score that cannot be relied on, with the kinds of finding that say why."""
     return f"Do not rely: {', '.join(doubts)}" if doubts else None
@@ -81,6 +85,8 @@ def table_with_intervals(rows: Sequence[Mapping[str, Any]]) -> list[str]:
         if low in ("low", f"{name}_low"):
             ends = [{"value": row[name], "low": row[low], "high": row[high]} for row in rows]
             spelled.append([f"{name} (95% interval)", *map(interval, ends)])
+        elif name.rpartition("_")[2] == "p":
+            spelled.append(["p", *(p_value(row[name]) for row in rows)])
         elif name.rpartition("_")[2] not in ("low", "high"):
             spelled.append([name, *(row[name] for row in rows)])
     header, *cells = zip(*spelled, strict=True)

@@ -14,6 +14,7 @@ from morphotex.folds import group_counts
 from morphotex.study.metric import Metric
 
 DRAWS = 2000
+_BAND_DRAWS = 500
 _GROUP_SHAPE = 0.6
 _PSEUDO_SHAPE = 0.4
 _CHUNK_CELLS = 2**21
@@ -31,6 +32,24 @@ def _chunks(samples: int, draws: int | None = None) -> Iterator[int]:
     return (min(size, draws - start) for start in range(0, draws, size))
 
 
+def group_sizes(counts: np.ndarray) -> np.ndarray:
+    """Return the mean size of each class's groups, from their `group_counts`."""
+    return counts.sum(axis=0) / (counts > 0).sum(axis=0)
+
+
+def _weights(
+    labels: ArrayLike, groups: ArrayLike, draws: int | None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the weights of the samples and of the pseudo-groups, some draws at a time."""
+    group_of, counts = group_counts(labels, groups)
+    group_size, random = group_sizes(counts), np.random.default_rng(0)
+    for size in _chunks(len(group_of), draws):
+        yield (
+            random.standard_gamma(_GROUP_SHAPE, (size, len(counts)))[:, group_of],
+            random.standard_gamma(_PSEUDO_SHAPE, (size, len(group_size))) * group_size,
+        )
+
+
 def estimates(
     bounds: Bounds,
     labels: ArrayLike,
@@ -43,18 +62,10 @@ def estimates(
 
     Pseudo-weights come in the order of the sorted ``labels``.
     """
-    group_of, counts = group_counts(labels, groups)
-    group_size = counts.sum(axis=0) / (counts > 0).sum(axis=0)
-    random, n = np.random.default_rng(0), len(group_of)
+    n = np.size(labels)
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = bounds(np.ones((1, n)), np.zeros((1, len(group_size))))
-        drawn = [
-            bounds(
-                random.standard_gamma(_GROUP_SHAPE, (size, len(counts)))[:, group_of],
-                random.standard_gamma(_PSEUDO_SHAPE, (size, len(group_size))) * group_size,
-            )
-            for size in _chunks(n, draws)
-        ]
+        values = bounds(np.ones((1, n)), np.zeros((1, len(np.unique(labels)))))
+        drawn = [bounds(*each) for each in _weights(labels, groups, draws)]
     found = {}
     for name, (value, _) in values.items():
         extremes = np.concatenate([chunk[name] for chunk in drawn], axis=1)
@@ -63,6 +74,16 @@ def estimates(
         baseline, higher = float(chance.get(name, np.nan)), name.partition(".")[0] not in errors
         found[name] = Metric(float(value[0]), float(low), float(high), n, baseline, higher)
     return found
+
+
+def bands(
+    bounds: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
+    labels: ArrayLike,
+    groups: ArrayLike,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the interval at each point of a curve. ``bounds`` gives its extremes by draw and point."""
+    least, most = np.concatenate([bounds(*each) for each in _weights(labels, groups, _BAND_DRAWS)], axis=1)
+    return np.quantile(least, 0.025, axis=0), np.quantile(most, 0.975, axis=0)
 
 
 def mean_bounds(

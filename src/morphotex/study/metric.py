@@ -92,6 +92,10 @@ class Scores:
         """Return any one of `metrics` for each row of weights, as `weighted` does the main one."""
         raise NotImplementedError
 
+    def grain(self, name: str | None) -> float:
+        """Return how far one more group in each class could move a metric; by default the main one."""
+        return 0
+
     def metrics(self) -> dict[str, Metric]:
         """Return every metric, the main one first. The outcomes must have a ``group`` column."""
         raise NotImplementedError

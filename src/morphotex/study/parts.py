@@ -10,7 +10,7 @@ from morphotex.model.model import Model
 from morphotex.study.result import Exhibit, Plot, Result
 from morphotex.study.task import Task
 from morphotex.study.trainer import Trainer
-from morphotex.study.variants import variant_scores
+from morphotex.study.variants import further_scores, variant_scores
 
 
 def inspect_parts(trainer: Trainer, model: Model, rows: np.ndarray, *, fitted: bool = True) -> dict[str, Any]:
@@ -31,10 +31,15 @@ def part_exhibits(task: Task, result: Result) -> list[Exhibit | None]:
 def _inputs(task: Task, result: Result) -> Exhibit | None:
     if not (names := list(result.folds[0].notes["alone"])):
         return None
-    rows = [{"inputs": " and ".join(names)} | variant_scores(task, result, (), "gain")]
-    for name in names:
-        folds = [fold.notes["alone"][name] for fold in result.folds]
-        rows.append({"inputs": f"{name} alone"} | variant_scores(task, result, folds, "gain"))
+    variants = {" and ".join(names): list[pd.DataFrame]()} | {
+        f"{name} alone": [fold.notes["alone"][name] for fold in result.folds] for name in names
+    }
+    rows = [
+        {"inputs": name}
+        | variant_scores(task, result, folds, "gain")
+        | further_scores(task, result, folds, "gain")
+        for name, folds in variants.items()
+    ]
     caption = (
         "On the same folds. The gain is what using both adds to each alone, so that of the columns alone "
         "says whether the images add anything. All intervals are 95%, and those of the gains are paired."

@@ -31,6 +31,17 @@ class Part(NamedTuple):
     groups: np.ndarray
 
 
+class Scored(NamedTuple):
+    """A run as a figure takes it. ``samples`` is its `sample_table`; ``is_study`` is as in `Result`."""
+
+    name: str
+    task: "Task"
+    outcomes: pd.DataFrame
+    metrics: dict[str, Metric]
+    samples: pd.DataFrame
+    is_study: bool
+
+
 class Presentation:
     """How a report shows one task's held-out outcomes."""
 
@@ -63,6 +74,11 @@ class Presentation:
         return self.result.shown(row).image.pixels(self.result.dataset.decoding)
 
     def plots(self) -> "list[Drawing]":
+        return []
+
+    @classmethod
+    def curves(cls, runs: Sequence[Scored]) -> "list[Drawing]":
+        """Return the plots, each with its table, that lay runs with the same classes over one another."""
         return []
 
 

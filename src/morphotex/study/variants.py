@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from morphotex.study.intervals import paired_differences
+from morphotex.study.difference import Difference
+from morphotex.study.metric import Metric, Scores
 from morphotex.study.result import Result, named_outcomes
 from morphotex.study.task import Task
 
@@ -15,21 +15,38 @@ def variant_scores(task: Task, result: Result, folds: Sequence[pd.DataFrame], ga
 
     ``gap`` names the columns that hold how much better the study's score is, with its paired 95% interval.
     """
-    outcomes = result.outcomes
-    if folds:
-        outcomes = named_outcomes(result.dataset, result.fold_of, pd.concat(folds).sort_index())
-    score = task.scores(outcomes).main()
-    gaps = score.sign * paired_differences(
-        task.scores(result.outcomes).weighted, task.scores(outcomes).weighted, outcomes["group"]
+    other = _scores(task, result, folds)
+    score = other.main()
+    return (
+        {result.main_metric: score.value, "low": score.low, "high": score.high}
+        | _gain(gap, score, Difference.of(_scores(task, result, ()), other))
+        | {"n": score.n, "chance": score.chance}
     )
-    least, most = np.quantile(gaps, [0.025, 0.975]) if len(gaps) else (np.nan, np.nan)
+
+
+def further_scores(task: Task, result: Result, folds: Sequence[pd.DataFrame], gap: str) -> dict[str, float]:
+    """Return more of that row: the same for each metric that the task has `also_compared`."""
+    own, other, row = _scores(task, result, ()), _scores(task, result, folds), dict[str, float]()
+    metrics = other.metrics() if folds and own.also_compared else result.metrics
+    for name in own.also_compared:
+        score = metrics[name]
+        row |= {name: score.value, f"{name}_low": score.low, f"{name}_high": score.high}
+        row |= _gain(f"{name}_{gap}", score, Difference.of(own, other, name))
+    return row
+
+
+def _scores(task: Task, result: Result, folds: Sequence[pd.DataFrame]) -> Scores:
+    if not folds:
+        return task.scores(result.outcomes)
+    return task.scores(named_outcomes(result.dataset, result.fold_of, pd.concat(folds).sort_index()))
+
+
+def _gain(name: str, score: Metric, difference: Difference) -> dict[str, float]:
+    found = difference.summary()
+    low, high = sorted(score.sign * found[end] for end in ("low", "high"))
     return {
-        result.main_metric: score.value,
-        "low": score.low,
-        "high": score.high,
-        gap: score.sign * (result.score.value - score.value),
-        f"{gap}_low": least,
-        f"{gap}_high": most,
-        "n": score.n,
-        "chance": score.chance,
+        name: score.sign * found["value"],
+        f"{name}_low": low,
+        f"{name}_high": high,
+        f"{name}_p": found["p"],
     }

@@ -1,12 +1,11 @@
 """The plots of a classifier's held-out predictions."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.metrics import precision_recall_curve, roc_curve
+from sklearn.metrics import precision_recall_curve
 
 from morphotex.plotting import COLOURS, GREY, Drawing, line_style, place_axes, short
 from morphotex.tasks.classify.scores import ClassScores
@@ -18,33 +17,20 @@ _MOST_POINTS = 400
 _CALIBRATION = "On the diagonal, probabilities mean what they say at this data's prevalence."
 
 
-def class_plots(scores: ClassScores) -> list[Drawing]:
-    """Return the confusion matrix, ROC, precision-recall and calibration plots."""
-    shown: list[int] = [1] if len(scores.classes) == 2 else scores.present.tolist()
-    if scores.positive in scores.classes:
-        shown = [scores.classes.index(scores.positive)]
+def class_plots(scores: ClassScores, curves: list[Drawing]) -> list[Drawing]:
+    """Return the confusion matrix, the ``curves``, and the precision-recall and calibration plots."""
+    shown = scores.shown
     against = (
         "Each class against the rest." if len(shown) > 1 else f"For finding '{scores.classes[shown[0]]}'."
     )
     size = _SQUARE[0], _SQUARE[1] + 0.19 * _legend_rows(shown) + 0.05
-    plots = [confusion_plot(scores.confusion(np.ones((1, len(scores.truth))))[0], scores.classes)]
+    plots = [confusion_plot(scores.confusion(np.ones((1, len(scores.truth))))[0], scores.classes), *curves]
     if len(scores.present) > 1:
-        roc = partial(_curves, scores, shown, _roc, ("1 − specificity", "sensitivity"))
-        precision = partial(_curves, scores, shown, _precision, ("recall", "precision"))
-        plots.append(Drawing("roc", "ROC", against, size, roc))
+        precision = partial(_precision, scores, shown)
         plots.append(Drawing("precision_recall", "Precision and recall", against, size, precision))
     about = f"Of '{scores.classes[shown[0]]}'." if len(shown) == 1 else "Of the most probable class."
     calibration = partial(_calibration, scores, shown)
     return [*plots, Drawing("calibration", "Calibration", f"{about} {_CALIBRATION}", _SQUARE, calibration)]
-
-
-def _roc(cases: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return roc_curve(cases, probabilities)[:2]
-
-
-def _precision(cases: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    precision, recall, _ = precision_recall_curve(cases, probabilities, drop_intermediate=True)
-    return recall, precision
 
 
 def _unit_axes(figure: Figure, labels: tuple[str, str], *, diagonal: bool) -> Any:
@@ -57,20 +43,14 @@ def _unit_axes(figure: Figure, labels: tuple[str, str], *, diagonal: bool) -> An
     return axes
 
 
-def _curves(
-    scores: ClassScores,
-    shown: list[int],
-    curve: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
-    labels: tuple[str, str],
-    figure: Figure,
-) -> None:
-    axes, lines = _unit_axes(figure, labels, diagonal=curve is _roc), []
+def _precision(scores: ClassScores, shown: list[int], figure: Figure) -> None:
+    axes, lines = _unit_axes(figure, ("recall", "precision"), diagonal=False), []
     for index, k in enumerate(shown):
-        x, y = curve(scores.truth == k, scores.probabilities[:, k])
-        kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
-        lines += axes.plot(
-            x[kept], y[kept], drawstyle="default" if curve is _roc else "steps-post", **line_style(index)
+        y, x, _ = precision_recall_curve(
+            scores.truth == k, scores.probabilities[:, k], drop_intermediate=True
         )
+        kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
+        lines += axes.plot(x[kept], y[kept], drawstyle="steps-post", **line_style(index))
     if _legend_rows(shown):
         figure.legend(lines, [short(scores.classes[k], 20) for k in shown], loc="lower center", ncols=2)
 

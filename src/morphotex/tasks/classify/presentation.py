@@ -1,5 +1,6 @@
 """How a report shows a classifier."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -7,7 +8,8 @@ import pandas as pd
 
 from morphotex.errors import abridge
 from morphotex.model.predictors.classifier import ClassPredictor
-from morphotex.study.task import Presentation
+from morphotex.study.pairing import sample_table
+from morphotex.study.task import Presentation, Scored, build_task
 from morphotex.tasks.classify.labels import at_equal_shares
 from morphotex.tasks.classify.scores import ClassScores
 
@@ -34,7 +36,19 @@ class ClassPresentation(Presentation):
     def plots(self) -> list[Any]:
         from morphotex.tasks.classify.plots import class_plots
 
-        return class_plots(ClassScores(self.result.outcomes, self.result.recipe.task.params.get("positive")))
+        result = self.result
+        task, samples = (
+            build_task(result.recipe, result.model.catalog),
+            sample_table(result.dataset, result.fold_of),
+        )
+        run = Scored("model", task, result.outcomes, result.metrics, samples, result.is_study)
+        return class_plots(ClassScores(result.outcomes, task.positive), self.curves([run]))
+
+    @classmethod
+    def curves(cls, runs: Sequence[Scored]) -> list[Any]:
+        from morphotex.tasks.classify.curve_plots import curve_plots
+
+        return curve_plots(runs)
 
 
 def _population(predictor: ClassPredictor, chosen: object) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from morphotex.study.intervals import Extremes, estimates, mean_bounds
+from morphotex.folds import group_counts
+from morphotex.study.intervals import Extremes, estimates, group_sizes, mean_bounds
 from morphotex.study.metric import Metric, Scores
 
 #: The rates of one class against the rest.
@@ -18,6 +19,8 @@ _ERRORS = ("log_loss", "brier", "lr_negative")
 #: The part of its weight that a pseudo-group has for AUC's lower end, chosen by simulation. A wrong answer
 #: loses some of its pairs, but a pseudo-group loses them all.
 _LOST_PAIRS = 0.45
+#: Of those, the part on which two models differ, also chosen by simulation.
+_REORDERED_PAIRS = 0.3
 
 
 def confusion_metrics(
@@ -83,6 +86,17 @@ class ClassScores(Scores):
         # Classes are not all unlucky at once: their errors add as a square root in a score over all of them.
         self._joint = min(1, np.sqrt(2 / max(self.strata, 1)))
 
+    @property
+    def groups(self) -> np.ndarray:
+        return pd.factorize(self.outcomes["group"], sort=True)[0]
+
+    @property
+    def shown(self) -> list[int]:
+        """The classes whose curves are drawn: the positive one, the second of two, or else all."""
+        if self.positive in self.classes:
+            return [self.classes.index(self.positive)]
+        return [1] if len(self.classes) == 2 else self.present.tolist()
+
     def metrics(self) -> dict[str, Metric]:
         found = estimates(self.bounds, self.truth, self.outcomes["group"].to_numpy(), self._chance(), _ERRORS)
         found |= {name: replace(found[name], n=n) for name, n in self._sizes().items()}
@@ -137,8 +151,16 @@ class ClassScores(Scores):
             return np.mean([self._area(k, weights) for k in self._ranked], axis=0)
         if name in ("log_loss", "brier"):
             return weights @ self._losses()[name] / weights.sum(axis=1)
-        rates = confusion_metrics(self.confusion(weights), self.classes, self.present)
-        return rates[f"{name}.{self.positive}" if name in CLASS_RATES else name]
+        return confusion_metrics(self.confusion(weights), self.classes, self.present)[self._in_full(name)]
+
+    def grain(self, name: str | None) -> float:
+        pseudo = group_sizes(group_counts(self.truth, self.groups)[1])
+        worst, best = self.bounds(np.ones((1, len(self.truth))), pseudo[None])[self._in_full(name or _MAIN)]
+        span = float(np.nan_to_num(abs(best - worst)[0], posinf=0))
+        return span * _REORDERED_PAIRS if name == "auc" else span
+
+    def _in_full(self, name: str) -> str:
+        return f"{name}.{self.positive}" if name in CLASS_RATES else name
 
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
         """Return each metric with the pseudo-groups all wrong, and all right."""
