@@ -102,10 +102,11 @@ def test_a_sweep_shares_folds_and_is_compared_in_pairs(workspace, cli, photos):
     assert runs[0]["data"] == runs[1]["data"]
     comparison = cli("compare", "--json")
     assert comparison["paired"]
-    assert [row["difference"] for row in comparison["runs"]] == [None, {"value": 0, "low": 0, "high": 0}]
+    best, other = (row["difference"] for row in comparison["runs"])
+    assert (best, other["value"], other["p"]) == (None, 0, 1)
     assert "2 runs have been tried" in comparison["notes"][0]
     cli("train", "--data", photos, *QUICK, "seed=1")
-    assert "unpaired" in cli("compare", "photos/1", "photos/3").out
+    assert cli("compare", "photos/1", "photos/3", "--json")["paired"]
     assert [run["model"]["version"] for run in cli("runs", "--json")] == [3, 2, 1]
 
 

@@ -7,7 +7,7 @@ import typer
 
 import morphotex
 from morphotex.cli import arguments as arg
-from morphotex.cli.output import Output, assignments, interval, table, warning
+from morphotex.cli.output import Output, interval, p_value, table, warning
 from morphotex.cli.train import run_lines
 
 
@@ -74,41 +74,60 @@ def compare(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw the scores, as .svg or .png.")
     ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Such as auc or sensitivity.CLASS; by default the main one."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write each figure here as SVG, and its numbers as CSV."),
+    ] = None,
+    positive: Annotated[
+        str | None,
+        typer.Option(metavar="CLASS", help="The class of the curves; by default that of training."),
+    ] = None,
+    by_name: Annotated[
+        bool, typer.Option("--by-name", help="Pair samples of the same name, even if their images differ.")
+    ] = False,
     json: arg.Json = False,
 ) -> Output:
-    """Rank runs, with paired differences, costs and the settings that differ.
+    """Rank runs, with paired differences, costs and what tells them apart.
 
     \b
     Example:
-      morphotex compare waste/1 waste/2 --plot scores.svg
+      morphotex compare skin/1 skin/2 --metric auc --out figures
     """
     from morphotex.workflows.outputs import Outputs
     from morphotex.workflows.workspace import Workspace
 
     outputs = Outputs(Workspace(Path()))
     outputs.check(plot)
-    comparison = morphotex.compare(*references or ())
+    comparison = morphotex.compare(
+        *references or (), metric=metric, out=out, positive=positive, by_name=by_name
+    )
     if plot:
         from morphotex.plotting import plot_format
-        from morphotex.report.exhibit_plots import exhibit_plot
 
-        outputs.write(plot, exhibit_plot(comparison.exhibit()).render(plot_format(plot)))
+        outputs.write(plot, comparison.drawing().render(plot_format(plot)))
     header = [
         "model",
         "run",
         "split",
         "recipe",
-        "score (95% interval)",
+        f"{comparison.metric} (95% interval)",
         "",
         "difference",
+        "p",
+        "shared",
         "fit s",
         "predict ms",
         "kB",
         "settings",
     ]
-    return Output(
-        comparison.to_dict(), [*table(header, map(_leaderboard_row, comparison.rows)), *comparison.notes]
-    )
+    lines = [*table(header, map(_leaderboard_row, comparison.rows)), *comparison.notes]
+    if comparison.files:
+        lines.append(f"Wrote to {out}: {', '.join(file.name for file in comparison.files)}")
+    return Output(comparison.to_dict(), lines)
 
 
 def _leaderboard_row(row: dict[str, Any]) -> tuple[Any, ...]:
@@ -121,10 +140,12 @@ def _leaderboard_row(row: dict[str, Any]) -> tuple[Any, ...]:
         interval(row["score"]),
         warning(row["doubts"]),
         interval(row["difference"]) if row["difference"] else alone,
+        p_value(row["difference"]["p"]) if row["difference"] else None,
+        row["shared"],
         costs.get("fit_seconds"),
         costs.get("predict_ms"),
         round(costs["model_bytes"] / 1000) if "model_bytes" in costs else None,
-        assignments({key: value for key, value in row["settings"].items() if "." in key or key == "seed"}),
+        row["differs"],
     )
 
 

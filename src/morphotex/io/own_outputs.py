@@ -19,6 +19,8 @@ _DOCUMENTS = re.compile(
     rb'|\{\r?\n( "[^\n]*\{\r?\n)?( +"\w+": [-\w.]+,\r?\n)+ +"high": ',  # The file of --metrics.
     re.DOTALL,
 )
+#: How the tables of ``compare`` begin.
+_FIGURES = re.compile(rb"run,run_id,metric,value,|series,kind,class,|(site,)?characteristic,total[,\n]")
 #: How the tables of ``predict`` and ``segment`` begin.
 _HEADERS = re.compile(
     r"sample,(predicted,(p_.*,)?)?status,message(,|$)|sample,object,kind,row,column,on_border,", re.DOTALL
@@ -54,7 +56,7 @@ def is_own_output(path: str | Path) -> bool:
             return _is_own_table(read_schema(path).names, [])
     except (OSError, ValueError, csv.Error):
         return False
-    return bool(_DOCUMENTS.match(head))
+    return bool(_DOCUMENTS.match(head) or _FIGURES.match(head))
 
 
 def own_outputs(root: Path, names: Collection[str]) -> set[str]:
