@@ -62,10 +62,8 @@ def sign_rows(scratch):
                     marked[case] = f"spot/{case}_{n}.png"
                 save_image(folder / ("spot" if number % 2 else "clear") / f"{case}_{n}.png", tile)
         results = [
-            cross_validated(
-                folder, f"pool={pool}", "task.importance=none", workspace=scratch, case_pattern=r"/(\w+)_"
-            )
-            for pool in ("mean_extremes", "mean")
+            cross_validated(folder, pool, "task.importance=none", workspace=scratch, case_pattern=r"/(\w+)_")
+            for pool in ("pool=mean_extremes", "pool.matched_filter=false", "pool=mean")
         ]
         shown = {sample.case: sample.id for sample in map(results[0].shown, results[0].outcomes.index)}
         found = np.mean([shown[case] == image for case, image in marked.items()])
@@ -108,7 +106,10 @@ def memory_rows(scratch):
 
 PARTS = {
     "lesions": (["By", "Samples", *(f"Seed {seed}" for seed in SEEDS)], lesion_rows),
-    "sign": (["Tiles of", "AUC", "With pool=mean", "The marked tile decided"], sign_rows),
+    "sign": (
+        ["Tiles of", "AUC", "Without the filter", "With pool=mean", "The marked tile decided"],
+        sign_rows,
+    ),
     "columns": (["Set", "Columns", "Both", "Images", "Columns", "Least lead of both"], column_rows),
     "memory": (["Cases of 100 images", "AUC", "CPU seconds", "Peak MB"], memory_rows),
 }

@@ -120,7 +120,12 @@ def test_features_are_those_of_the_images_pooled(new):
 
 def test_tune_chooses_how_to_pool(tmp_path):
     write_cases(tmp_path, 24, 12)
-    overrides = ("pool.statistics=[median],[max]", "classifier.width=1", "search.trials=2")
+    overrides = (
+        "pool.statistics=[median],[max]",
+        "pool.matched_filter=false",
+        "classifier.width=1",
+        "search.trials=2",
+    )
     result = cross_validated(tmp_path, *QUICK, *overrides, tune=True, **BY_LESION)
     assert result.model.recipe.stage("pool").params["statistics"] == ["max"]
 

@@ -1,8 +1,9 @@
 """What the descriptors gave for some samples, or a table's values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Features:
         data set. A descriptor that learns has an array of arrays instead.
     rows : ndarray
         Which samples of the data set are meant.
-    members : sequence of ndarray
+    members : sequence of slice
         If the samples are cases, the rows of ``outputs`` that each has.
     covariates : Table or None
         The columns beside the images, with a row for each sample. They are no part of `matrix`.
@@ -36,7 +37,7 @@ class Features:
     rows: np.ndarray
     descriptors: Mapping[str, Descriptor] = field(default_factory=dict)
     table_columns: Columns = ()
-    members: Sequence[np.ndarray] = ()
+    members: Sequence[slice] = ()
     covariates: Table | None = None
 
     @classmethod
@@ -54,7 +55,8 @@ class Features:
 
     def by_case(self, sizes: Sequence[int]) -> Self:
         """Take the images in turn as those of cases with so many each."""
-        return replace(self, rows=np.arange(len(sizes)), members=np.split(self.rows, np.cumsum(sizes)[:-1]))
+        members = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        return replace(self, rows=np.arange(len(sizes)), members=members)
 
     def covariate_values(self) -> np.ndarray | None:
         return self.covariates.values[self.rows] if self.covariates else None
@@ -69,7 +71,7 @@ class Features:
         learned: Learned = [None] * len(self.outputs)
         images = self.rows
         if self.members:
-            members = [self.members[row] for row in self.rows]
+            members = [np.r_[self.members[row]] for row in self.rows]
             images, y = np.concatenate(members), None if y is None else np.repeat(y, list(map(len, members)))
         for index, descriptor in enumerate(self.descriptors.values()):
             if isinstance(descriptor, LearnedDescriptor):
@@ -79,11 +81,14 @@ class Features:
     def matrix(self, learned: Learned, pool: Any = None) -> np.ndarray:
         """Return the (samples, features) values, before any selection or scaling. Cases need a ``pool``."""
         if not self.members:
-            return self.described(learned, self.rows)
-        return np.array([pool.pool(self.described(learned, self.members[row])) for row in self.rows])
+            return self._described(learned, self.rows)
+        return np.array([pool.pool(images) for images in self.cases(learned)])
 
-    def described(self, learned: Learned, images: np.ndarray) -> np.ndarray:
-        """Return the features of some rows of ``outputs``."""
+    def cases(self, learned: Learned) -> Iterator[np.ndarray]:
+        """Yield the (images, features) values of each case."""
+        return (self._described(learned, self.members[row]) for row in self.rows if self.members)
+
+    def _described(self, learned: Learned, images: np.ndarray | slice) -> np.ndarray:
         parts = [
             fitted.encode(list(output[images])).astype(np.float32, copy=False) if fitted else output[images]
             for fitted, output in zip(learned, self.outputs, strict=True)
@@ -98,4 +103,4 @@ class Features:
             if {column.block for column in own} & {column.block for column in joined}:
                 own = [replace(c, name=f"{name}.{c.name}", block=f"{name}.{c.block}") for c in own]
             joined += own
-        return pool.columns(joined) if self.members else [*joined, *self.table_columns]
+        return pool.columns(joined) if pool and self.members else [*joined, *self.table_columns]

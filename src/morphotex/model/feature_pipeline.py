@@ -51,10 +51,14 @@ class FeaturePipeline:
         """Fit on ``features`` alone; return the estimator's input for the kept samples and for ``test``."""
         y, groups = target.codes(), np.unique(groups, return_inverse=True)[1]
         self.learned_ = features.learn(y)
-        self.pool_ = (
-            next(iter(self.catalog.build_chain(self.recipe, "pool")), None) if features.members else None
-        )
-        X, columns = self.matrix(features), self.columns(features)
+        if features.members:
+            (self.pool_,) = self.catalog.build_chain(self.recipe, "pool")
+            X = self.pool_.fit_pool(
+                [*features.cases(self.learned_)], y, groups, features.columns(self.learned_)
+            )
+        else:
+            X = self.matrix(features)
+        columns = self.columns(features)
         self.kept, self.support_, self.selected_ = np.ones(len(y), bool), None, []
         for cleaner in self.catalog.build_chain(self.recipe, "clean"):
             self.kept = cleaner.fit(FeatureEncoder().fit_transform(X, columns=columns), y).keep_

@@ -41,7 +41,7 @@ learners.NucleusRules: [learners.nucleus_rules.NucleusRules, classes_, positions
 learners.OneRClassifier: [learners.oner.OneRClassifier, class_sizes_, class_weights_, classes_, conditions_,
   counts_, feature_, labels_, members_, unmatched_, wording_]
 learners.OneRSelector: [learners.selection.ranking.OneRSelector, scores_, support_]
-learners.Pooling: [learners.pooling.Pooling]
+learners.Pooling: [learners.pooling.Pooling, encoder_, filters_]
 learners.RBFNetworkClassifier: [learners.rbf_network.RBFNetworkClassifier, alpha_, axes_, centres_, classes_,
   coef_, gamma_, intercept_, means_, noise_, origin_, seed_, temperature_, weights_]
 learners.RBFNetworkRegressor: [learners.rbf_network.RBFNetworkRegressor, alpha_, axes_, centres_, coef_, gamma_,

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
@@ -151,7 +152,13 @@ class Methods:
 
     def _phrase(self, group: str, stage: Stage) -> str:
         if group == "pool" and (statistics := stage.params.get("statistics")):
-            return f"their {_listed([_STATISTICS.get(name, name) for name in statistics])}"
+            is_filtered = hasattr(cast(Any, self.result.model.predictor).pipeline_.pool_, "filters_")
+            more = (
+                self._cite(", and by a multiple-instance matched filter for each class [zare]")
+                if is_filtered
+                else ""
+            )
+            return f"their {_listed([_STATISTICS.get(name, name) for name in statistics])}{more}"
         phrases = package_yaml(_PROSE)["stages"].get(group, {})
         if group == "descriptor":
             descriptor = self.result.model.pipeline.descriptors[stage.name]

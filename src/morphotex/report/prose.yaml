@@ -123,5 +123,6 @@ references:
   tipping: Tipping (2001). Sparse Bayesian learning and the relevance vector machine. JMLR 1.
   viola: Viola and Jones (2001). Rapid object detection using a boosted cascade of simple features. CVPR.
   yu: Yu and Acton (2002). Speckle reducing anisotropic diffusion. IEEE TIP 11.
+  zare: Zare, Jiao and Glenn (2018). Discriminative multiple instance hyperspectral target characterization. IEEE TPAMI 40.
   zhang: Zhang et al. (2010). Local derivative pattern versus local binary pattern. IEEE TIP 19.
   zuiderveld: Zuiderveld (1994). Contrast limited adaptive histogram equalization. Graphics Gems IV.

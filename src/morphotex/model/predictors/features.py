@@ -170,9 +170,8 @@ class FeaturePredictor(Predictor):
         return [doubted(answer, each.doubt) for answer, each in zip(answers, observed, strict=True)]
 
     def influences(self, inputs: Features) -> Iterator[list[tuple[int, float]]]:
-        pipeline, covariates = self.pipeline_, inputs.covariate_values()
-        for place, row in enumerate(inputs.rows if inputs.members else ()):
-            images = inputs.described(pipeline.learned_, inputs.members[row])
+        covariates = inputs.covariate_values()
+        for place, images in enumerate(inputs.cases(self.pipeline_.learned_)):
             yield self._influences(images, None if covariates is None else covariates[place])
 
     def _influences(self, images: np.ndarray, covariates: np.ndarray | None) -> list[tuple[int, float]]:
