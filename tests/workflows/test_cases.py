@@ -74,11 +74,19 @@ def test_a_case_that_lacks_an_image_is_not_to_be_relied_on(new, cli, tmp_path):
     assert "no row" in answers[str(folder / "images/stray.png")]["message"]
 
 
-def test_the_deciding_image_is_found_among_hundreds_in_any_order(new):
+def test_a_case_of_far_more_or_fewer_images_than_in_training_is_unfamiliar(new):
     rng, model = np.random.default_rng(0), morphotex.load_model("m")
-    images = [tile(rng, spot=n == 131) for n in range(200)]
+    for size in (1, 30):
+        (answer,) = model.predict([tile(rng) for _ in range(size)], cases="slide")
+        assert (answer.status, "the training cases had 5" in answer.message) == ("unfamiliar", True)
+
+
+def test_the_deciding_image_is_found_in_a_large_case_in_any_order(tmp_path):
+    write_cases(tmp_path, 12, 40)
+    rng, model = np.random.default_rng(0), cross_validated(tmp_path, *QUICK, **BY_LESION).model
+    images = [tile(rng, spot=n == 31) for n in range(70)]
     (answer,), (again,) = (model.predict(each, cases="slide") for each in (images, images[::-1]))
-    assert (answer.sample, answer.details["deciding_images"][0]["image"]) == ("slide", "131")
+    assert (answer.sample, answer.details["deciding_images"][0]["image"]) == ("slide", "31")
     assert again.probabilities == pytest.approx(answer.probabilities, abs=1e-4)
 
 

@@ -19,7 +19,7 @@ class FeaturePipeline:
     Attributes
     ----------
     pool_ : Pooling or None
-        Makes a row of the images of a case.
+        Makes a row of the images of a case. ``case_sizes_`` are the fewest and most that one had.
     kept : ndarray
         Which training samples were not removed as outliers.
     support_ : ndarray or None
@@ -53,9 +53,9 @@ class FeaturePipeline:
         self.learned_ = features.learn(y)
         if features.members:
             (self.pool_,) = self.catalog.build_chain(self.recipe, "pool")
-            X = self.pool_.fit_pool(
-                [*features.cases(self.learned_)], y, groups, features.columns(self.learned_)
-            )
+            cases = list(features.cases(self.learned_))
+            self.case_sizes_ = min(map(len, cases)), max(map(len, cases))
+            X = self.pool_.fit_pool(cases, y, groups, features.columns(self.learned_))
         else:
             X = self.matrix(features)
         columns = self.columns(features)

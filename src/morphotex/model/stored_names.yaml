@@ -9,7 +9,8 @@ grade_predictor: [model.predictors.regressor.GradePredictor, centre_, covariate_
   fusion_, grades_, novelty_, pipeline_, regressor_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
-feature_pipeline: [model.feature_pipeline.FeaturePipeline, encoder_, learned_, pool_, selected_, support_]
+feature_pipeline: [model.feature_pipeline.FeaturePipeline, case_sizes_, encoder_, learned_, pool_,
+  selected_, support_]
 novelty: [model.novelty.Novelty, space_=space, threshold_=threshold, used_=used]
 feature_novelty: [model.feature_novelty.FeatureNovelty, encoder_=encoder, least_doubt_=least_doubt,
   subspaces_=subspaces, threshold_=threshold, weights_=weights]

@@ -10,6 +10,7 @@ import numpy as np
 from morphotex.config.recipe import IMAGE_GROUPS, Recipe, Stage
 from morphotex.data.dataset import Dataset, Table
 from morphotex.data.targets import Target
+from morphotex.errors import count
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.extraction.pipeline import OpenImage, describe
@@ -25,6 +26,7 @@ from morphotex.model.predictors.base import Predictor
 #: A large case's images are left out in this many parts, and those of the parts that mattered most again.
 _PARTS, _KEPT_PARTS = 24, 6
 UNLIKE = "Do not rely on this answer. What the model measures in it is unlike the training images"
+_SIZE_TOLERANCE = 2
 
 
 class Observed(NamedTuple):
@@ -153,7 +155,15 @@ class FeaturePredictor(Predictor):
 
     def combined(self, observed: Sequence[Observed], covariates: np.ndarray | None) -> Observed:
         images = [outputs for each in observed for outputs in each.images]
-        return Observed(images, shared_doubt([each.doubt for each in observed]), covariates)
+        doubt = shared_doubt([each.doubt for each in observed])
+        if self.pipeline_.pool_:
+            least, most = self.pipeline_.case_sizes_
+            # The more images there are, the further out their extremes lie.
+            if not least / _SIZE_TOLERANCE <= len(images) <= most * _SIZE_TOLERANCE:
+                had = least if least == most else f"{least} to {most}"
+                has = count(len(images), "image")
+                doubt = f"Do not rely on this answer. It has {has}, and the training cases had {had}."
+        return Observed(images, doubt, covariates)
 
     def features(self, observed: Sequence[Observed]) -> Features:
         """Gather what was observed of some samples."""
