@@ -55,12 +55,13 @@ def _deciding_images(result: Result) -> Exhibit | None:
         for row, found in sorted(result.deciding.items())
         for members in [samples[row].members]
         for n, effect in found
+        if len(members) > 1
     ]
     if not rows:
         return None
     caption = (
-        f"Up to {MOST_DECIDING} images of each held-out case, with how far the evidence for its answer falls "
-        "without that image: in log odds for a class, and in its own units for a number."
+        f"Up to {MOST_DECIDING} images of each held-out case that has several, with how far the evidence for "
+        "its answer falls without that image: in log odds for a class, and in its own units for a number."
     )
     table = pd.DataFrame(rows, columns=["case", "label", "predicted", "images", "image", "effect"])
     return Exhibit("deciding_images", "Which images decided", table, caption)

@@ -1,6 +1,7 @@
 """Permutation importance of blocks and named features, on held-out samples."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -30,6 +31,8 @@ def permutation_losses(predictor: FeaturePredictor, test: Part, detail: Detail) 
     pipeline, seed = predictor.pipeline_, predictor.recipe.seed
     chosen = even_sample(test.target.codes(), _ROWS[detail], seed)
     inputs, columns = test.inputs[chosen], pipeline.columns(test.inputs)
+    if pipeline.pool_:  # A block's mean and extremes would cover for each other.
+        columns = [replace(c, block=c.block.partition(".")[2] or c.block) for c in columns]
     parts = _parts(columns, pipeline.support_, inputs.covariates.columns if inputs.covariates else (), detail)
     if len(chosen) < 2 or not parts:
         return {}
