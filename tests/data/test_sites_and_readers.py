@@ -117,7 +117,7 @@ def test_a_column_that_cannot_serve_is_refused(tmp_path, table, options, message
 )
 def test_calls_are_spelled_as_the_classes_are(tmp_path, table, classes, calls, options, meant):
     data = saved(tmp_path, table.assign(diagnosis=np.resize(calls, 24)), reader="diagnosis", **options)
-    spelled = classes_called(data, classes)
+    spelled = classes_called(data, classes, data.options.omit)
     assert [spelled[s.calls["diagnosis"]] for s in data.samples[: len(calls)]] == meant
 
 

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -5,7 +6,13 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, recall_score, roc_auc_score
+from sklearn.metrics import (
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    mean_absolute_error,
+    recall_score,
+    roc_auc_score,
+)
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.sample import Sample
@@ -14,6 +21,7 @@ from morphotex.study.evaluation import SiteSplit
 from morphotex.study.metric import UNDEFINED, Metric
 from morphotex.study.site_scores import mean_metric
 from morphotex.tasks.classify.agreement import cohen_kappa
+from morphotex.tasks.regress.agreement import intraclass_correlation
 from tests.audit.runs import found
 from tests.patients import QUICK, write_cases
 from tests.studies import cross_validated
@@ -178,6 +186,62 @@ def test_cases_have_sites_and_readers_and_no_score_by_group(tmp_path):
     assert table_of(result, "sites")["n"].tolist() == [8, 8, 8, 24]
     assert table_of(result, "readers").loc[0, ["n", "value"]].tolist() == [24, 1]
     assert not [each for each in result.exhibits if each.name == "by_group"]
+
+
+def measurements(path, **changes):
+    table = cohort().drop(columns=["first", "second"])
+    truth = table.groupby("patient")["a"].transform("mean") + 5
+    reading = (truth + np.random.default_rng(0).normal(0.3, 0.5, len(table))).round(1)
+    table = table.assign(label=truth.round(2), reader=reading.mask(table.index % 3 == 0)).assign(**changes)
+    table.to_csv(path, index=False, sep=";", decimal=",")
+    return table
+
+
+def test_numbers_have_sites_readers_and_groups(tmp_path):
+    table = measurements(path := tmp_path / "numbers.csv")
+    result = cross_validated(path, "task=regress", "evaluation=sites", site="town", reader="reader")
+    table["model"] = result.outcomes["predicted"]
+    errors = (table["model"] - table["label"]).abs()
+    assert table_of(result, "sites")["mae"][:4].tolist() == pytest.approx(
+        errors.groupby(table["town"]).mean().tolist()
+    )
+    called, readers = table.dropna(), table_of(result, "readers").set_index("metric")
+    theirs, ours = (mean_absolute_error(called["label"], called[name]) for name in ("reader", "model"))
+    assert readers.loc["mae", ["value", "difference"]].tolist() == pytest.approx([theirs, ours - theirs])
+    assert 0 < readers["low"]["agreement_icc"] < readers["high"]["agreement_icc"] < 1
+    means = table.groupby("patient")[["label", "model"]].mean()
+    assert table_of(result, "by_group")["mae"][1] == pytest.approx(mean_absolute_error(*means.to_numpy().T))
+    measurements(path, reader="high")
+    with pytest.raises(InputError, match="column 'reader', holds 'high', which is not a number"):
+        cross_validated(path, "task=regress", reader="reader")
+
+
+def test_the_icc_is_that_of_a_two_way_analysis_of_variance():
+    ratings = np.random.default_rng(0).normal([0, 0.8], size=(12, 2)) + np.arange(12)[:, None] / 3
+    rows, raters = 2 * ratings.mean(axis=1).var(ddof=1), 12 * ratings.mean(axis=0).var(ddof=1)
+    error = (23 * ratings.var(ddof=1) - 11 * rows - raters) / 11
+    expected = (rows - error) / (rows + error + 2 * (raters - error) / 12)
+    assert intraclass_correlation(*ratings.T, np.arange(12)).value == pytest.approx(expected)
+
+
+def test_grades_have_sites_readers_and_groups(tmp_path):
+    def graded(column):
+        return lambda table: table[column].round().clip(4, 7).map("KL{:.0f}".format, na_action="ignore")
+
+    path = tmp_path / "grades.csv"
+    table = measurements(
+        path, label=graded("label"), reader=lambda table: graded("reader")(table).str.lower()
+    )
+    result = cross_validated(path, "task=grade", "evaluation=sites", site="town", reader="reader")
+    table = table.assign(model=result.outcomes["predicted"], reader=table["reader"].str.upper())
+    kappa = partial(cohen_kappa_score, weights="quadratic", labels=["KL4", "KL5", "KL6", "KL7"])
+    called, readers = table.dropna(), table_of(result, "readers").set_index("metric")["value"]
+    assert readers["kappa"] == pytest.approx(kappa(called["label"], called["reader"]))
+    assert readers["agreement_kappa"] == pytest.approx(kappa(called["model"], called["reader"]))
+    bern = table[table["town"] == "Bern"]
+    assert table_of(result, "sites")["kappa"][0] == pytest.approx(kappa(bern["label"], bern["model"]))
+    by_sample, by_group = table_of(result, "by_group")["kappa"]
+    assert by_group > by_sample
 
 
 def test_a_patient_at_two_sites_stays_with_one_and_a_sample_with_no_site_is_left_out():

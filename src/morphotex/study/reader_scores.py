@@ -32,26 +32,25 @@ def reader_scores(task: Task, result: Result) -> Exhibit | None:
     names = [
         name for name in (result.main_metric, *scores.key_metrics()) if name not in scores.of_probabilities
     ]
-    rows = [
-        {"reader": reader} | row
-        for reader in readers
-        for row in reader_rows(
-            task, outcomes, np.array([samples[n].calls[reader] for n in outcomes.index]), names
-        )
-    ]
+    rows = []
+    for reader in readers:
+        calls = np.array([samples[row].calls[reader] for row in outcomes.index])
+        own = reader_rows(task, result.model.predictor, outcomes, calls, names)
+        rows += [{"reader": reader} | row for row in own]
     title = "Readers, and the model's difference from them"
     return Exhibit("readers", title, pd.DataFrame(rows, columns=_COLUMNS), _CAPTION, headline=True)
 
 
 def reader_rows(
-    task: Task, outcomes: pd.DataFrame, calls: np.ndarray, names: list[str]
+    task: Task, predictor: Any, outcomes: pd.DataFrame, calls: np.ndarray, names: list[str]
 ) -> Iterator[dict[str, Any]]:
     """Yield one reader's metrics ``names``, and then the agreement. ``calls`` is "" where there is none."""
     outcomes, calls = outcomes[calls != ""], calls[calls != ""]
     if not len(calls):
         yield {"metric": names[0], "n": 0}
         return
-    model, reader = (task.scores(each, task.positive) for each in (outcomes, task.called(outcomes, calls)))
+    called = task.called(predictor, outcomes, calls)
+    model, reader = (task.scores(each, task.positive) for each in (outcomes, called))
     measured = reader.supported()
     for name in dict.fromkeys([*names, *reader.sole_metrics()]):
         row = {"metric": name} | vars(own := measured.get(name, UNDEFINED))
@@ -60,5 +59,5 @@ def reader_rows(
             row |= {"model": model.value(name), "difference": gap["value"], "p": gap["p"]}
             row |= {f"difference_{end}": gap[end] for end in ("low", "high")}
         yield row
-    for name, agreement in task.agreement(outcomes, calls).items():
+    for name, agreement in task.agreement(outcomes, called).items():
         yield {"metric": f"agreement_{name}"} | vars(agreement)

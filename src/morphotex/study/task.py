@@ -110,12 +110,12 @@ class Task:
         """Return the label that each of the readers' calls means; or refuse a call that means none."""
         raise ConfigError("--reader is for a task that gives each sample a class, a grade or a number.")
 
-    def called(self, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
+    def called(self, predictor: Any, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
         """Return the outcomes with a reader's ``calls``, none of them empty, as the answers."""
         raise NotImplementedError
 
-    def agreement(self, outcomes: pd.DataFrame, calls: np.ndarray) -> dict[str, Metric]:
-        """Return how well such ``calls`` agree with the model's answers, whatever the truth."""
+    def agreement(self, outcomes: pd.DataFrame, called: pd.DataFrame) -> dict[str, Metric]:
+        """Return how well the answers of the model's outcomes and a reader's agree, whatever the truth."""
         raise NotImplementedError
 
     def pooled(self, predictor: Any, outcomes: pd.DataFrame) -> pd.DataFrame | None:

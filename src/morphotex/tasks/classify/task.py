@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -72,15 +72,17 @@ class Classification(FeatureTask):
         return pd.DataFrame({"label": part.target.y, "predicted": predictor.decide(probabilities)} | columns)
 
     def spell_calls(self, dataset: Dataset, model: Model | None = None) -> dict[str, str]:
-        return classes_called(dataset, model.predictor.classes_ if model else list(dataset.classes))
+        classes = model.predictor.classes_ if model else list(dataset.classes)
+        return classes_called(dataset, classes, dataset.options.omit)
 
-    def called(self, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
+    def called(self, predictor: Any, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
         # A class that was left out of the study is still a call, and a wrong one.
         classes = dict.fromkeys([*ClassScores(outcomes).classes, *np.unique(calls)])
         return outcomes.assign(predicted=calls, **{f"p_{name}": 1.0 * (calls == name) for name in classes})
 
-    def agreement(self, outcomes: pd.DataFrame, calls: np.ndarray) -> dict[str, Metric]:
-        return {"kappa": cohen_kappa(outcomes["predicted"].to_numpy(str), calls, outcomes["group"])}
+    def agreement(self, outcomes: pd.DataFrame, called: pd.DataFrame) -> dict[str, Metric]:
+        first, second = (each["predicted"].to_numpy(str) for each in (outcomes, called))
+        return {"kappa": cohen_kappa(first, second, outcomes["group"])}
 
     def pooled(self, predictor: ClassPredictor, outcomes: pd.DataFrame) -> pd.DataFrame:
         groups = outcomes.groupby("group")

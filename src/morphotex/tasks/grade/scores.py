@@ -47,6 +47,9 @@ class GradeScores(Scores):
         groups = self.outcomes["group"].to_numpy()
         return estimates(self.bounds, np.zeros(len(groups)), groups, chance, ("mae",))
 
+    def key_metrics(self) -> list[str]:
+        return ["accuracy", "mae"]
+
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
         """Return each metric with a pseudo-group of the furthest grade, graded wrongly and then rightly."""
         observed, by_chance = _disagreements(self.truth, self.predicted, weights)

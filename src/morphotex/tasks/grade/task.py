@@ -8,9 +8,11 @@ import pandas as pd
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.scales import grade_order
+from morphotex.data.tables.readers import classes_called
 from morphotex.data.targets import Grades
 from morphotex.model.model import Model
 from morphotex.model.predictors.regressor import GradePredictor, NumberPredictor
+from morphotex.study.metric import Metric
 from morphotex.study.task import Part
 from morphotex.tasks.features import refuse_measurements, spelled_as
 from morphotex.tasks.grade.presentation import GradePresentation
@@ -36,10 +38,23 @@ class Grading(Regression):
         return dataset
 
     def outcomes(self, predictor: NumberPredictor, part: Part) -> pd.DataFrame:
-        scores = predictor.scores(part.inputs)
-        places = np.vstack([predictor.numbers(part.target).astype(int), predictor.decide(scores)])
-        names = dict(zip(("label", "predicted", "low", "high"), predictor.named(places), strict=True))
-        return pd.DataFrame(names | {"score": scores} | dict(zip(PLACES, places, strict=True)))
+        return _outcomes(predictor, predictor.numbers(part.target), predictor.scores(part.inputs))
+
+    def spell_calls(self, dataset: Dataset, model: Model | None = None) -> dict[str, str]:
+        if model:
+            return classes_called(dataset, cast(GradePredictor, model.predictor).grades_)
+        return classes_called(dataset, grade_order(dataset.classes, self.order))
+
+    def called(self, predictor: GradePredictor, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
+        return outcomes.assign(predicted=calls, predicted_place=list(map(predictor.grades_.index, calls)))
+
+    def agreement(self, outcomes: pd.DataFrame, called: pd.DataFrame) -> dict[str, Metric]:
+        return {"kappa": GradeScores(called.assign(label_place=outcomes["predicted_place"])).main()}
+
+    def pooled(self, predictor: GradePredictor, outcomes: pd.DataFrame) -> pd.DataFrame:
+        groups = outcomes.groupby("group")
+        truth, scores = groups["label_place"].first(), groups["score"].mean()
+        return _outcomes(predictor, truth.to_numpy(), scores.to_numpy()).assign(group=scores.index)
 
     def trial_score(self, truth: np.ndarray, scores: np.ndarray) -> float:
         """The cuts give each grade as often as it occurs, so here the scores' ranks take their place."""
@@ -49,3 +64,9 @@ class Grading(Regression):
             return 0.0
         ranks = np.searchsorted(np.sort(scores), scores)
         return float(quadratic_kappa(truth, np.sort(truth)[ranks], np.ones((1, len(truth))))[0])
+
+
+def _outcomes(predictor: NumberPredictor, truth: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+    places = np.vstack([truth.astype(int), predictor.decide(scores)])
+    names = dict(zip(("label", "predicted", "low", "high"), predictor.named(places), strict=True))
+    return pd.DataFrame(names | {"score": scores} | dict(zip(PLACES, places, strict=True)))

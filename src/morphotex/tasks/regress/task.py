@@ -1,7 +1,7 @@
 """What regression asks of its data, and what it measures."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from pydantic import Field
 from morphotex.config.recipe import IMAGE_GROUPS
 from morphotex.data.dataset import Dataset
 from morphotex.data.scales import label_numbers
+from morphotex.data.tables.readers import numbers_called
 from morphotex.data.targets import Numbers, Target
 from morphotex.errors import ConfigError, InputError, abridge
 from morphotex.extraction.memory import MemoryCache
@@ -19,9 +20,10 @@ from morphotex.learners.regressor import holdout_numbers
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.model import Model
 from morphotex.model.predictors.regressor import NumberPredictor
-from morphotex.study.metric import Scores
+from morphotex.study.metric import Metric, Scores
 from morphotex.study.task import Part, Presentation
 from morphotex.tasks.features import FeatureTask
+from morphotex.tasks.regress.agreement import intraclass_correlation
 from morphotex.tasks.regress.presentation import NumberPresentation
 from morphotex.tasks.regress.scores import NumberScores
 
@@ -64,6 +66,20 @@ class Regression(FeatureTask):
     def outcomes(self, predictor: NumberPredictor, part: Part) -> pd.DataFrame:
         predicted, low, high = predictor.decide(predictor.scores(part.inputs))
         return pd.DataFrame({"label": part.target.y, "predicted": predicted, "low": low, "high": high})
+
+    def spell_calls(self, dataset: Dataset, model: Model | None = None) -> dict[str, str]:
+        return numbers_called(dataset)
+
+    def called(self, predictor: Any, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
+        return outcomes.assign(predicted=calls.astype(float))
+
+    def agreement(self, outcomes: pd.DataFrame, called: pd.DataFrame) -> dict[str, Metric]:
+        first, second = (each["predicted"].to_numpy(float) for each in (outcomes, called))
+        return {"icc": intraclass_correlation(first, second, outcomes["group"])}
+
+    def pooled(self, predictor: Any, outcomes: pd.DataFrame) -> pd.DataFrame:
+        means = dict.fromkeys(("predicted", "low", "high"), "mean")
+        return outcomes.groupby("group", as_index=False).agg({"label": "first"} | means)
 
     def inner_score(self, predictor: NumberPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
         """Trials share the stages in front of the regressor, and skip the intervals."""
