@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import morphotex
+from morphotex.errors import InputError
 from tests.patients import QUICK, write_clinic
 from tests.studies import cross_validated
 
@@ -82,6 +83,12 @@ def test_a_row_that_names_another_patient_is_not_used(new, cli, tmp_path):
     new[1:2].to_csv(tmp_path / "other.csv", index=False)
     printed = cli("predict", "m/2", f"new/{new['file'][0]}", "--labels", tmp_path / "other.csv", status=2)
     assert "names the images" in printed.err
+
+
+def test_a_measurement_never_names_an_image(new):
+    images, model = [Path("new", file).read_bytes() for file in new["file"][:2]], morphotex.load_model("m/2")
+    with pytest.raises(InputError, match="whose values each row holds"):
+        model.predict(images, labels=[{"marker": n, "age": 50, "sex": "male"} for n in (1, 0, 2)])
 
 
 def test_evaluate_reads_categories_as_training_did(new, cli, tmp_path):

@@ -21,7 +21,7 @@ from morphotex.extraction.pipeline import ImagePipeline, OpenImage
 from morphotex.filters.geometry import resized, resized_mask
 from morphotex.image import LabelMap
 from morphotex.io.image_ref import SCALED, Decoding, ImageRef
-from morphotex.model.cases import Case, gather_cases, shared_doubt, with_deciding_images
+from morphotex.model.cases import Case, shared_doubt, with_deciding_images
 from morphotex.model.inputs import Named, as_table, given_folder, image_refs
 from morphotex.model.novelty import Novelty
 from morphotex.model.prediction import Prediction, doubted
@@ -142,6 +142,10 @@ class Model:
         given = {name: value for name, value in options.items() if value is not None}
         if not self.by_case and (cases is not None or given.keys() & {"case", "case_pattern"}):
             raise InputError("The model answers for each image. To answer for cases, train it with --case.")
+        if not (self.by_case or self.covariates):
+            return [Case(name, [(name, ref)]) for name, ref in named]
+        from morphotex.model.gathering import gather_cases  # It is slow to import.
+
         kept = {n: v for n, v in self.reading.items() if not (n == "case_pattern" and "case" in given)}
         return gather_cases(
             named, folder, DataOptions.model_validate(kept | given), self.covariates, labels, cases
