@@ -11,7 +11,7 @@ from morphotex.tasks.regress.presentation import NumberPresentation
 
 
 class GradePresentation(NumberPresentation):
-    pseudo_group = "a pseudo-group, scored as wrong by the whole scale for one end and as right for the other"
+    pseudo_group = "a pseudo-group, as bad as chance or the worst group for one end, and right for the other"
 
     @property
     def grades(self) -> list[str]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from morphotex.study.intervals import Extremes, estimates, mean_bounds
 from morphotex.study.metric import Metric, Scores
-from morphotex.tasks.regress.scores import constant_error, interval_bounds
+from morphotex.tasks.regress.scores import constant_error, interval_bounds, worst_group
 
 #: The columns that hold the places on the scale, from 0, of the grades in those of the same name.
 PLACES = ("label_place", "predicted_place", "low_place", "high_place")
@@ -42,23 +42,27 @@ class GradeScores(Scores):
         return self.bounds(weights, np.zeros((len(weights), 1)))[name][0]
 
     def metrics(self) -> dict[str, Metric]:
-        commonest = np.bincount(self.truth.astype(int)).max() / len(self.truth)
-        chance = {"kappa": 0, "accuracy": commonest, "mae": constant_error(self.truth)}
         groups = self.outcomes["group"].to_numpy()
-        return estimates(self.bounds, np.zeros(len(groups)), groups, chance, ("mae",))
+        return estimates(self.bounds, np.zeros(len(groups)), groups, self.chance(), ("mae",))
+
+    def chance(self) -> dict[str, float]:
+        commonest = np.bincount(self.truth.astype(int)).max() / len(self.truth)
+        return {"kappa": 0, "accuracy": commonest, "mae": constant_error(self.truth)}
 
     def key_metrics(self) -> list[str]:
         return ["accuracy", "mae"]
 
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
-        """Return each metric with a pseudo-group of the furthest grade, graded wrongly and then rightly."""
+        """Return each metric with a pseudo-group as bad as chance or the worst group, and a right one."""
         observed, by_chance = _disagreements(self.truth, self.predicted, weights)
         by_chance = by_chance if self.strata > 1 else by_chance * np.nan
-        span, extra = max(np.ptp([self.truth, self.predicted]), 1), pseudo[:, 0]
-        furthest = np.square(self.truth - self.truth.mean()).max()
-        worst = 1 - (observed + extra * span**2) / (by_chance + extra * furthest)
+        groups, extra, usual = self.outcomes["group"], pseudo[:, 0], by_chance / weights.sum(axis=1)
+        squared, furthest = (
+            worst_group(np.square(values), groups) for values in (self.errors, self.truth - self.truth.mean())
+        )
+        worst = 1 - (observed + extra * np.maximum(squared, usual)) / (by_chance + extra * usual)
         return {
             "kappa": (np.maximum(worst, -1), 1 - observed / (by_chance + 2 * extra * furthest)),
             "accuracy": mean_bounds((self.errors == 0).astype(float), weights, pseudo),
-            "mae": mean_bounds(self.errors, weights, pseudo, most=span),
+            "mae": mean_bounds(self.errors, weights, pseudo, most=worst_group(self.errors, groups) + 1),
         } | interval_bounds(self.truth, self.low, self.high, weights, pseudo)

@@ -12,7 +12,7 @@ from morphotex.tasks.regress.scores import NumberScores
 
 class NumberPresentation(Presentation):
     pseudo_group = (
-        "a pseudo-group, scored as exactly right for one end and as beyond the largest error for the other"
+        "a pseudo-group, scored as exactly right for one end and as beyond the worst group for the other"
     )
 
     @property

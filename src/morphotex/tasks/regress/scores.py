@@ -6,15 +6,24 @@ import pandas as pd
 from morphotex.study.intervals import Extremes, estimates, mean_bounds
 from morphotex.study.metric import Metric, Scores
 
-#: An error has no limit, so a pseudo-group's is this many times the largest seen. Chosen by simulation.
-_UNSEEN_ERROR, _UNSEEN_SQUARED = 1.5, 2.0
+#: An error has no limit, so a pseudo-group's is this many times the worst group's. Chosen by simulation.
+_UNSEEN_ERROR, _UNSEEN_SQUARED = 1.5, 4.0
+#: A model's coverage strays further from that of its folds than samples alone would make it.
+_COVERAGE_PSEUDO = 2
 
 
 def interval_bounds(
     truth: np.ndarray, low: np.ndarray, high: np.ndarray, weights: np.ndarray, pseudo: np.ndarray
 ) -> Extremes:
     """Return the share of true values that lie within their prediction intervals."""
-    return {"coverage": mean_bounds(((low <= truth) & (truth <= high)).astype(float), weights, pseudo)}
+    within = ((low <= truth) & (truth <= high)).astype(float)
+    return {"coverage": mean_bounds(within, weights, _COVERAGE_PSEUDO * pseudo)}
+
+
+def worst_group(values: np.ndarray, groups: pd.Series) -> float:
+    """Return the largest mean of a group's values."""
+    group_of = pd.factorize(groups)[0]
+    return float((np.bincount(group_of, values) / np.bincount(group_of)).max())
 
 
 def constant_error(truth: np.ndarray) -> float:
@@ -40,24 +49,27 @@ class NumberScores(Scores):
         return self.bounds(weights, np.zeros((len(weights), 1)))[name][0]
 
     def metrics(self) -> dict[str, Metric]:
-        chance = {"mae": constant_error(self.truth), "r2": 0, "rmse": self.truth.std()}
         groups = self.outcomes["group"].to_numpy()
-        return estimates(self.bounds, np.zeros(len(groups)), groups, chance, ("mae", "rmse"))
+        return estimates(self.bounds, np.zeros(len(groups)), groups, self.chance(), ("mae", "rmse"))
+
+    def chance(self) -> dict[str, float]:
+        return {"mae": constant_error(self.truth), "r2": 0, "rmse": self.truth.std()}
 
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
         """Return each metric with a pseudo-group that is far off, and one that is exactly right."""
-        largest, centred = self.errors.max(), self.truth - self.truth.mean()
-        least, most = mean_bounds(self.errors**2, weights, pseudo, most=(_UNSEEN_SQUARED * largest) ** 2)
+        centred, groups = self.truth - self.truth.mean(), self.outcomes["group"]
+        absolute, squared, furthest = (
+            worst_group(values, groups) for values in (self.errors, self.errors**2, centred**2)
+        )
+        least, most = mean_bounds(self.errors**2, weights, pseudo, most=_UNSEEN_SQUARED * squared)
         total, extra = weights.sum(axis=1), pseudo[:, 0]
         squares = weights @ centred**2 - (weights @ centred) ** 2 / total
         squares = squares if np.ptp(self.truth) else squares * np.nan
         # The one that is far off has a true value as far from the mean; the other has the furthest seen.
-        narrow, wide = (
-            (squares + extra * reach**2) / (total + extra) for reach in (largest, np.abs(centred).max())
-        )
+        narrow, wide = ((squares + extra * reach) / (total + extra) for reach in (squared, furthest))
         low, high = (self.outcomes[name].to_numpy(float) for name in ("low", "high"))
         return {
-            "mae": mean_bounds(self.errors, weights, pseudo, most=_UNSEEN_ERROR * largest),
+            "mae": mean_bounds(self.errors, weights, pseudo, most=_UNSEEN_ERROR * absolute),
             "r2": (1 - most / narrow, 1 - least / wide),
             "rmse": (np.sqrt(least), np.sqrt(most)),
         } | interval_bounds(self.truth, low, high, weights, pseudo)
