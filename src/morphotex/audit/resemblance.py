@@ -13,6 +13,7 @@ _MOST_PAIRS = 1500
 _MOST_CATEGORIES = 30
 #: A table's columns are judged against the values of about this many rows.
 _REFERENCE_ROWS = 5000
+_TREND_TERMS, _FEWEST_FOR_TREND = 6, 24
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,14 @@ def table_points(table: Table, random: np.random.Generator | None = None) -> tup
             parts.append(np.where(np.isnan(values), 0, scores))
         owners += [index] * (len(parts) - len(owners))
     return np.column_stack(parts).astype(np.float32), np.array(owners)
+
+
+def without_trend(points: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Take out what changes smoothly with the labels: samples of like number are alike for good reason."""
+    if len(points) < _FEWEST_FOR_TREND:
+        return points
+    basis = np.vander(pd.Series(numbers).rank(pct=True).fillna(0.5) - 0.5, _TREND_TERMS)
+    return (points - basis @ np.linalg.lstsq(basis, points)[0]).astype(np.float32)
 
 
 def ranks(points: np.ndarray, rows: np.ndarray, mates: np.ndarray, strangers: np.ndarray) -> np.ndarray:

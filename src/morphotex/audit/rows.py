@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from morphotex.audit.baselines import Problem, accuracy, lookup_accuracy
 from morphotex.config.catalog import Catalog
@@ -20,6 +21,8 @@ _BARE_WORD = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z_]\w*", re.ASCII | r
 _ACCIDENTS = 0.1
 _COPY_ACCURACY = 0.99
 _LEAST_ROWS = 30
+#: A column that is the same in more of its rows than this could follow the label by chance.
+_LARGEST_BAND = 0.85
 _SAMPLED_ROWS = 500
 
 
@@ -51,15 +54,22 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
     """Report columns that only repeat the class, and classes that show in what is missing."""
     table = dataset.table or dataset.covariates
     assert table
-    y, used = np.unique(dataset.labels, return_inverse=True)[1], _used_columns(dataset, recipe, catalog)
+    y, used = np.unique(dataset.strata, return_inverse=True)[1], _used_columns(dataset, recipe, catalog)
     if len(y) < _LEAST_ROWS:
         return
-    # A measurement may separate the classes honestly; a code for the class has few values.
+    numbers = dataset.target.numbers() if dataset.target.ordered else None
+
+    def is_copy(values: np.ndarray, is_nominal: bool) -> bool:
+        if numbers is not None and _follows(values, numbers, is_nominal):
+            return True
+        # A measurement may separate the classes honestly; a code for the class has few values.
+        is_code = is_nominal or len(np.unique(values)) <= y.max() + 2
+        return is_code and lookup_accuracy(values, y) >= _COPY_ACCURACY
+
     repeats = [
-        table.columns[index].name
+        column.name
         for index in used
-        if (table.columns[index].categories or len(np.unique(table.values[:, index])) <= y.max() + 2)
-        and lookup_accuracy(table.values[:, index], y) >= _COPY_ACCURACY
+        if is_copy(table.values[:, index], bool((column := table.columns[index]).categories))
     ]
     if repeats:
         advice = (
@@ -69,8 +79,8 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
         )
         yield Finding(
             "shortcut",
-            f"The class can be read off the column {' or '.join(map(repr, repeats))}, which is probably the "
-            f"class under another name, or follows from it. {advice}",
+            f"The label can be read off the column {' or '.join(map(repr, repeats))}, which is probably the "
+            f"label under another name, or follows from it. {advice}",
         )
     rows = even_sample(y, _SAMPLED_ROWS, recipe.seed)
     missing = np.isnan(table.values[rows][:, used])
@@ -84,13 +94,26 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
             )
 
 
+def _follows(values: np.ndarray, numbers: np.ndarray, is_nominal: bool) -> bool:
+    """Say whether a column is the label in other units, or cut into bands: it only rises or falls with it."""
+    known = np.flatnonzero(~np.isnan(values))
+    known = known[np.argsort(numbers[known], kind="stable")]
+    codes, distinct = pd.factorize(values[known], sort=not is_nominal)
+    if len(known) < _LEAST_ROWS or np.bincount(codes).max() > _LARGEST_BAND * len(known):
+        return False
+    steps, tied = np.diff(codes), np.diff(numbers[known]) == 0
+    exceptions = min(((steps * way < 0) | (tied & (steps != 0))).sum() for way in (1, -1))
+    is_band = 2 * len(distinct) <= len(known) or not is_nominal
+    return bool(is_band and exceptions <= (1 - _COPY_ACCURACY) * len(known))
+
+
 def _used_columns(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> list[int]:
     table, stage = dataset.table or dataset.covariates, recipe.stage("select")
     assert table
     if dataset.covariates or stage is None or stage.name != "columns":
         return list(range(len(table.columns)))
     selector = fit_with_metadata(
-        catalog.build("select", stage), table.values, dataset.labels, None, table.columns
+        catalog.build("select", stage), table.values, dataset.strata, None, table.columns
     )
     return selector.get_support(indices=True).tolist()
 

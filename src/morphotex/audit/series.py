@@ -22,7 +22,7 @@ _MOST_TESTED = 1500
 
 def group_series(dataset: Dataset, points: np.ndarray) -> Dataset:
     """Join the classmates that follow each other, by number or by row, and are far more alike than chance."""
-    y = codes(dataset.labels)
+    y = codes(dataset.strata)
     sequence = np.arange(len(y)) if dataset.table else _numbered_order(dataset.ids, y)
     if sequence is None:
         return dataset

@@ -14,6 +14,7 @@ from morphotex.audit.case_sizes import case_size_finding
 from morphotex.audit.edges import EDGES, Signal, Thumbnails, edge_signal
 from morphotex.audit.files import file_findings
 from morphotex.audit.memory import remembered
+from morphotex.audit.ranges import divided, explained, halved
 from morphotex.audit.rows import column_findings
 from morphotex.audit.sites import site_findings
 from morphotex.audit.visible_region import summarise_visible
@@ -42,12 +43,22 @@ def shortcuts(
     extractor: Extractor, dataset: Dataset, recipe: Recipe, fold_of: np.ndarray | None = None
 ) -> Iterator[Finding]:
     """Report what gives the class away in the samples as ``recipe`` sees them, and in their files."""
-    yield from site_findings(dataset, recipe.seed, fold_of)
-    if not len(rows := _sampled_rows(dataset.images, recipe.seed)):
+    yield from explained(site_findings(halves := halved(dataset), recipe.seed, fold_of), dataset)
+    if not len(_sampled_rows(halves.images, recipe.seed)):
         return
     if dataset.table or dataset.covariates:
         yield from column_findings(dataset, recipe, extractor.catalog)
     if dataset.table:
+        return
+    found: list[Finding] = []
+    for classes in divided(dataset):
+        if all(finding.kind != "shortcut" for finding in found):
+            found = list(_image_findings(extractor, classes, recipe)) or found
+    yield from explained(found, dataset)
+
+
+def _image_findings(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> Iterator[Finding]:
+    if not len(rows := _sampled_rows(dataset.images, recipe.seed)):
         return
     yield from filter(None, [case_size_finding(dataset, recipe.seed)])
     dataset = dataset.images

@@ -74,7 +74,7 @@ class Source:
 
 def group_sources(dataset: Dataset, points: np.ndarray, owners: np.ndarray | None = None) -> Dataset:
     """Join the samples of what behaves most like a patient. ``owners`` gives each coordinate's feature."""
-    y, groups = codes(dataset.labels), _groups(dataset)
+    y, groups = codes(dataset.strata), _groups(dataset)
     rows, was_grouped = _neighbouring_rows(called := sample_names(dataset)), is_grouped(codes(dataset.groups))
     parts, columns = list(_parts(called, rows, files=not dataset.table)), _columns(dataset, y, groups)
     for _ in range(_ROUNDS):
@@ -112,6 +112,13 @@ def related(what: str, groups: int, why: str, files: tuple[str, ...] = ()) -> Fi
 
 def few_groups(listed: Dataset, kept: Dataset) -> Finding | None:
     """Report a class that the audit has shown to be a handful of patients."""
+    if kept.target.ordered:
+        before, after = (len(set(each.groups)) for each in (listed, kept))
+        message = (
+            f"The {len(kept)} samples come from only {count(after, 'independent group')}, too few to say how "
+            f"a model does on new ones. Add others, to at least {2 * _FEWEST_GROUPS}."
+        )
+        return Finding("few_groups", message) if after < 2 * _FEWEST_GROUPS and 2 * after <= before else None
     for label in kept.target.classes():
         before, after = (len(set(each.groups[each.labels == label])) for each in (listed, kept))
         if after < _FEWEST_GROUPS and 2 * after <= before:

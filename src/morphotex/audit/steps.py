@@ -3,7 +3,7 @@
 import numpy as np
 
 from morphotex.audit.duplicates import group_image_copies, group_row_copies, split_leak
-from morphotex.audit.resemblance import codes, image_points, table_points
+from morphotex.audit.resemblance import codes, image_points, table_points, without_trend
 from morphotex.audit.series import group_series
 from morphotex.audit.shortcuts import shortcuts
 from morphotex.audit.sources import few_groups, group_sources, is_grouped
@@ -38,7 +38,7 @@ def examine(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> list[Find
 
 
 def _may_infer(dataset: Dataset) -> bool:
-    return dataset.options.infer_groups and len(dataset.target.classes()) > 1
+    return dataset.options.infer_groups and dataset.target.labelled and len(set(dataset.strata)) > 1
 
 
 def _survey_images(extractor: Extractor, dataset: Dataset) -> Dataset:
@@ -47,7 +47,7 @@ def _survey_images(extractor: Extractor, dataset: Dataset) -> Dataset:
         return dataset
     # Names come first, because a group that is called after its patient is known again in other data.
     if _may_infer(dataset):
-        dataset = _group_by_names(dataset, image_points(records, codes(dataset.labels)))
+        dataset = _group_by_names(dataset, image_points(records, codes(dataset.strata)))
     return group_image_copies(extractor, dataset, records)
 
 
@@ -61,5 +61,7 @@ def _survey_rows(dataset: Dataset) -> Dataset:
 
 
 def _group_by_names(dataset: Dataset, points: np.ndarray, owners: np.ndarray | None = None) -> Dataset:
+    if dataset.target.ordered:
+        points = without_trend(points, dataset.target.numbers())
     dataset = group_sources(dataset, points, owners)
     return dataset if is_grouped(codes(dataset.groups)) else group_series(dataset, points)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from morphotex.audit.ranges import explained, halved, halved_result
 from morphotex.audit.sites import further_columns, sites, within_sites
 from morphotex.data.findings import Finding
 from morphotex.study.metric import Metric
@@ -19,12 +20,13 @@ def subgroup_scores(task: Task, result: Result) -> Iterator[Finding | Exhibit]:
     """Score the model within sites and in each subgroup, and point out any that lags clearly."""
     outcomes, scores, columns = result.outcomes, dict[str, Metric](), dict[str, np.ndarray]()
     dataset = result.dataset
-    for site, within, finding in within_sites(
-        result, sites(dataset, result.model.recipe.seed, result.fold_of)
-    ):
-        yield finding
+    found = sites(halved(dataset), result.model.recipe.seed, result.fold_of)
+    for site, within, finding in within_sites(halved_result(result) if found else result, found):
+        yield from explained([finding], dataset)
         if site.heading != dataset.options.site:  # That has a table of its own.
-            scores[f"within each {site.heading}"], columns[site.heading] = within, site.values[outcomes.index]
+            columns[site.heading] = site.values[outcomes.index]
+            if not dataset.target.ordered:  # Else it is not in the main metric.
+                scores[f"within each {site.heading}"] = within
     cells = [dataset.samples[row].extras for row in outcomes.index]
     extras = pd.DataFrame(cells, columns=further_columns(dataset)).fillna("")
     most = min(_MOST_VALUES, len(extras) / _LEAST_SAMPLES)

@@ -60,7 +60,7 @@ def group_views(dataset: Dataset, links: list[tuple[str, str]]) -> Dataset:
         f"{len(keys)} images are views of {count(len(split), 'subject')}, such as {example}: turned, "
         "cropped, photographed again or the next slice. Laid over each other, they share their fine detail."
     )
-    specimens, classes = _classes_in_one_group(joined), len(set(dataset.labels))
+    specimens, classes = _classes_in_one_group(joined), len(set(dataset.strata))
     by_design = specimens >= max(_SPECIMENS, classes / 3)
     if not (by_design or 2 * specimens > classes) or specimens == _classes_in_one_group(dataset):
         before, after = (len(set(each.groups)) for each in (dataset, joined))
@@ -81,5 +81,5 @@ def group_views(dataset: Dataset, links: list[tuple[str, str]]) -> Dataset:
 
 def _classes_in_one_group(dataset: Dataset) -> int:
     """Count the classes that have most of their samples in one group."""
-    sizes, shares = Counter(dataset.labels), Counter(zip(dataset.labels, dataset.groups, strict=True))
+    sizes, shares = Counter(dataset.strata), Counter(zip(dataset.strata, dataset.groups, strict=True))
     return sum(2 * size > sizes[label] for (label, _), size in shares.items())

@@ -32,7 +32,7 @@ def group_visits(dataset: Dataset) -> Dataset:
     rows = rows[np.sort(np.unique(dataset.groups[rows], return_index=True)[1])]
     if len(rows) < _FEWEST_ROWS or len(dataset.table.columns) < 3:
         return dataset
-    table, y = Table(dataset.table.values[rows], dataset.table.columns), codes(dataset.labels[rows])
+    table, y = Table(dataset.table.values[rows], dataset.table.columns), codes(dataset.strata[rows])
     if not (mates := _mates(table_points(table, np.random.default_rng(0))[0], y)):
         return dataset
     points = table_points(table)[0]

@@ -61,6 +61,8 @@ class Dataset:
     outside: Mapping[str, Path] = field(default_factory=dict)
     #: The columns of the label table that a model uses beside the images.
     covariate_columns: Columns = ()
+    #: If the labels are grades, all of those from lowest to highest.
+    order: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -96,7 +98,7 @@ class Dataset:
 
     @cached_property
     def target(self) -> Target:
-        return self.target_type.of(self.samples)
+        return self.target_type.of(self.samples, self.order)
 
     @property
     def strata(self) -> np.ndarray:

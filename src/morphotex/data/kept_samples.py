@@ -32,6 +32,7 @@ class KeptSamples:
     findings: tuple[Finding, ...]
     outside: Mapping[str, Sequence[str]]
     covariate_columns: Columns
+    order: tuple[str, ...]
 
     @classmethod
     def of(cls, dataset: Dataset, workspace: Path) -> Self:
@@ -48,7 +49,15 @@ class KeptSamples:
             for name, path in dataset.outside.items()
         }
         findings = tuple(replace(finding, picture=None) for finding in dataset.findings)
-        return cls(dataset.name, samples, dataset.decoding, findings, outside, dataset.covariate_columns)
+        return cls(
+            dataset.name,
+            samples,
+            dataset.decoding,
+            findings,
+            outside,
+            dataset.covariate_columns,
+            dataset.order,
+        )
 
     def save(self, file: Path) -> None:
         def plain(value: Any) -> Any:
@@ -66,7 +75,9 @@ class KeptSamples:
         findings = tuple(Finding(**each) for each in content["findings"])
         columns = tuple(Column(**each) for each in content["covariate_columns"])
         decoding = Decoding(**content["decoding"])
-        return cls(content["name"], samples, decoding, findings, content["outside"], columns)
+        return cls(
+            content["name"], samples, decoding, findings, content["outside"], columns, content["order"]
+        )
 
     def pictures(self) -> set[str]:
         """Return the names of the images and masks."""

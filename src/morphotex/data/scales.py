@@ -1,19 +1,18 @@
 """The numbers that labels stand for, and the order of grades."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from morphotex.errors import InputError, abridge
 from morphotex.io.tables.cells import match_names, name_key
 from morphotex.io.tables.numbers import proven_decimal_marks, readings
 
-#: In `grade-1` the dash only joins.
-_NUMBERED = re.compile(
-    r"([^\d<>≤≥]*?)((?:(?<!\w)[-−])?[.,]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)(\D*)", re.IGNORECASE
-)
+#: In `grade-1` and `G.1` the dash and the point only join.
+_NUMBERED = re.compile(r"([^\d<>≤≥]*?)((?:(?<!\w)[-−.,])?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)(\D*)", re.IGNORECASE)
 _ROMAN = {
     name: n for n, name in enumerate(["0", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"])
 }
+_COUNTED = re.compile(r"(\d+)[\W_]*[^\W\d_]{2}\D*")
 #: A grade's stem, its numeral, and a letter or sign that subdivides it.
 _GRADED = re.compile(r"(.*?)(\d+|(?<![^\W\d_])(?:i{1,3}|iv|vi{0,3}|ix|x))\s*([a-d+]?)")
 
@@ -32,9 +31,12 @@ def label_numbers(labels: Collection[str]) -> dict[str, float] | None:
 
 
 def evident_order(grades: Collection[str]) -> list[str] | None:
-    """Sort grades that are numbered: `0.5`, `KL3`, `stage IIb`, `3+`. Words have no order of their own."""
+    """Sort grades that are numbered: `0.5`, `KL3`, `stage IIb`, `1 mild`. Words alone have no order."""
+    counted = {grade: match for grade in grades if (match := _COUNTED.fullmatch(grade))}
     if numbers := label_numbers(grades):
         keys = {grade: (number, "") for grade, number in numbers.items()}
+    elif len(counted) == len(grades) and _are_codes(counted.values()):
+        keys = {grade: (int(match[1]), "") for grade, match in counted.items()}
     else:
         parts = {grade: _GRADED.fullmatch(grade.casefold()) for grade in grades}
         found = {grade: match for grade, match in parts.items() if match}
@@ -44,6 +46,12 @@ def evident_order(grades: Collection[str]) -> list[str] | None:
         if len(keys) > 1 and any(m[2] == "x" for m in found.values()) and (9, "") not in keys.values():
             return None  # In most schemes, X means that no grade could be given.
     return sorted(keys, key=keys.__getitem__) if len(set(keys.values())) == len(grades) else None
+
+
+def _are_codes(counted: Iterable[re.Match[str]]) -> bool:
+    """Tell `0 none`, `1 mild` and `2 bad`, which count up, from amounts in several units."""
+    numbers = sorted(int(match[1]) for match in counted)
+    return len(numbers) > 2 and numbers[0] <= 1 and numbers[-1] - numbers[0] < len(numbers)
 
 
 def grade_order(grades: Collection[str], stated: Sequence[object] | None) -> list[str]:

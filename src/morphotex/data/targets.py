@@ -7,7 +7,6 @@ from typing import ClassVar, Self
 import numpy as np
 
 from morphotex.data.sample import Sample
-from morphotex.data.scales import evident_order
 
 #: Fewer groups with no object than this are not a stratum, so that they do not limit the folds.
 _ENOUGH_GROUPS = 10
@@ -35,7 +34,8 @@ class Target:
     in_masks: ClassVar[bool] = False
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> Self:
+    def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
+        """Read the samples' answers. ``order`` has any grades, from lowest to highest."""
         raise NotImplementedError
 
     def __getitem__(self, rows: np.ndarray) -> Self:
@@ -49,6 +49,14 @@ class Target:
         """Return the classes that a model chooses from, in the order of `codes`."""
         return []
 
+    def places(self, labels: np.ndarray) -> np.ndarray:
+        """If it is ``ordered``, return where these labels lie on its scale; NaN for an empty one."""
+        raise NotImplementedError
+
+    def numbers(self) -> np.ndarray:
+        """Return the `places` of its own labels."""
+        return self.places(self.y)
+
 
 class Classes(Target):
     """``y`` is each sample's class."""
@@ -56,12 +64,18 @@ class Classes(Target):
     labelled = True
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> Self:
+    def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
         labels = np.array([sample.label for sample in samples])
         return cls(labels, labels)
 
     def classes(self) -> list[str]:
         return np.unique(self.y).tolist()
+
+
+class Ranges(Classes):
+    """``y`` is the stretch of a scale in which each label lies, for checks that compare classes."""
+
+    categorical = False
 
 
 class Numbers(Target):
@@ -70,28 +84,33 @@ class Numbers(Target):
     labelled, categorical, ordered = True, False, True
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> Self:
+    def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
         y = np.array([float(sample.label or "nan") for sample in samples])
         return cls(y, number_ranges(y, [sample.group for sample in samples]))
+
+    def places(self, labels: np.ndarray) -> np.ndarray:
+        return labels
 
 
 @dataclass(frozen=True, eq=False)
 class Grades(Target):
-    """``y`` is each sample's grade. ``grades`` has those of all the data, which a part of it may lack."""
+    """``y`` is each sample's grade. ``grades`` is the whole scale, of which these samples may lack some."""
 
     grades: tuple[str, ...]
 
     labelled, ordered = True, True
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> Self:
+    def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
         y = np.array([sample.label for sample in samples], dtype=str)
-        grades = sorted(set(y.tolist()))
-        grades = evident_order(grades) or grades
-        places = {grade: place for place, grade in enumerate(grades)}
-        steps = np.array([places[grade] for grade in y], dtype=np.intp)
-        spans = [(grade, grade) for grade in grades]
-        return cls(y, _stretches(steps, spans, [sample.group for sample in samples]), tuple(grades))
+        held = [grade for grade in dict.fromkeys([*order, *np.unique(y).tolist()]) if grade in y]
+        steps = np.array([held.index(grade) for grade in y], dtype=np.intp)
+        strata = _stretches(steps, [(grade, grade) for grade in held], [s.group for s in samples])
+        return cls(y, strata, tuple(order))
+
+    def places(self, labels: np.ndarray) -> np.ndarray:
+        places = {grade: place for place, grade in enumerate(self.grades)}
+        return np.array([places.get(label, np.nan) for label in labels], dtype=float)
 
 
 def number_ranges(y: np.ndarray, groups: Sequence[str]) -> np.ndarray:
@@ -129,7 +148,7 @@ class Masks(Target):
     in_masks = True
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> Self:
+    def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
         return cls(np.array([sample.label for sample in samples]), np.zeros(len(samples), dtype=int))
 
 
@@ -137,7 +156,7 @@ class Boxes(Target):
     """``y`` holds a tuple of (class, box) for each image."""
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> Self:
+    def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
         y = np.fromiter((sample.boxes for sample in samples), object, len(samples))
         with_objects, without = (len({s.group for s in samples if bool(s.boxes) == kind}) for kind in (1, 0))
         if without < min(_ENOUGH_GROUPS, with_objects):

@@ -86,7 +86,8 @@ class GivenSplit(Evaluation):
             )
             dataset = dataset.subset(np.flatnonzero(~leaking)).noting(Finding("split_leak", message, files))
         fold_of = np.where(tested[~leaking], 0, -1)
-        _require_every_class(_strata(dataset), fold_of, "Move some of its samples to the train part.")
+        if not dataset.target.ordered:
+            _require_every_class(_strata(dataset), fold_of, "Move some of its samples to the train part.")
         return dataset, fold_of
 
 

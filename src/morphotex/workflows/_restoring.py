@@ -107,6 +107,7 @@ class RunData:
             options=record.data_options,
             target_type=target,
             covariate_columns=kept.covariate_columns,
+            order=kept.order,
         )
         return as_cases(images)
 

@@ -7,7 +7,6 @@ from typing import Any, cast
 import numpy as np
 
 from morphotex.data.dataset import Dataset
-from morphotex.data.scales import grade_order
 from morphotex.data.targets import Grades, Target
 from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor
@@ -53,14 +52,10 @@ class NumberPredictor(FeaturePredictor):
             raise ConfigError(f"regressor={self.recipe.chain('regressor')[0].name} must predict numbers.")
         super().prepare(extractor, dataset)
 
-    def numbers(self, target: Target) -> np.ndarray:
-        """Return what the regressor is to give for each sample."""
-        return target.y
-
     def holdout(self, inputs: Features, target: Target, groups: np.ndarray, test: Features | None) -> Holdout:
         """Fit ``pipeline_``, and return the regressor's input."""
         self.pipeline_ = FeaturePipeline(self.recipe, self.catalog)
-        return replace(self.pipeline_.fit(inputs, target, groups, test), y=self.numbers(target))
+        return replace(self.pipeline_.fit(inputs, target, groups, test), y=target.numbers())
 
     def fit_estimator(self, inputs: Features, target: Target, groups: np.ndarray) -> HeldOut:
         if len(set(groups)) < 2:
@@ -96,18 +91,18 @@ class NumberPredictor(FeaturePredictor):
         return np.ravel(self.regressor_.predict(X)).astype(np.float64)
 
     def calibrate(self, scores: np.ndarray, truth: Target, target: Target, groups: np.ndarray) -> None:
-        self.errors_ = error_range(self.numbers(truth) - scores, groups, self.coverage)
+        self.errors_ = error_range(truth.numbers() - scores, groups, self.coverage)
 
     def fused(self, weights: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return self.centre_ + weights[0] * (first - self.centre_) + weights[1] * (second - self.centre_)
 
     def losses(self, scores: np.ndarray, truth: Target) -> np.ndarray:
-        squares = np.square(self.numbers(truth) - scores)
+        squares = np.square(truth.numbers() - scores)
         variance = squares.mean() + np.finfo(float).tiny
         return (squares / variance + np.log(variance)) / 2
 
     def merits(self, scores: np.ndarray, truth: Target) -> np.ndarray:
-        return -np.abs(self.numbers(truth) - scores)
+        return -np.abs(truth.numbers() - scores)
 
     def support(self, scores: np.ndarray) -> np.ndarray:
         return scores if scores[0] >= self.centre_ else -scores
@@ -164,19 +159,10 @@ class GradePredictor(NumberPredictor):
     lowest and highest, because a regressor draws its answers towards the mean.
     """
 
-    def numbers(self, target: Target) -> np.ndarray:
-        if not hasattr(self, "grades_"):
-            self.grades_ = grade_order(cast(Grades, target).grades, self.recipe.task.params.get("order"))
-        places = {grade: place for place, grade in enumerate(self.grades_)}
-        return np.array([places[grade] for grade in target.y], dtype=float)
-
     def calibrate(self, scores: np.ndarray, truth: Target, target: Target, groups: np.ndarray) -> None:
         super().calibrate(scores, truth, target, groups)
-        self.cut(scores, target)
-
-    def cut(self, scores: np.ndarray, target: Target) -> None:
-        """Set the cuts that give these scores the grades in the shares of ``target``."""
-        counts = np.bincount(self.numbers(target).astype(int), minlength=len(self.grades_))
+        self.grades_ = list(cast(Grades, target).grades)
+        counts = np.bincount(target.numbers().astype(int), minlength=len(self.grades_))
         below = counts.cumsum()[:-1] / counts.sum()
         self.cuts_ = np.select([below == 0, below == 1], [-np.inf, np.inf], np.quantile(scores, below))
 

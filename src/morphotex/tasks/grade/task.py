@@ -1,6 +1,6 @@
 """What grading asks of its data, and what it measures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -31,14 +31,15 @@ class Grading(Regression):
 
     def on_scale(self, dataset: Dataset, model: Model | None) -> Dataset:
         if model:
-            return spelled_as(cast(GradePredictor, model.predictor).grades_, dataset)
+            grades = cast(GradePredictor, model.predictor).grades_
+            return replace(spelled_as(grades, dataset), order=tuple(grades))
         if self.order is None:
             refuse_measurements(dataset)
-        grade_order(dataset.classes, self.order)
-        return dataset
+        return replace(dataset, order=tuple(grade_order(dataset.classes, self.order)))
 
     def outcomes(self, predictor: NumberPredictor, part: Part) -> pd.DataFrame:
-        return _outcomes(predictor, predictor.numbers(part.target), predictor.scores(part.inputs))
+        truth = pd.Index(cast(GradePredictor, predictor).grades_).get_indexer(part.target.y)
+        return _outcomes(predictor, truth, predictor.scores(part.inputs))
 
     def spell_calls(self, dataset: Dataset, model: Model | None = None) -> dict[str, str]:
         if model:

@@ -85,9 +85,7 @@ class Regression(FeatureTask):
         """Trials share the stages in front of the regressor, and skip the intervals."""
         pipeline = FeaturePipeline(predictor.recipe, predictor.catalog)
         holdout: Holdout = memory.remember(pipeline.key(), lambda: predictor.holdout(*train, test.inputs))
-        return self.trial_score(
-            predictor.numbers(test.target), holdout_numbers(pipeline.estimator(), holdout)
-        )
+        return self.trial_score(test.target.numbers(), holdout_numbers(pipeline.estimator(), holdout))
 
     def trial_score(self, truth: np.ndarray, scores: np.ndarray) -> float:
         """Return the main metric of a regressor's bare scores."""
