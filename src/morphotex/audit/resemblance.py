@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morphotex.data.dataset import Table
+from morphotex.data.targets import Target
 
 _STRANGERS = 40
 _MOST_PAIRS = 1500
@@ -75,11 +76,11 @@ def table_points(table: Table, random: np.random.Generator | None = None) -> tup
     return np.column_stack(parts).astype(np.float32), np.array(owners)
 
 
-def without_trend(points: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """Take out what changes smoothly with the labels: samples of like number are alike for good reason."""
-    if len(points) < _FEWEST_FOR_TREND:
+def without_trend(points: np.ndarray, target: Target) -> np.ndarray:
+    """Take out what changes smoothly with labels on a scale: like numbers make samples alike, rightly."""
+    if not target.ordered or len(points) < _FEWEST_FOR_TREND:
         return points
-    basis = np.vander(pd.Series(numbers).rank(pct=True).fillna(0.5) - 0.5, _TREND_TERMS)
+    basis = np.vander(pd.Series(target.numbers()).rank(pct=True).fillna(0.5) - 0.5, _TREND_TERMS)
     return (points - basis @ np.linalg.lstsq(basis, points)[0]).astype(np.float32)
 
 

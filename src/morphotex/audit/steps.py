@@ -61,7 +61,6 @@ def _survey_rows(dataset: Dataset) -> Dataset:
 
 
 def _group_by_names(dataset: Dataset, points: np.ndarray, owners: np.ndarray | None = None) -> Dataset:
-    if dataset.target.ordered:
-        points = without_trend(points, dataset.target.numbers())
+    points = without_trend(points, dataset.target)
     dataset = group_sources(dataset, points, owners)
     return dataset if is_grouped(codes(dataset.groups)) else group_series(dataset, points)

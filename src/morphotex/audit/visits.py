@@ -7,7 +7,7 @@ few, which also share the row's class far more often than the next ones do.
 
 import numpy as np
 
-from morphotex.audit.resemblance import codes, table_points
+from morphotex.audit.resemblance import codes, table_points, without_trend
 from morphotex.audit.sources import related
 from morphotex.data.dataset import Dataset, Table
 from morphotex.data.groups import join_groups
@@ -33,9 +33,10 @@ def group_visits(dataset: Dataset) -> Dataset:
     if len(rows) < _FEWEST_ROWS or len(dataset.table.columns) < 3:
         return dataset
     table, y = Table(dataset.table.values[rows], dataset.table.columns), codes(dataset.strata[rows])
-    if not (mates := _mates(table_points(table, np.random.default_rng(0))[0], y)):
+    spread = without_trend(table_points(table, np.random.default_rng(0))[0], dataset.target[rows])
+    if not (mates := _mates(spread, y)):
         return dataset
-    points = table_points(table)[0]
+    points = without_trend(table_points(table)[0], dataset.target[rows])
     ids = np.array(dataset.ids)[rows]
     firsts = ids[_clumps(points, mates, _reach(points, y, mates))]
     dataset = join_groups(dataset, dict(zip(ids.tolist(), firsts.tolist(), strict=True)))

@@ -11,7 +11,9 @@ from morphotex.tasks.regress.presentation import NumberPresentation
 
 
 class GradePresentation(NumberPresentation):
-    pseudo_group = "a pseudo-group, as bad as chance or the worst group for one end, and right for the other"
+    pseudo_group = (
+        "a pseudo-group, worse than chance and the worst group for one end, and right for the other"
+    )
 
     @property
     def grades(self) -> list[str]:

@@ -53,14 +53,14 @@ class GradeScores(Scores):
         return ["accuracy", "mae"]
 
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
-        """Return each metric with a pseudo-group as bad as chance or the worst group, and a right one."""
+        """Return each metric with a pseudo-group worse than chance and the worst group, and a right one."""
         observed, by_chance = _disagreements(self.truth, self.predicted, weights)
         by_chance = by_chance if self.strata > 1 else by_chance * np.nan
         groups, extra, usual = self.outcomes["group"], pseudo[:, 0], by_chance / weights.sum(axis=1)
         squared, furthest = (
             worst_group(np.square(values), groups) for values in (self.errors, self.truth - self.truth.mean())
         )
-        worst = 1 - (observed + extra * np.maximum(squared, usual)) / (by_chance + extra * usual)
+        worst = 1 - (observed + extra * (usual + 2 * squared)) / (by_chance + extra * usual)
         return {
             "kappa": (np.maximum(worst, -1), 1 - observed / (by_chance + 2 * extra * furthest)),
             "accuracy": mean_bounds((self.errors == 0).astype(float), weights, pseudo),
