@@ -207,6 +207,21 @@ def test_the_encoding_of_annotations_can_be_declared_or_stated(read, name, encod
     declared = f'<?xml version="1.0" encoding="{encoding}"?>{text}'
     assert boxes(read({"x/a.xml": declared.encode(encoding)}))[A] == ((name, CELL[1]),)
     assert boxes(read({"x/a.xml": text.encode(encoding)}, encoding=encoding))[A] == ((name, CELL[1]),)
+    with pytest.raises(InputError, match="state its encoding with --encoding"):
+        read({"x/a.xml": text.encode(encoding)})
+
+
+@pytest.mark.parametrize("declared", ["utf-8", "UTF-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_xml_is_read_in_any_form_of_unicode_whichever_it_declares(read, declared, encoding):
+    text = f'<?xml version="1.0" encoding="{declared}"?>{voc(("红细胞", CELL[1]))}'
+    assert boxes(read({"x/a.xml": text.encode(encoding)}))[A] == (("红细胞", CELL[1]),)
+
+
+@pytest.mark.parametrize(("encoding", "stated"), [("utf-8-sig", None), ("utf-16", None), ("gbk", "gbk")])
+def test_json_is_unicode_unless_a_code_page_is_stated(read, encoding, stated):
+    text = labelme(DRAWN[0]).replace(CELL[0], "红细胞")
+    assert boxes(read({"x/a.json": text.encode(encoding)}, encoding=stated))[A] == (("红细胞", CELL[1]),)
 
 
 @pytest.mark.parametrize(

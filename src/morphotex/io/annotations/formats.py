@@ -7,7 +7,7 @@ from typing import NamedTuple
 from morphotex.errors import InputError
 from morphotex.io.annotations.coco import add_coco
 from morphotex.io.annotations.entries import Annotations, OtherFormatError
-from morphotex.io.annotations.files import TextFiles
+from morphotex.io.annotations.files import EXPORT_AGAIN, TextFiles
 from morphotex.io.annotations.labelme import add_labelme
 from morphotex.io.annotations.mias import read_mias
 from morphotex.io.annotations.voc import add_voc, check_corners
@@ -46,9 +46,9 @@ def _read_files(files: list[Path], root: Path, reader: TextFiles) -> Found:
         suffix = file.suffix.lower()
         try:
             if suffix == ".xml":
-                add_voc(voc, reader.read(file), file)
+                add_voc(voc, reader.document(file), file)
             elif suffix == ".json":
-                _add_json(labelme, coco, reader.read(file), file)
+                _add_json(labelme, coco, reader.document(file), file)
             elif suffix == ".txt" and is_yolo(file, text := reader.read(file)):
                 yolo_texts[file] = text
             elif suffix == ".txt":
@@ -68,13 +68,13 @@ def _read_files(files: list[Path], root: Path, reader: TextFiles) -> Found:
     return Found(formats, unread)
 
 
-def _add_json(labelme: Annotations, coco: Annotations, text: str, file: Path) -> None:
+def _add_json(labelme: Annotations, coco: Annotations, data: bytes, file: Path) -> None:
     try:
-        document = json.loads(text)
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
-        is_ours = not text.strip() or any(f'"{key}"' in text for key in ("shapes", "images", "annotations"))
+        is_ours = not data.strip() or any(key in data for key in (b'"shapes"', b'"images"', b'"annotations"'))
         kind = InputError if is_ours else OtherFormatError
-        raise kind(f"'{file}' is not valid JSON ({error}). Export it again.") from None
+        raise kind(f"'{file}' is not valid JSON ({error}). {EXPORT_AGAIN}") from None
     if isinstance(document, dict) and isinstance(document.get("shapes"), list):
         add_labelme(labelme, document, file)
     else:

@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Collection
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.etree.ElementTree import Element, ParseError, XMLParser, fromstring
 
 from morphotex.errors import InputError
 from morphotex.io.annotations.entries import UNNAMED, Annotations, OtherFormatError, Shape, stated_size
+from morphotex.io.annotations.files import EXPORT_AGAIN
 from morphotex.io.annotations.geometry import centred, enclosing
 from morphotex.io.tables.cells import truth
 from morphotex.pixels import Box
@@ -18,13 +19,14 @@ _OBJECT_TAGS = {"name", "bndbox", "robndbox", "polygon", "deleted", "id", "date"
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def add_voc(annotations: Annotations, text: str, file: Path) -> None:
+def add_voc(annotations: Annotations, data: bytes, file: Path) -> None:
     """Add the image that one file describes."""
     try:
-        document = fromstring(text.lstrip())
+        # Whatever the file declares, it is Unicode by now. A byte order mark still counts.
+        document = fromstring(data.lstrip(), XMLParser(encoding="utf-8"))
     except (ParseError, ValueError) as error:
-        kind = InputError if not text.strip() or re.search(r"<annotation\b", text) else OtherFormatError
-        raise kind(f"'{file}' is not well-formed XML ({error}). Export it again.") from None
+        kind = InputError if not data.strip() or re.search(rb"<annotation\b", data) else OtherFormatError
+        raise kind(f"'{file}' is not well-formed XML ({error}). {EXPORT_AGAIN}") from None
     for tag in {element.tag for element in document.iter()}:
         if (plain := tag.rpartition("}")[2].lower()) != tag:
             for element in list(document.iter(tag)):
