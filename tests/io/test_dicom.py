@@ -59,6 +59,15 @@ def test_the_patient_is_the_group_and_is_not_named(tmp_path):
     assert "Secret" not in told
 
 
+def test_an_invalid_id_groups_its_files_and_is_quoted_in_no_warning(tmp_path, caplog, recwarn, monkeypatch):
+    for name in ("a/1.dcm", "b/2.dcm"):
+        written = scan(tmp_path / name, StudyInstanceUID="1.2.33333333")
+        (tmp_path / name).write_bytes(written.replace(b"33333333", b"MRN77012"))
+    monkeypatch.setattr(pydicom.config.settings, "reading_validation_mode", pydicom.config.WARN)
+    assert partition(read(tmp_path)) == {"a/1.dcm b/2.dcm"}
+    assert "MRN" not in caplog.text + "".join(str(each.message) for each in recwarn)
+
+
 def test_studies_are_the_groups_when_an_anonymiser_left_one_patient(tmp_path):
     for name, study in {"a/1.dcm": "1.1", "a/2.dcm": "1.1", "b/3.dcm": "1.2"}.items():
         scan(tmp_path / name, PatientID="ANON", StudyInstanceUID=study)

@@ -55,6 +55,8 @@ def _pydicom(failure: type[InputError]) -> ModuleType:
         import pydicom
     except ImportError:
         raise failure(needs_extra("Reading DICOM", "dicom")) from None
+    # Its warning about an invalid field quotes the value, which may be a patient's.
+    pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
     return pydicom
 
 
