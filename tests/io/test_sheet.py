@@ -373,6 +373,7 @@ def test_a_table_past_the_limits_is_refused_before_it_is_parsed(read, tmp_path):
         read_sheet(tmp_path / "huge.csv")
 
 
-def test_rows_given_as_dicts_keep_long_numbers_beside_a_gap():
-    sheet = read_sheet(as_table([{"id": 2**60 + 1, "age": 3.0}, {"age": 4}]))
+@pytest.mark.parametrize("holder", [list, tuple, iter])
+def test_rows_given_as_dicts_keep_long_numbers_beside_a_gap(holder):
+    sheet = read_sheet(as_table(holder([{"id": 2**60 + 1, "age": 3.0}, {"age": 4}])))
     assert sheet.cells == {"id": (str(2**60 + 1), ""), "age": ("3", "4")}

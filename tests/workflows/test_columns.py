@@ -79,6 +79,12 @@ def test_odd_values_get_a_result_or_one_message(new, cli, tmp_path):
     assert "'marker', 'age', 'sex'. Give it with --labels" in cli("predict", "m/2", files[0], status=2).err
 
 
+def test_predict_obeys_a_label_table_s_stated_encoding(new, cli, tmp_path):
+    new[:1].assign(sex="männlich").to_csv(table := tmp_path / "dos.csv", index=False, encoding="cp850")
+    arguments = f"new/{new['file'][0]}", "--labels", table, "--encoding", "cp850", "--json"
+    assert "männlich" in cli("predict", "m/2", *arguments)[0]["message"]
+
+
 def test_a_row_that_names_another_patient_is_not_used(new, cli, tmp_path):
     new[1:2].to_csv(tmp_path / "other.csv", index=False)
     printed = cli("predict", "m/2", f"new/{new['file'][0]}", "--labels", tmp_path / "other.csv", status=2)

@@ -77,5 +77,10 @@ def test_rows_are_explained_by_neighbours_or_by_the_rule(workspace, cli):
     assert "dose" in by_rule["rule"]
     answers = cli("predict", "m/1", "absent.csv", "new.csv", "--json", status=2)
     assert [answer["status"] for answer in answers] == ["error", "ok"]
+    frame[:1].assign(id="Müller").to_csv("dos.csv", index=False, encoding="cp850")
+    for more in ([], ["--explain"]):
+        assert (
+            cli("predict", "m/3", "dos.csv", "--encoding", "cp850", *more, "--json")[0]["sample"] == "Müller"
+        )
     frame.assign(dose=-dose).to_csv("t.csv", index=False)
     assert "nearest" not in cli("predict", "m/3", "new.csv", "--explain", "--json")[0]

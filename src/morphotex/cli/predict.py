@@ -9,7 +9,7 @@ from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, note, table
 
 
-@arg.data_options("masks", "regions", "labels", "case", "case_pattern")
+@arg.data_options("masks", "regions", "labels", "case", "case_pattern", "encoding")
 def predict(
     model: arg.ModelReference,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or tables.")],

@@ -15,7 +15,7 @@ from morphotex.io.image_ref import ImageRef, Picture
 Named = list[tuple[str, ImageRef]]
 
 
-def image_refs(inputs: Any, masks: Any = None, regions: Any = None) -> Named:
+def image_refs(inputs: Any, masks: Any = None, regions: Any = None, encoding: str | None = None) -> Named:
     """Name each image by its path, or by its position when it is an array or bytes."""
     named: Named = []
     for position, item in enumerate([inputs] if _is_one_image(inputs) else inputs):
@@ -30,7 +30,7 @@ def image_refs(inputs: Any, masks: Any = None, regions: Any = None) -> Named:
         named = _with_each(named, "mask", [first for first, *_ in each])
         named = _with_each(named, "other_masks", [tuple(others) for _, *others in each])
     if _is_path(regions):
-        return _with_annotations(named, Path(regions))
+        return _with_annotations(named, Path(regions), encoding)
     return named if regions is None else _with_each(named, "region", [tuple(box) for box in regions])
 
 
@@ -48,7 +48,7 @@ def as_table(inputs: Any) -> Any:
 
     rows = [inputs] if isinstance(inputs, Mapping) else inputs
     # As floats, long identifiers in a column with a gap would lose their last digits.
-    return pd.DataFrame(rows, dtype=object if isinstance(rows, list) else None)
+    return pd.DataFrame(rows, dtype=None if isinstance(rows, pd.DataFrame | np.ndarray) else object)
 
 
 def _is_path(item: Any) -> bool:
@@ -100,10 +100,10 @@ def _with_mask_files(named: Named, template: str) -> Named:
     ]
 
 
-def _with_annotations(named: Named, annotations: Path) -> Named:
+def _with_annotations(named: Named, annotations: Path, encoding: str | None) -> Named:
     from morphotex.data.regions.samples import regions_of
 
-    regions = regions_of(_files(named), annotations)
+    regions = regions_of(_files(named), annotations, encoding)
     return [
         (name if box is None else f"{name}#{number}", replace(ref, region=box))
         for (name, ref), file in zip(named, _files(named), strict=True)

@@ -103,6 +103,7 @@ class Model:
         regions: Sequence[Box] | str | PathLike[str] | None = None,
         labels: Any = None,
         cases: Sequence[Any] | str | None = None,
+        encoding: str | None = None,
         workers: int | None = None,
     ) -> list[Prediction]:
         """Answer for each input. One that cannot be used gets ``status="error"``; the others are scored.
@@ -121,13 +122,16 @@ class Model:
             those columns. For arrays or bytes, a DataFrame or a list of dicts with a row for each image.
         cases
             In place of a column or pattern: each image's case, or one name for all. A case gets one answer.
+        encoding
+            The code page of table and annotation files, such as ``"cp1251"``; by default it is detected.
         """
         if self.columns:
             from morphotex.data.tables.rows import read_rows
 
             selected = self.predictor.selected_features()
-            return self.predict_table(read_rows(as_table(inputs), self.columns, selected))
-        gathered = self.gather(image_refs(inputs, masks, regions), given_folder(inputs), labels, cases)
+            return self.predict_table(read_rows(as_table(inputs), self.columns, selected, encoding))
+        named = image_refs(inputs, masks, regions, encoding)
+        gathered = self.gather(named, given_folder(inputs), labels, cases, encoding=encoding)
         return list(self.predict_cases(gathered, workers))
 
     def gather(

@@ -59,10 +59,10 @@ class Explainer:
                 if root.is_file() and file_digest(root) == version.run.record.data.version:
                     self.table = root, options.encoding
 
-    def rows(self, table: Path) -> Iterator[Prediction]:
+    def rows(self, table: Path, encoding: str | None = None) -> Iterator[Prediction]:
         """Yield the explained answer for each row of a table."""
-        values, nearest = read_rows(table, self.model.columns).values, self._nearest_rows()
-        for prediction, row in zip(self.model.predict(table), values, strict=True):
+        values, nearest = read_rows(table, self.model.columns, encoding=encoding).values, self._nearest_rows()
+        for prediction, row in zip(self.model.predict(table, encoding=encoding), values, strict=True):
             yield prediction if prediction.status == "error" else self._with_nearest(prediction, nearest(row))
 
     def _nearest_rows(self) -> Callable[[np.ndarray], Iterator[tuple[int, float]]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ def predict_files(
     regions: Path | None,
     explain: bool = False,
     labels: Path | None = None,
+    encoding: str | None = None,
     **options: Any,
 ) -> list[Prediction]:
     """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
@@ -42,12 +44,12 @@ def predict_files(
         explainer = Explainer(workspace, reference)
     model = explainer.model if explainer else load_saved(workspace, reference).model
     if model.columns:
-        answer = explainer.rows if explainer else model.predict
+        answer = partial(explainer.rows if explainer else model.predict, encoding=encoding)
         predictions = [prediction for path in paths for prediction in _rows(answer, path)]
     else:
-        named = image_refs(paths, masks, regions)
+        named = image_refs(paths, masks, regions, encoding)
         outputs.protect(_files(named) if explain or folder else ())
-        cases = model.gather(named, given_folder(paths), labels, **options)
+        cases = model.gather(named, given_folder(paths), labels, encoding=encoding, **options)
         if explainer:
             predictions = list(explainer.images(cases, folder or workspace.root / "explanations", outputs))
         else:
@@ -98,4 +100,4 @@ def _without_masks(
 def _files(named: Named) -> Iterator[Path]:
     """Yield the images and masks that are read."""
     for _, ref in named:
-        yield from (file for file in (ref.image, ref.mask) if isinstance(file, Path))
+        yield from (file for file in (ref.image, ref.mask, *ref.other_masks) if isinstance(file, Path))

@@ -8,6 +8,7 @@ from morphotex.data.options import DataOptions
 from morphotex.data.regions.from_masks import mask_boxes
 from morphotex.data.regions.samples import as_detection_samples, as_region_samples, regions_of
 from morphotex.errors import InputError
+from morphotex.model.inputs import image_refs
 from tests.data.regions.annotated import CELL, DUST, EXPECTED, HEADER, YOLO, boxes, coco, findings, voc
 
 FORMS = {
@@ -114,6 +115,13 @@ def test_regions_for_prediction_are_cut_as_in_training(read):
     dataset = read(FORMS["coco"])
     found = regions_of([sample.path for sample in dataset.samples], dataset.root / "coco.json")
     assert list(found.values()) == [[sample.region for sample in as_region_samples(dataset).samples], []]
+
+
+def test_regions_for_prediction_may_have_a_stated_encoding(read):
+    text = voc(("болен", CELL[1]))
+    dataset = read({"voc/a.xml": text.encode("cp1251")}, encoding="cp1251")
+    ((_, ref),) = image_refs(dataset.samples[0].path, regions=dataset.root / "voc", encoding="cp1251")
+    assert ref.region == as_region_samples(dataset).samples[0].region
 
 
 def test_positive_chooses_the_class_to_find(read):

@@ -45,14 +45,16 @@ def as_region_samples(dataset: Dataset) -> Dataset:
     return dataset.with_samples(samples).noting(Finding("no_region", message, bare) if bare else None)
 
 
-def regions_of(images: Sequence[Path], annotations: Path) -> dict[Path, list[Box]]:
+def regions_of(
+    images: Sequence[Path], annotations: Path, encoding: str | None = None
+) -> dict[Path, list[Box]]:
     """Return the regions that an annotation file marks in these images, cut as for training."""
     if not images:
         return {}
     root = Path(os.path.commonpath([image.absolute().parent for image in images]))
     paths = {image.absolute().relative_to(root).as_posix(): image for image in images}
     samples = tuple(Sample(name, "", name, "", path) for name, path in paths.items())
-    options = DataOptions(regions=annotations, infer_groups=False)
+    options = DataOptions(regions=annotations, encoding=encoding, infer_groups=False)
     dataset = attach_regions(Dataset(root.name, root, "", {}, samples), options)
     return {paths[s.id]: [_surroundings(box, s) for _, box in s.boxes] for s in dataset.samples}
 
