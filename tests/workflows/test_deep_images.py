@@ -104,6 +104,18 @@ def test_sizes_are_not_measured_in_pixels_that_differ(tmp_path, lesions, work):
         work(lesions, "descriptor=shape", "segment=otsu", workspace=tmp_path)
 
 
+def test_the_default_measures_sizes_only_with_masks_or_a_segmenter(tmp_path, lesions):
+    for folder in ("fine", "coarse"):
+        save_image(lesions / folder / "1_mask.png", np.pad(np.full((24, 24), 255, np.uint8), 20))
+    masked = {"masks": "{stem}_mask.png", "workspace": tmp_path}
+    with pytest.raises(InputError, match="descriptor=standard cannot"):
+        cross_validated(lesions, **masked)
+    with pytest.raises(InputError, match="descriptor=standard cannot"):
+        morphotex.features(lesions, "segment=otsu", workspace=tmp_path)
+    assert len(morphotex.features(lesions, workspace=tmp_path).frame) == 2
+    assert len(morphotex.features(lesions, "descriptor.blocks=[colour,regions]", **masked).frame) == 2
+
+
 def test_check_foresees_that_refusal(tmp_path, lesions):
     checked = morphotex.check(lesions, "descriptor=shape", "segment=otsu", workspace=tmp_path)
     assert "descriptor=shape cannot" in finding(checked, "cannot_train").message

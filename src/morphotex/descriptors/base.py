@@ -39,6 +39,10 @@ class Descriptor(TransformerMixin, BaseEstimator):
         """Name each feature."""
         raise NotImplementedError
 
+    def measures_size(self) -> bool:
+        """Say whether a feature is an object's size in pixels, so that all images need one pixel spacing."""
+        return self.needs_mask
+
     def fingerprint(self) -> str | None:
         """Return a hash of any pretrained weights, which a saved model records and checks."""
         return None

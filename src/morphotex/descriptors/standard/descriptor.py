@@ -88,6 +88,9 @@ class Standard(Descriptor):
     def columns(self) -> Columns:
         return [column for name in self._chosen() for column in _columns(name)]
 
+    def measures_size(self) -> bool:
+        return not self._chosen().keys().isdisjoint(("size", "shape"))
+
     def _chosen(self) -> dict[BlockName, Block]:
         usable = {name: each for name, each in BLOCKS.items() if self.masks or not each.reads_mask}
         if self.blocks == "all":
