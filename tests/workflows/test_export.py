@@ -18,6 +18,7 @@ from morphotex.errors import InputError, WorkspaceError
 from morphotex.learners import FeatureEncoder, RBFNetworkClassifier, rbf_network
 from morphotex.model.bundle import save_bundle
 from tests.learners.mixed_tables import kidney_table
+from tests.patients import write_cases
 from tests.stored.make import answers
 from tests.stored.test_stored import unpacked
 from tests.studies import cross_validated, opened, texture
@@ -118,6 +119,30 @@ def test_names_in_a_column_of_remarks_stay_out_of_the_model(workspace):
     text = text_in(Path("shared")).lower()
     assert [word in text for word in (b"smoker", b"severe", b"quill", b"77012")] == [True, True, False, False]
     assert morphotex.reproduce("clinic/1").same
+
+
+def test_an_export_of_cases_and_columns_holds_no_name_row_or_rare_category(workspace):
+    table = write_cases(workspace / "study", cases=30, images=3).drop(columns=["spot", "patient"])
+    case, random = np.arange(90) // 3, np.random.default_rng(0)
+    table["ward"] = [f"ward{number % 5}" for number in case]
+    table["remark"] = np.array(["none", "none", "smoker"] * 9 + ["none"] * 2 + ["sister of Zora Quill"])[case]
+    table[["dose", "age", "weight"]] = random.normal(50, 9, (30, 3)).round(2)[case]
+    table.to_csv("study/labels.csv", index=False)
+    options = {"labels": "labels.csv", "case": "lesion", "group": "ward", "columns": "dose,age,weight,remark"}
+    run = morphotex.train("study", *QUICK, "descriptor.blocks=[colour]", **options)
+    morphotex.export("study/1", "shared")
+    text = text_in(Path("shared"))
+    assert b"smoker" in text
+    assert not [word for word in ("Quill", *table["lesion"]) if word.encode() in text]
+    stored = np.concatenate([array.ravel() for array in arrays_in(Path("shared"))])
+    # A column's median, least and greatest may be stored, but never much of it.
+    assert np.isclose(table["dose"].unique()[:, None], stored, rtol=1e-7, atol=0).any(axis=1).sum() <= 3
+    assert "'remark'" in findings(run)["rare_category"].message
+
+    table.assign(label=np.where(case < 2, "rare", table["label"])).to_csv("study/labels.csv", index=False)
+    morphotex.train("study", *QUICK, "descriptor.blocks=[colour]", **options)
+    with pytest.raises(InputError, match="class 'rare' has under 3 rows"):
+        morphotex.export("study/2", "other")
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,9 @@ def audited(
     require_enough_left(listed, kept := survey(extractor, listed))
     # Test data is searched for the model's patients by the pattern that training found.
     kept = without_rare_categories(kept) if model is None else replace(kept, options=listed.options)
-    return listed, as_cases(with_group_sites(kept))
+    cases = as_cases(with_group_sites(kept))
+    # Where the groups are sites, the many images of one case have passed for many patients.
+    return listed, without_rare_categories(cases) if model is None and cases.has_cases else cases
 
 
 def require_enough_left(listed: Dataset, kept: Dataset) -> None:

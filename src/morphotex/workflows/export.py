@@ -21,7 +21,7 @@ def export(
 ) -> dict[str, object]:
     """Copy a registered model into a new or empty folder, and return what its ``origin.json`` says.
 
-    A model of a table from which training rows could be read is refused, unless ``keep_rows``.
+    A model from which rows of a table could be read is refused, unless ``keep_rows``.
     """
     place, target = Workspace(workspace), Path(folder).resolve()
     Outputs(place).check_place(Path(folder))
@@ -29,7 +29,7 @@ def export(
         raise InputError(f"'{folder}' already holds something. Export into a new or empty folder.")
     version = place.registry.resolve(model)
     saved, record = load_version(place, version).model, version.run.record
-    disclosure = _disclosure(saved, record.data.classes) if saved.columns else None
+    disclosure = _disclosure(saved, record.data.classes) if saved.columns or saved.covariates else None
     if disclosure and not keep_rows:
         raise InputError(
             f"An export of {version} would give away rows of its training table: {disclosure} To export it "
@@ -66,8 +66,9 @@ def _has_example_rows(model: Model) -> bool:
 
 
 def _disclosure(model: Model, class_sizes: dict[str, int]) -> str | None:
-    """Return how a model of a table gives training rows away, and how to mend that, if it does."""
-    if model.predictor.keeps_rows():
+    """Return how a model gives training rows away, and how to mend that, if it does."""
+    # Beside images, columns always get an estimator that keeps no rows.
+    if model.columns and model.predictor.keeps_rows():
         group = model.recipe.estimator_group
         return (
             f"{group}={model.recipe.chain(group)[0].name} keeps them, or may. "
