@@ -16,7 +16,7 @@ from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
 from morphotex.errors import InputError, WorkspaceError
 from morphotex.learners import FeatureEncoder, RBFNetworkClassifier, rbf_network
-from morphotex.model.bundle import save_bundle
+from morphotex.model.bundle import load_bundle, save_bundle
 from tests.learners.mixed_tables import kidney_table
 from tests.patients import write_cases
 from tests.stored.make import answers
@@ -69,6 +69,18 @@ def test_the_other_classifiers_that_need_no_option_keep_no_row(classifier, tmp_p
     save_bundle(result.model, tmp_path)
     assert not result.model.predictor.keeps_rows()
     assert not recovered_rows(tmp_path, result.model, result.dataset.table.values)
+
+
+@pytest.mark.parametrize("task", ["regress", "grade"])
+def test_a_saved_model_of_numbers_or_grades_answers_as_before_and_keeps_no_row(task, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 8))).add_prefix("x")
+    frame.assign(label=frame["x0"].rank() // 21).to_csv(table := tmp_path / "clinic.csv", index=False)
+    result = cross_validated(table, f"task={task}", "task.coverage=0.8", *QUICK, label="label")
+    save_bundle(result.model, folder := tmp_path / "saved")
+    answers = load_bundle(folder, Catalog(tmp_path)).predict(table)
+    assert answers == result.model.predict(table)
+    assert answers[0].details["coverage"] == 0.8
+    assert not [array for array in arrays_in(folder) if len(frame) in array.shape]
 
 
 def test_the_mean_of_a_class_of_two_is_not_exported(workspace):

@@ -3,10 +3,10 @@
 # attribute, write its field as STORED=ATTRIBUTE. An estimator's parameters are saved under their public names.
 class_predictor: [model.predictors.classifier.ClassPredictor, biases_, classes_, classifier_,
   covariate_model_, fusion_, novelty_, pipeline_, positive_, prevalence_, removed_, slope_, temperature_, threshold_]
-number_predictor: [model.predictors.regressor.NumberPredictor, centre_, covariate_model_, errors_, floor_,
-  fusion_, novelty_, pipeline_, regressor_]
-grade_predictor: [model.predictors.regressor.GradePredictor, centre_, covariate_model_, cuts_, errors_, floor_,
-  fusion_, grades_, novelty_, pipeline_, regressor_]
+number_predictor: [model.predictors.regressor.NumberPredictor, centre_, covariate_model_, coverage_, errors_,
+  floor_, fusion_, novelty_, pipeline_, regressor_]
+grade_predictor: [model.predictors.regressor.GradePredictor, centre_, covariate_model_, coverage_, cuts_,
+  errors_, floor_, fusion_, grades_, novelty_, pipeline_, regressor_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, case_sizes_, encoder_, learned_, pool_,

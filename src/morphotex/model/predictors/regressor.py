@@ -28,7 +28,7 @@ _SAME = 0.25
 
 
 class NumberPredictor(FeaturePredictor):
-    """Gives a number, and an interval that holds the true one with the probability ``task.coverage``.
+    """Gives a number, and an interval that holds the true one with the probability ``coverage_``.
 
     Attributes
     ----------
@@ -41,10 +41,6 @@ class NumberPredictor(FeaturePredictor):
     """
 
     for_columns = "regressor", "rbf_network"
-
-    @property
-    def coverage(self) -> float:
-        return float(self.recipe.task.params.get("coverage", 0.9))
 
     def prepare(self, extractor: Extractor, dataset: Dataset) -> None:
         estimator = FeaturePipeline(self.recipe, self.catalog).estimator()
@@ -91,7 +87,8 @@ class NumberPredictor(FeaturePredictor):
         return np.ravel(self.regressor_.predict(X)).astype(np.float64)
 
     def calibrate(self, scores: np.ndarray, truth: Target, target: Target, groups: np.ndarray) -> None:
-        self.errors_ = error_range(truth.numbers() - scores, groups, self.coverage)
+        self.coverage_ = float(self.recipe.task.params.get("coverage", 0.9))
+        self.errors_ = error_range(truth.numbers() - scores, groups, self.coverage_)
 
     def fused(self, weights: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return self.centre_ + weights[0] * (first - self.centre_) + weights[1] * (second - self.centre_)
@@ -117,11 +114,11 @@ class NumberPredictor(FeaturePredictor):
         return decided
 
     def answers(self, X: np.ndarray, scores: np.ndarray) -> list[Prediction]:
-        interval = f"{100 * self.coverage:g}% prediction interval"
+        interval = f"{100 * self.coverage_:g}% prediction interval"
         return [
             Prediction(
                 predicted=predicted,
-                details={"low": low, "high": high, "coverage": self.coverage},
+                details={"low": low, "high": high, "coverage": self.coverage_},
                 remark=f"{interval} {self.spelled(low)} to {self.spelled(high)}",
             )
             for predicted, low, high in self.named(self.decide(scores)).T.tolist()

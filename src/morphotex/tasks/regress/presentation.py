@@ -24,7 +24,7 @@ class NumberPresentation(Presentation):
 
     def method(self) -> str:
         return (
-            f"Each answer has a {100 * self.predictor.coverage:g}% prediction interval, from the quantiles "
+            f"Each answer has a {100 * self.predictor.coverage_:g}% prediction interval, from the quantiles "
             "of the errors on training groups that were held out."
         )
 
