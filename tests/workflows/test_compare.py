@@ -3,12 +3,14 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import morphotex
 from tests.patients import QUICK, write_clinic
+from tests.studies import cross_validated
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +108,17 @@ def test_the_parts_of_a_run_are_compared_in_auc_too(study):
     assert both["auc"] == study[0][0].metrics["auc"]["value"]
     assert [row["auc_gain"] for row in alone] == pytest.approx([both["auc"] - row["auc"] for row in alone])
     assert alone[1]["auc_gain_low"] > 0 < alone[1]["auc_gain_p"] < 0.05
+
+
+def test_a_part_alone_keeps_its_own_run_s_auc_when_sites_differ_in_prevalence(tmp_path):
+    table = write_clinic(tmp_path, 60)
+    table["centre"] = np.where((table["label"] == "ill") == (table.index % 5 > 0), "north", "south")
+    table.to_csv(tmp_path / "labels.csv", index=False)
+    both, images = (
+        cross_validated(
+            tmp_path, *QUICK[:2], "evaluation=sites", labels="labels.csv", site="centre", columns=columns
+        )
+        for columns in ("marker", None)
+    )
+    (inputs,) = (exhibit.table for exhibit in both.exhibits if exhibit.name == "inputs")
+    assert inputs["auc"][1] == pytest.approx(images.metrics["auc"].value)

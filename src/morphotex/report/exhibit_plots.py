@@ -20,7 +20,7 @@ def exhibit_plot(exhibit: Exhibit) -> Drawing:
     assert plot is not None
     if plot.kind == "bars":
         table = table.head(_MOST_BARS)
-        labels = [short(label, 48) for label in table[plot.x]]
+        labels = [short(label, 60) for label in table[plot.x]]
         size, draw = (inches(labels) + 3, 0.7 + 0.22 * len(table)), partial(_bars, table, plot, labels)
     elif plot.panel:
         count = table[plot.panel].nunique()

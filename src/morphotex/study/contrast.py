@@ -25,11 +25,29 @@ def differing_settings(records: Sequence[Record]) -> list[dict[str, Any]]:
     return [{key: value for key, value in own.items() if key in differing} for own in settings]
 
 
+def contrasts(records: Sequence[Record]) -> list[str]:
+    """Say what sets each run apart, for a legend. Of a table beside images, its name says enough."""
+    kinds = [record.reads_table for record in records]
+    among = {kind: [each for each in records if each.reads_table == kind] for kind in set(kinds)}
+    settings = {kind: iter(differing_settings(alike)) for kind, alike in among.items()}
+    recipes = {kind: {str(each.settings.recipe) for each in alike} for kind, alike in among.items()}
+    texts = []
+    for record, kind in zip(records, kinds, strict=True):
+        own = ({"data": _data_name(record)} if len(among) > 1 else {}) | next(settings[kind])
+        stated = spelled({key: value for key, value in own.items() if key not in record.tuned})
+        texts.append(f"{record.settings.recipe if len(recipes[kind]) > 1 else ''} {stated}".strip())
+    return texts
+
+
+def _data_name(record: Record) -> str | None:
+    options = record.data_options
+    return options.name or (options.path.name if options.path else options.sample)
+
+
 def _settings(record: Record) -> dict[str, Any]:
     options, evaluation = record.data_options, record.settings.evaluation
-    name = options.name or (options.path.name if options.path else options.sample)
     return (
-        {"data": name, "version": record.data.version[:8]}
+        {"data": _data_name(record), "version": record.data.version[:8]}
         | plain(options.model_dump(exclude=_UNTELLING))
         | record.params
         | {"evaluation": "test" if record.kind == "evaluate" else evaluation.name}

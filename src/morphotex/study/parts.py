@@ -16,10 +16,10 @@ from morphotex.study.variants import further_scores, variant_scores
 def inspect_parts(trainer: Trainer, model: Model, rows: np.ndarray, *, fitted: bool = True) -> dict[str, Any]:
     """Return notes on held-out ``rows``. Only a model that was just ``fitted`` still has its parts alone."""
     part, predictor = trainer.part(model.recipe, rows), model.predictor
-    alone = {
-        name: trainer.task.outcomes(own, part._replace(inputs=inputs)).set_axis(rows)
-        for name, (own, inputs) in (predictor.alone(part.inputs) if fitted else {}).items()
-    }
+    alone = {}
+    for name, (own, inputs) in (predictor.alone(part.inputs) if fitted else {}).items():
+        own.expect(trainer.dataset.target)
+        alone[name] = trainer.task.outcomes(own, part._replace(inputs=inputs)).set_axis(rows)
     deciding = (found[:MOST_DECIDING] for found in predictor.influences(part.inputs))
     return {"alone": alone, "deciding": dict(zip(rows.tolist(), deciding, strict=False))}
 

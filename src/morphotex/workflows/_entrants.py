@@ -8,7 +8,7 @@ from typing import Any
 
 from morphotex.config.catalog import Catalog
 from morphotex.errors import InputError, suggest
-from morphotex.study.contrast import differing_settings, spelled
+from morphotex.study.contrast import contrasts, differing_settings, spelled
 from morphotex.study.metric import Metric
 from morphotex.study.record import Record
 from morphotex.study.same_samples import Answered, Match, same_samples
@@ -74,16 +74,11 @@ def entrants(
     if not kept or (every and len(kept) < len(runs)):
         raise _no_such_metric(next(run for run in runs if run not in kept), str(metric))
     records, labels = [run.record for run in kept], Counter(map(_label, kept))
-    recipes_differ = len({str(record.settings.recipe) for record in records}) > 1
     found = []
-    for run, settings in zip(kept, differing_settings(records), strict=True):
+    for run, settings, contrast in zip(kept, differing_settings(records), contrasts(records), strict=True):
         # A model's tests and repeats go by its name too.
         label = _label(run) + (f" ({run.run_id[:8]})" if labels[_label(run)] > 1 else "")
-        chosen = spelled({key: value for key, value in settings.items() if key not in run.record.tuned})
-        doubt = "(do not rely)" if doubt_kinds(run.record) else ""
-        name = " ".join(
-            filter(None, [label, doubt, chosen, str(run.record.settings.recipe) * recipes_differ])
-        )
+        name = " ".join(filter(None, [label, "(do not rely)" if doubt_kinds(run.record) else "", contrast]))
         found.append(Entrant(run, catalog, metrics[run.run_id], positive, label, name, settings))
     return found
 
