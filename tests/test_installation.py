@@ -42,6 +42,13 @@ def test_the_requirement_names_the_source_that_it_was_installed_from(installed, 
     assert (found.name, found.extras, found.url) == ("morphotex", {"dicom"}, expected)
 
 
+def test_a_logged_model_never_asks_the_package_index_for_morphotex(promoted_twice):
+    file, *_ = promoted_twice.glob("mlruns/**/requirements.txt")
+    listed = file.read_text().splitlines()
+    assert set(requirements()) <= set(listed)
+    assert all(each.url for each in map(Requirement, listed) if each.name == "morphotex")
+
+
 def test_with_no_known_source_only_the_dependencies_are_named(installed):
     installed(None)
     assert requirements(["deep"]) == ["numpy>=2", "torch"]
