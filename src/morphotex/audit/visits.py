@@ -6,6 +6,7 @@ few, which also share the row's class far more often than the next ones do.
 """
 
 import numpy as np
+import pandas as pd
 
 from morphotex.audit.resemblance import codes, table_points, without_trend
 from morphotex.audit.sources import related
@@ -21,6 +22,8 @@ _WIDE_GAP, _NARROW_GAP = 1.5, 1.35
 _LEAST_RELATED = 0.4
 #: Larger tables are searched in parts of about this size, cut in several ways.
 _LEAF, _TREES = 1000, 6
+#: Labels on a scale agree if under this share of the rows lies between them. Classes differ by 1 or more.
+_AGREEING = 0.25
 _BLOCK = 4_000_000
 
 
@@ -33,8 +36,11 @@ def group_visits(dataset: Dataset) -> Dataset:
     if len(rows) < _FEWEST_ROWS or len(dataset.table.columns) < 3:
         return dataset
     table, y = Table(dataset.table.values[rows], dataset.table.columns), codes(dataset.strata[rows])
+    class_size = int(np.median(np.bincount(y)))
+    if dataset.target.ordered:
+        y = pd.Series(dataset.target[rows].numbers()).rank(pct=True).to_numpy()
     spread = without_trend(table_points(table, np.random.default_rng(0))[0], dataset.target[rows])
-    if not (mates := _mates(spread, y)):
+    if not (mates := _mates(spread, y, class_size)):
         return dataset
     points = without_trend(table_points(table)[0], dataset.target[rows])
     ids = np.array(dataset.ids)[rows]
@@ -58,18 +64,18 @@ def _nearest(points: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarr
     return distances, near
 
 
-def _mates(points: np.ndarray, y: np.ndarray) -> int:
+def _mates(points: np.ndarray, y: np.ndarray, class_size: int) -> int:
     """Return how many of a row's nearest neighbours may be its own patient's; 0 if none seem to be."""
     tested = np.arange(len(y))[:: len(y) // _MOST_TESTED + 1]
     count = min(_NEIGHBOURS, len(y) // 3)
     distances, near = _nearest(points, tested, count)
     gaps = (np.arange(1, count) * np.diff(np.log(distances), axis=1).clip(max=1)).mean(axis=0)
     # A few large clumps are subtypes, or the classes themselves.
-    most = min(count // 2, max(3, len(y) // _FEWEST_PATIENTS), int(np.median(np.bincount(y))) // 4)
+    most = min(count // 2, max(3, len(y) // _FEWEST_PATIENTS), class_size // 4)
     sizes = np.arange(1, max(most, 1) + 1)
     ratios = np.array([gaps[:size].mean() / gaps[size : 2 * size + 6].mean() for size in sizes])
     size, ratio = int(sizes[ratios.argmax()]), ratios.max()
-    agrees = y[near] == y[tested, None]
+    agrees = np.abs(y[near] - y[tested, None]) < _AGREEING
     excess = agrees[:, 0] - agrees[:, size : 2 * size + 6].mean(axis=1)
     leak = excess.mean()
     z = leak / np.sqrt((excess.var() + 0.01) / len(excess))
@@ -81,7 +87,7 @@ def _reach(points: np.ndarray, y: np.ndarray, mates: int) -> float:
     """Return the distance past which neighbours share a class hardly more often than strangers do."""
     tested = np.arange(len(y))[:: len(y) // _MOST_TESTED + 1]
     distances, near = _nearest(points, tested, min(2 * mates + 6, len(y) - 1))
-    agrees = y[near] == y[tested, None]
+    agrees = np.abs(y[near] - y[tested, None]) < _AGREEING
     usual, order = agrees[:, mates + 1 :].mean(), np.argsort(distances[:, : mates + 1], axis=None)
     gains = np.cumsum(agrees[:, : mates + 1].ravel()[order] - usual - _LEAST_RELATED * (1 - usual))
     return float(distances[:, : mates + 1].ravel()[order[gains.argmax()]])
