@@ -86,7 +86,9 @@ class Search:
         advance(self.trials - len(trials))
         if not finished:
             raise InputError(f"All {len(trials)} trials failed. The first: {trials[0].cause}")
-        best = self._best(sign * np.array([scores[done.key()] for done in finished]), len(rows))
+        table = np.array([scores[done.key()] for done in finished])
+        # An error has the label's units, so it is judged as a share of the first trial's.
+        best = self._best(table if sign > 0 else -table / (table[0].mean() or 1), len(rows))
         return finished[best], tuple(trials)
 
     def _study(self, recipe: Recipe, sign: int) -> tuple["optuna.Study", int]:
