@@ -75,7 +75,7 @@ class KernelRidgeRegressor(_KernelRidge, KernelRegressor):
     """
 
     alpha: Positive | None = None
-    width: Width = 1.0
+    width: Width = 1.5
     gamma: Positive | None = None
     blocks: Blocks = "weighted"
     max_centres: Centres = 3000

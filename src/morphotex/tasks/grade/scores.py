@@ -60,7 +60,7 @@ class GradeScores(Scores):
         squared, furthest = (
             worst_group(np.square(values), groups) for values in (self.errors, self.truth - self.truth.mean())
         )
-        worst = 1 - (observed + extra * (usual + 2 * squared)) / (by_chance + extra * usual)
+        worst = 1 - (observed + extra * (usual + squared)) / (by_chance + extra * usual)
         return {
             "kappa": (np.maximum(worst, -1), 1 - observed / (by_chance + 2 * extra * furthest)),
             "accuracy": mean_bounds((self.errors == 0).astype(float), weights, pseudo),

@@ -9,7 +9,7 @@ from morphotex.study.metric import Metric, Scores
 #: An error has no limit, so a pseudo-group's is this many times the worst group's. Chosen by simulation.
 _UNSEEN_ERROR, _UNSEEN_SQUARED = 1.5, 4.0
 #: A model's coverage strays further from that of its folds than samples alone would make it.
-_COVERAGE_PSEUDO = 2
+_COVERAGE_PSEUDO = 4
 
 
 def interval_bounds(
