@@ -248,6 +248,17 @@ def test_test_data_must_be_new_to_both_models(train, workspace):
     assert morphotex.promote("m", test=clinic(workspace / "site.csv", 2), label="class").champion == 2
 
 
+def test_every_look_at_the_test_data_is_a_try(train):
+    train(*STRONG)
+    morphotex.promote("m")
+    for recipe in (WEAK, ("classifier=naive_bayes",), (*STRONG, "select=columns", "select.exclude=[noise]")):
+        train(*recipe)
+    test = clinic("site.csv", 2, n=60)
+    morphotex.evaluate("m/2", test)
+    assert morphotex.promote("m", 3, test=test, dry_run=True).champion == 1
+    assert "try 3" in morphotex.promote("m", 4, test=test).reason
+
+
 def test_of_promotions_at_once_each_faces_the_champion_of_its_moment(train):
     train(*WEAK)
     morphotex.promote("m")

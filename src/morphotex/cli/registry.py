@@ -72,7 +72,7 @@ def promote(
     force: Annotated[bool, typer.Option("--force", help="Override the evidence; needs --reason.")] = False,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the history.")] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would happen; record nothing.")
+        bool, typer.Option("--dry-run", help="Say what would happen; move no champion.")
     ] = False,
     data: arg.MovedData = None,
     exit_zero: Annotated[

@@ -3,18 +3,17 @@
 from contextlib import ExitStack
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from morphotex.data.dataset import Dataset
 from morphotex.errors import InputError
 from morphotex.extraction.extractor import Extractor
-from morphotex.study.pairing import (
-    Answers,
-    sample_table,
-)
+from morphotex.study.pairing import Answers, sample_table
+from morphotex.study.result import named_outcomes
 from morphotex.tracking.registry import Version
 from morphotex.workflows._restoring import original_folds
-from morphotex.workflows.evaluate import score_models, with_columns_of
+from morphotex.workflows.evaluate import trainers_for, with_columns_of
 from morphotex.workflows.loading import Saved, load_version
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -100,5 +99,7 @@ class Contender:
         ]
         if not rows:
             return None
-        theirs = score_models([other.saved.model], self.extractor, dataset.subset(rows))[0].outcomes
+        (trainer,) = trainers_for([other.saved.model], self.extractor, dataset.subset(rows))
+        each = np.arange(len(trainer.dataset))
+        theirs = named_outcomes(trainer.dataset, 0 * each, trainer.outcomes(other.saved.model, each))
         return self.held_out(theirs["sample"]), theirs

@@ -12,7 +12,7 @@ from morphotex.study.gate import Check, Gate
 from morphotex.study.pairing import Changes, Pairing
 from morphotex.study.task import Task, build_task
 from morphotex.tracking.registry import Version
-from morphotex.tracking.runs import OUTCOMES, Run
+from morphotex.tracking.runs import OUTCOMES, Run, list_runs
 from morphotex.workflows import evaluate
 from morphotex.workflows._contender import Contender
 from morphotex.workflows._pairing import Contest, UnpairedError
@@ -99,14 +99,20 @@ class Evidence:
         return len(results | {own.run.record.checksums[OUTCOMES]})
 
     def _tries_on(self, test: str, rival: Version) -> int:
-        """Count the versions that have been compared with the champion on this test data."""
+        """Count the versions that have been compared with the champion on this test data, or scored on it."""
         tried = {
             decision.version
             for decision in self.workspace.registry.history(rival.name).decisions
             if decision.previous == rival.number
             and any(check.get("test") == test for check in decision.checks)
         }
-        return len(tried | {self.challenger.number})
+        evaluated = {
+            number
+            for run in list_runs(self.workspace.tracker)
+            if (run["kind"], run["model"]["name"], run["data"]["version"]) == ("evaluate", rival.name, test)
+            and (number := run["model"]["version"] or 0) > rival.number
+        }
+        return len(tried | evaluated | {self.challenger.number})
 
     def _on_test_data(self, gate: Gate, rival: Version | None) -> list[Check]:
         saved = [load_version(self.workspace, version) for version in (self.challenger, rival) if version]
@@ -120,7 +126,8 @@ class Evidence:
                 if seen := each.seen(extractor, data):
                     raise InputError(
                         f"{each} was trained on {len(seen)} of the test samples or their groups: "
-                        f"{abridge(data.samples[row].id for row in seen)}. Remove them from the test data."
+                        f"{abridge(data.samples[row].id for row in seen)}. Remove them from the test data, "
+                        "or, if other patients merely have the same numbers, give those names of their own."
                     )
             if (wanted := list(models[-1].predictor.classes_)) != data.target.classes():
                 whose = "champion's" if rival else "model's"

@@ -97,10 +97,15 @@ def held_out_data(
 
 def score_models(models: Sequence[Model], extractor: Extractor, dataset: Dataset) -> list[Result]:
     """Score each model on the samples that all of them can use."""
+    return list(map(tested, trainers_for(models, extractor, dataset), models))
+
+
+def trainers_for(models: Sequence[Model], extractor: Extractor, dataset: Dataset) -> list[Trainer]:
+    """Return each model's view of the samples that all of them can use."""
     kept = usable(
         extractor, [(_as_input_of(model, dataset), model.recipe) for model in models], dataset, dataset
     )
-    return [tested(Trainer.of(extractor, _as_input_of(model, kept), model.recipe), model) for model in models]
+    return [Trainer.of(extractor, _as_input_of(model, kept), model.recipe) for model in models]
 
 
 def _with_models_options(each: Sequence[Saved], data: Data, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -163,7 +168,8 @@ def _noting_unchecked(dataset: Dataset, saved: Saved, message: str, *, whole: bo
 def _all_seen(dataset: Dataset) -> InputError:
     return InputError(
         f"The model was trained on all of '{dataset.root}', or on its groups, so a score there would "
-        "mean nothing. Give other data; the honest score on this data is in the model's own run."
+        "mean nothing. Give other data; the honest score on this data is in the model's own run. If these "
+        "are other patients or cases whose numbers begin afresh, give them names of their own."
     )
 
 

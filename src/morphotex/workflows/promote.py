@@ -48,7 +48,7 @@ def promote(
     force
         Override the evidence, giving a ``reason``. A model that is not the one scored is never promoted.
     dry_run
-        Say what would happen, and record nothing.
+        Say what would happen, and move no champion. Only a comparison on ``test`` is recorded, as a try.
     """
     if force != bool(reason and reason.strip()) or len(reason or "") > _LONGEST_REASON:
         raise ConfigError(
@@ -72,9 +72,12 @@ def promote(
         decision = decide("promote", challenger.number, history, checks[champion], None if broken else reason)
         if dry_run:
             outcome = "would be promoted" if decision.promoted else "would be refused"
-            return decision.replace(
+            decision = decision.replace(
                 promoted=False, champion=champion, reason=f"Dry run: it {outcome}. {decision.reason}"
             )
+            # A look at test data is a try, whether or not it is acted on.
+            if place.tracker.is_read_only or not any(check.test for check in checks[champion]):
+                return decision
         # If someone else decided first, the challenger must face whoever is champion now.
         if record(place.registry, history, decision):
             return decision
