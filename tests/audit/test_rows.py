@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 import morphotex
 from morphotex.audit.rows import distinctive
+from tests.audit.planted import with_accessions
 from tests.audit.runs import advice, found
+from tests.patients import write_clinic
 
 
 def measurements(rows=80):
@@ -48,6 +50,22 @@ def test_a_column_that_repeats_the_class_is_a_shortcut_until_it_is_left_out(tmp_
 def test_a_measurement_that_separates_the_classes_is_not_a_shortcut(tmp_path):
     frame = measurements()
     assert not checked(frame.assign(b=frame["b"] + 20 * (frame["label"] == "ill")), tmp_path).findings
+
+
+@pytest.mark.parametrize("void", [np.nan, 0])
+def test_a_measurement_that_only_one_class_lacks_is_a_shortcut(tmp_path, void):
+    frame = measurements()
+    assert found(
+        checked(frame.assign(c=frame["c"].where(frame["label"] == "ill", void)), tmp_path), "shortcut"
+    )
+    assert not found(checked(frame.assign(c=frame["c"].where(frame["a"] > 0, void)), tmp_path), "shortcut")
+
+
+def test_an_accession_number_beside_the_images_is_a_shortcut(tmp_path):
+    with_accessions(np.random.default_rng(0), write_clinic(tmp_path, 60)).to_csv(tmp_path / "labels.csv")
+    for columns, expected in (("Eingang", 1), ("age,marker", 0)):
+        result = morphotex.check(tmp_path, labels="labels.csv", columns=columns)
+        assert len(found(result, "shortcut")) == expected
 
 
 def test_cells_that_are_empty_for_one_class_are_pointed_out(tmp_path):

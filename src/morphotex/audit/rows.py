@@ -13,6 +13,7 @@ from morphotex.config.catalog import Catalog
 from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
+from morphotex.data.tables.accessions import accession_numbers
 from morphotex.learners.balance import even_sample
 from morphotex.learners.base import fit_with_metadata
 
@@ -20,7 +21,7 @@ from morphotex.learners.base import fit_with_metadata
 _BARE_WORD = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z_]\w*", re.ASCII | re.IGNORECASE)
 _ACCIDENTS = 0.1
 _COPY_ACCURACY = 0.99
-_LEAST_ROWS = 30
+_LEAST_ROWS, _LEAST_VOID = 30, 10
 #: A column that is the same in more of its rows than this could follow the label by chance.
 _LARGEST_BAND = 0.85
 _SAMPLED_ROWS = 500
@@ -64,13 +65,17 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
             return True
         # A measurement may separate the classes honestly; a code for the class has few values.
         is_code = is_nominal or len(np.unique(values)) <= y.max() + 2
-        return is_code and lookup_accuracy(values, y) >= _COPY_ACCURACY
+        return lookup_accuracy(values, y) >= _COPY_ACCURACY if is_code else _is_void_for_a_class(values, y)
 
     repeats = [
         column.name
         for index in used
         if is_copy(table.values[:, index], bool((column := table.columns[index]).categories))
     ]
+    if dataset.covariates:  # A table's own were left out when it was read.
+        firsts = np.unique(dataset.groups, return_index=True)[1]
+        numbered = accession_numbers(table.values[firsts], table.columns, dataset.strata[firsts].tolist())
+        repeats = list(dict.fromkeys([*repeats, *(table.columns[index].name for index in numbered)]))
     if repeats:
         advice = (
             f"Leave it out with: {_exclusion(recipe, repeats)}"
@@ -92,6 +97,14 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
                 f"Which cells are empty predicts the class ({score:.0%}). If tests were ordered because of "
                 "the diagnosis, the score will be lower where all patients are examined alike.",
             )
+
+
+def _is_void_for_a_class(values: np.ndarray, y: np.ndarray) -> bool:
+    """Say whether a measurement is empty or 0 in just one class, as a tumour's size is without a tumour."""
+    void = np.isnan(values) | (values == 0)
+    if void.sum() < _LEAST_VOID or len(np.unique(values[~void])) < _LEAST_VOID:
+        return False
+    return lookup_accuracy(void, (y == np.bincount(y[void]).argmax()).astype(int)) >= _COPY_ACCURACY
 
 
 def _follows(values: np.ndarray, numbers: np.ndarray, is_nominal: bool) -> bool:

@@ -35,7 +35,7 @@ def accession_numbers(values: np.ndarray, columns: Columns, labels: Sequence[str
             and _is_handed_out(numbers, own, np.delete(values[rows], index, 1))
         ):
             found.append(index)
-    return found if len(found) < len(columns) else []
+    return found
 
 
 def _is_handed_out(numbers: np.ndarray, y: np.ndarray, others: np.ndarray) -> bool:
@@ -73,4 +73,4 @@ def _goes_with(others: np.ndarray, classes: list[np.ndarray]) -> bool:
     order = np.concatenate([centred(np.arange(own.sum(), dtype=float)) for own in classes])
     ranks = np.vstack([centred(others[own]) for own in classes])
     correlations = order @ ranks / np.maximum(np.linalg.norm(order) * np.linalg.norm(ranks, axis=0), 1e-9)
-    return bool(np.abs(correlations).max() > max(0.3, 4 / np.sqrt(len(order))))
+    return bool(np.abs(correlations).max(initial=0) > max(0.3, 4 / np.sqrt(len(order))))

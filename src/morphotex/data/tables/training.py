@@ -184,6 +184,8 @@ def _features(
         if roles.is_date(sheet, name):
             advice = "When a row was recorded can give its class away; add an age or a duration instead."
             findings.append(Finding("date_column", f"Left out column '{name}', which holds dates. {advice}"))
+            if len(set(sheet.cells[name])) < 0.8 * len(sheet):  # It may be a date of birth.
+                identifiers.append(name)
         elif roles.is_identifier(sheet, name):
             findings.append(_id_finding(name))
             identifiers.append(name)
@@ -199,8 +201,9 @@ def _features(
         else:
             columns.append(feature.column)
             values.append(feature.values)
-    if len(columns) > 1:
-        for index in reversed(accession_numbers(np.column_stack(values), columns, labels)):
+    handed_out = accession_numbers(np.column_stack(values), columns, labels) if columns else []
+    if len(handed_out) < len(columns):
+        for index in reversed(handed_out):
             identifiers.append(name := columns.pop(index).name)
             findings.append(_id_finding(name))
             del values[index]
