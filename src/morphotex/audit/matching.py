@@ -62,7 +62,7 @@ def transform(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
 def neighbours(vectors: np.ndarray, count: int) -> np.ndarray:
     """Return (pairs, 2) numbers of each row and its ``count`` nearest, those that stand out most first."""
     found = []
-    for rows in _leaves(vectors, 2 * _LEAF, 0):
+    for rows in leaves(vectors, 2 * _LEAF, 0):
         own = vectors[rows].astype(float)
         squares = np.square(own).sum(axis=1)
         distances = squares[:, None] + squares - 2 * own @ own.T
@@ -76,7 +76,7 @@ def neighbours(vectors: np.ndarray, count: int) -> np.ndarray:
     return pairs[np.sort(np.unique(pairs, axis=0, return_index=True)[1])]
 
 
-def _leaves(vectors: np.ndarray, most: int, seed: int) -> Iterator[np.ndarray]:
+def leaves(vectors: np.ndarray, most: int, seed: int) -> Iterator[np.ndarray]:
     """Yield sets of up to ``most`` rows that lie near each other: a random projection tree's leaves."""
     rng, waiting = np.random.default_rng(seed), [np.arange(len(vectors))]
     while waiting:
@@ -95,7 +95,7 @@ def _nearest(points: np.ndarray, sides: np.ndarray) -> np.ndarray:
     unmirrored = np.hstack([points["even"], np.abs(points["odd"])])
     nearest = np.full((len(points), _TREES * _NEAREST), -1, np.int32)
     for tree in range(_TREES if len(points) else 0):
-        for rows in _leaves(unmirrored, _LEAF, tree):
+        for rows in leaves(unmirrored, _LEAF, tree):
             likeness, each = _likeness(points[rows], points[rows]), np.arange(len(rows))
             likeness[sides[rows, None] == sides[rows]] = 0
             for rank in range(_NEAREST):

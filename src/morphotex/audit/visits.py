@@ -8,6 +8,7 @@ few, which also share the row's class far more often than the next ones do.
 import numpy as np
 import pandas as pd
 
+from morphotex.audit.matching import leaves
 from morphotex.audit.resemblance import codes, table_points, without_trend
 from morphotex.audit.sources import related
 from morphotex.data.dataset import Dataset, Table
@@ -20,8 +21,8 @@ _FEWEST_ROWS, _FEWEST_PATIENTS, _MOST_TESTED = 30, 20, 500
 _WIDE_GAP, _NARROW_GAP = 1.5, 1.35
 #: Rows are linked up to the distance at which this share of them seem to be related.
 _LEAST_RELATED = 0.4
-#: Larger tables are searched in parts of about this size, cut in several ways.
-_LEAF, _TREES = 1000, 6
+#: Larger tables are searched in parts of up to this size, cut in several ways.
+_LEAF, _TREES = 2000, 6
 #: Labels on a scale agree if under this share of the rows lies between them. Classes differ by 1 or more.
 _AGREEING = 0.25
 _BLOCK = 4_000_000
@@ -93,22 +94,13 @@ def _reach(points: np.ndarray, y: np.ndarray, mates: int) -> float:
     return float(distances[:, : mates + 1].ravel()[order[gains.argmax()]])
 
 
-def _leaves(points: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-    """Halve the rows along random directions, which seldom parts near neighbours."""
-    if (leaves := len(rows) // _LEAF) < 2:
-        return [rows]
-    order = np.argsort(points[rows] @ random.normal(size=points.shape[1]))
-    halves = np.split(rows[order], [len(rows) * (leaves // 2) // leaves])
-    return [leaf for half in halves for leaf in _leaves(points, half, random)]
-
-
 def _clumps(points: np.ndarray, mates: int, reach: float) -> np.ndarray:
     """Return a member of each row's clump, by single linkage with a limit on the size."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    rows, random, found = np.arange(len(points)), np.random.default_rng(0), []
-    for _ in range(1 if len(rows) < 2 * _LEAF else _TREES):
-        for leaf in _leaves(points, rows, random):
+    rows, found = np.arange(len(points)), []
+    for tree in range(1 if len(rows) <= _LEAF else _TREES):
+        for leaf in leaves(points, _LEAF, tree):
             distances, near = _nearest(points[leaf], np.arange(len(leaf)), mates + 1)
             own, rank = np.nonzero(distances <= reach)
             found.append((distances[own, rank], leaf[own], leaf[near[own, rank]]))
