@@ -22,7 +22,7 @@ def fingerprints_of(data, **options):
         np.savez(
             saved := io.BytesIO(),
             allow_pickle=False,
-            **training_fingerprints(extractor, survey(extractor, dataset)),
+            **training_fingerprints(extractor, survey(extractor, dataset.images)),
         )
     return saved.getvalue()
 
@@ -30,7 +30,7 @@ def fingerprints_of(data, **options):
 def seen(data, stored, *overrides, **options):
     with opened(data, *overrides, **options) as (_, extractor, dataset, _):
         rows = seen_before(
-            extractor, dataset := survey(extractor, dataset), dict(np.load(io.BytesIO(stored)))
+            extractor, dataset := survey(extractor, dataset.images), dict(np.load(io.BytesIO(stored)))
         )
         return {dataset.ids[row] for row in rows}
 

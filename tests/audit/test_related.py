@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 import morphotex
 from morphotex.audit.related import Pictures
 from morphotex.audit.steps import survey
-from morphotex.audit.views import group_views, picture_links
+from morphotex.audit.views import picture_links
 from morphotex.errors import InputError
 from morphotex.extraction.summaries import readable_images, summarise
 from morphotex.study.verdict import DO_NOT_RELY, verdict
@@ -123,6 +123,7 @@ def test_drifting_slices_score_at_chance_and_perfectly_if_groups_are_not_inferre
     assert not honest.score.beats_chance
     assert leaking.score.value > 0.9
     assert not found(leaking, "related")
+    assert "not kept together" in verdict(leaking)
 
 
 @pytest.mark.parametrize(("blur", "noise"), [(1.2, 5), (4, 8)])
@@ -181,9 +182,12 @@ def test_three_patients_are_too_few_to_score(tmp_path):
 
 
 def test_a_link_through_a_sample_that_was_left_out_still_joins(tmp_path):
-    with opened(texture_folder(tmp_path, count=6)) as (_, _, dataset, _):
-        joined = group_views(dataset, [(dataset.ids[0], "gone.png"), ("gone.png", dataset.ids[1])])
-    assert joined.groups[0] == joined.groups[1] != joined.groups[2]
+    strip = texture(2, 99, 256)[:128]
+    for name, left in {"coarse/left": 0, "coarse/middle": 56, "fine/middle": 56, "coarse/right": 112}.items():
+        save_image(tmp_path / f"{name}.png", strip[:, left : left + 128])
+    dataset = morphotex.check(texture_folder(tmp_path, count=6)).dataset
+    assert [sample.id for sample in dataset.samples if sample.id != sample.group] == ["coarse/right.png"]
+    assert len(dataset) == 14
 
 
 def test_links_do_not_depend_on_names_or_workers_and_are_cached(tmp_path):

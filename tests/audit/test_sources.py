@@ -10,7 +10,7 @@ from morphotex.errors import InputError
 from morphotex.study.verdict import verdict
 from tests.audit import planted
 from tests.audit.runs import found
-from tests.studies import cross_validated, save_image
+from tests.studies import cross_validated, save_image, texture
 
 RECIPE = ("descriptor=colour", "task.importance=none")
 OFF = "data.infer_groups=false"
@@ -176,3 +176,15 @@ def test_ham10000_is_grouped_by_the_table_in_its_folder(real_data):
     assert len(set(dataset.groups)) == 336
     assert "'lesion_id' of 'labels.csv'" in found(dataset, "groups")[0].message
     assert list(dataset.samples[0].extras) == ["dx_type", "age", "sex", "localization", "dataset"]
+
+
+def test_files_that_are_numbered_as_a_lamp_fades_are_no_series(tmp_path):
+    for label, number in np.ndindex(2, 50):
+        image = texture(1 + label, (label, number), 48) * (1 - number / 100)
+        save_image(tmp_path / "ab"[label] / f"img{number}.png", image.astype(np.uint8))
+    assert not morphotex.check(tmp_path).findings
+
+
+def test_stated_groups_are_joined_by_the_patient_that_their_names_give(tmp_path):
+    write(tmp_path, "patient{patient}_{side}_{picture}", 12, lambda *_: [*strangers(*_), *strangers(*_)])
+    assert len(set(morphotex.check(tmp_path, group_pattern=r"/(.*)_\d").dataset.groups)) == 12

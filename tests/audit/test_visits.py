@@ -54,6 +54,32 @@ def test_nothing_is_inferred_if_the_user_says_so(tmp_path):
     path = saved(frame.assign(chart=CHARTS[patient]), tmp_path / "t.csv")
     dataset = morphotex.check(path, "data.infer_groups=false").dataset
     assert (len(set(dataset.groups)), features(dataset)[-1]) == (240, "chart")
+    assert "from 60 patients" in found(dataset, "ungrouped")[0].message
+    honest = saved(planted.clinic(np.random.default_rng(0)), tmp_path / "honest.csv")
+    assert not found(morphotex.check(honest, "data.infer_groups=false"), "ungrouped")
+
+
+@pytest.mark.parametrize("columns", [["born"], ["height", "weight"]])
+def test_traits_that_every_visit_repeats_join_the_visits(tmp_path, columns):
+    rng = np.random.default_rng(0)
+    frame, patient = planted.visits(rng, noise=0.7 if "born" in columns else 5)
+    traits = {
+        "born": pd.to_datetime(rng.choice(9000, 60, replace=False), unit="D").strftime("%Y-%m-%d"),
+        "height": rng.permutation(np.arange(60) // 3) + 160.5,
+        "weight": rng.normal(70, 9, 60).round(1),
+    }
+    frame = frame.assign(**{name: traits[name][patient] for name in columns}).sample(frac=1, random_state=0)
+    groups = morphotex.check(saved(frame, tmp_path / "t.csv")).dataset.groups
+    assert len(set(zip(groups, patient[frame.index], strict=True))) == 60
+    assert len(set(groups)) >= 55
+
+
+def test_rows_that_are_sorted_by_a_measurement_are_no_series(tmp_path):
+    rng = np.random.default_rng(0)
+    size, ill = np.sort(rng.normal(size=200)), rng.integers(2, size=200)
+    frame = pd.DataFrame(rng.normal(size[:, None], 0.05, (200, 3))).add_prefix("size")
+    frame = frame.assign(marker=rng.normal(2 * ill), label=ill).sort_values("label", kind="stable")
+    assert not morphotex.check(saved(frame, tmp_path / "t.csv")).findings
 
 
 def test_the_order_of_rows_does_not_change_the_clumps(tmp_path):

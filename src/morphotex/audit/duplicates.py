@@ -5,12 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
+from morphotex.audit.backgrounds import background_finding, backgrounds
 from morphotex.audit.copies import Fingerprints, copies
 from morphotex.audit.rows import distinctive
 from morphotex.audit.views import group_views, picture_links
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding, Kind
-from morphotex.data.groups import join_groups
+from morphotex.data.groups import components, join_groups
 from morphotex.errors import InputError, abridge, count
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.summaries import greys
@@ -26,17 +27,18 @@ _FLAT_SHARE = 0.8
 
 def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarray) -> Dataset:
     """Group copies and other views, and leave out the conflicts. ``records`` are of the whole files."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     _, firsts, file_of = np.unique(
         [s.digest for s in dataset.samples], return_index=True, return_inverse=True
     )
     pairs = copies(Fingerprints.of(records, firsts))
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(firsts), len(firsts)))
+    ids, number = np.array(dataset.ids), dict(zip(dataset.ids, file_of.tolist(), strict=True))
+    links = picture_links(extractor, dataset, records) if dataset.options.infer_groups else []
+    views = np.array([number[name] for link in links for name in link], np.intp).reshape(-1, 2)
+    pictures = components(len(firsts), np.vstack([pairs, views]))[file_of]
+    is_background = backgrounds(dataset, records, pictures)
     sets = [
         rows
-        for rows in _members(connected_components(links, directed=False)[1][file_of])
+        for rows in _members(components(len(firsts), pairs)[file_of])
         if len({dataset.samples[row].path for row in rows}) > 1
     ]
     conflicts = [same for rows in sets for same in _conflicts(dataset, records, rows, altered=True)]
@@ -44,10 +46,12 @@ def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarr
     # If many pictures are altered copies from another class, the alteration is what defines the classes.
     if len(altered) > 2 and sum(map(len, altered)) > _MOST_ALTERED * len(dataset):
         conflicts = [same for rows in conflicts for same in _conflicts(dataset, records, rows, altered=False)]
+    sets = [[row for row in rows if not is_background[row]] for rows in sets]
     grouped = _grouped(dataset, sets, conflicts, "picture")
-    if not dataset.options.infer_groups:
-        return grouped
-    return group_views(grouped, picture_links(extractor, dataset, records))
+    # A sample that was left out may still be what links two others.
+    is_view = np.isin(pictures, pictures[firsts[views]]) & ~is_background
+    grouped = group_views(grouped, dict(zip(ids[is_view].tolist(), pictures[is_view].tolist(), strict=True)))
+    return grouped.noting(background_finding(sorted(set(ids[is_background].tolist()) & set(grouped.ids))))
 
 
 def group_row_copies(dataset: Dataset) -> Dataset:

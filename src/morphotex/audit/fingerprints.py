@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from morphotex.audit.backgrounds import without_backgrounds
 from morphotex.audit.copies import Fingerprints, copies
 from morphotex.audit.pseudonyms import groups_of_format_1, known_samples
 from morphotex.audit.related import Pictures
@@ -23,6 +24,7 @@ from morphotex.extraction.summaries import Summaries
 
 def training_fingerprints(extractor: Extractor, dataset: Dataset) -> dict[str, np.ndarray]:
     """Return what a run keeps, so that its training samples can be recognised in other data."""
+    dataset = without_backgrounds(dataset)
     digests = np.array([sample.digest for sample in dataset.samples])
     pattern = dataset.options.group_pattern
     names = [*_real_groups(dataset).values(), *_captures(dataset, pattern).values()]

@@ -84,6 +84,13 @@ def without_trend(points: np.ndarray, target: Target) -> np.ndarray:
     return (points - basis @ np.linalg.lstsq(basis, points)[0]).astype(np.float32)
 
 
+def correlations(points: np.ndarray, coordinate: int) -> np.ndarray:
+    """Return how strongly each coordinate goes with one of them, either way."""
+    centred = points - points.mean(axis=0)
+    lengths = np.maximum(np.linalg.norm(centred, axis=0), 1e-6)
+    return np.abs(centred[:, coordinate] @ centred) / (lengths * lengths[coordinate])
+
+
 def ranks(points: np.ndarray, rows: np.ndarray, mates: np.ndarray, strangers: np.ndarray) -> np.ndarray:
     """Return the share of each row's ``strangers``, a column for each, that are nearer than its mate."""
     own = points[rows]

@@ -3,8 +3,9 @@
 import re
 
 import numpy as np
+import pandas as pd
 
-from morphotex.audit.resemblance import Closeness, around, codes, extents, ranks
+from morphotex.audit.resemblance import Closeness, around, codes, correlations, extents, ranks
 from morphotex.audit.sources import related
 from morphotex.data.dataset import Dataset
 from morphotex.data.groups import join_groups
@@ -18,6 +19,8 @@ _LAGS = 3
 #: In a table that is sorted by something, rows this far apart are as alike as neighbours.
 _REACH = 30
 _MOST_TESTED = 1500
+#: The rank correlation with the order, within the classes, of what drifts.
+_DRIFT = 0.7
 
 
 def group_series(dataset: Dataset, points: np.ndarray) -> Dataset:
@@ -28,7 +31,7 @@ def group_series(dataset: Dataset, points: np.ndarray) -> Dataset:
         return dataset
     steps = np.argsort(y[sequence], kind="stable")
     order, places = sequence[steps], np.arange(len(y))
-    (low, high), points = extents(y[order]), points[order]
+    (low, high), points = extents(y[order]), _without_drift(points[order], y[order])
     if dataset.table:
         low, high = np.maximum(low, places - _REACH), np.minimum(high, places + _REACH + 1)
 
@@ -57,6 +60,14 @@ def group_series(dataset: Dataset, points: np.ndarray) -> Dataset:
     what = f"Runs of consecutive {'rows' if dataset.table else 'numbers'} ({example})"
     why = "they resemble each other as the samples of one patient or series do"
     return dataset.noting(related(what, len(set(dataset.groups)), why))
+
+
+def _without_drift(points: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Drop what rises or falls through whole classes, as when samples are sorted by it or a lamp fades."""
+    stride = len(y) // _MOST_TESTED + 1
+    frame = pd.DataFrame(np.c_[np.arange(len(y)), points][::stride])
+    ranked = frame.groupby(y[::stride]).rank(pct=True).to_numpy() - 0.5
+    return points[:, correlations(ranked, 0)[1:] < _DRIFT]
 
 
 def _is_series(within: np.ndarray, across: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ from morphotex.audit.resemblance import (
     closeness,
     closeness_across_classes,
     codes,
+    correlations,
     crossed,
 )
 from morphotex.data.dataset import Dataset
@@ -74,7 +75,7 @@ class Source:
 
 def group_sources(dataset: Dataset, points: np.ndarray, owners: np.ndarray | None = None) -> Dataset:
     """Join the samples of what behaves most like a patient. ``owners`` gives each coordinate's feature."""
-    y, groups = codes(dataset.strata), _groups(dataset)
+    y, groups = codes(dataset.strata), distinct_rows(dataset)
     rows, was_grouped = _neighbouring_rows(called := sample_names(dataset)), is_grouped(codes(dataset.groups))
     parts, columns = list(_parts(called, rows, files=not dataset.table)), _columns(dataset, y, groups)
     for _ in range(_ROUNDS):
@@ -84,11 +85,11 @@ def group_sources(dataset: Dataset, points: np.ndarray, owners: np.ndarray | Non
         if not any(evidence):
             break
         dataset, was_grouped = _joined(dataset, [*columns, *parts][np.argmax(evidence)]), True
-        columns, groups = [each for each in columns if each.feature is None], _groups(dataset)
+        columns, groups = [each for each in columns if each.feature is None], distinct_rows(dataset)
     return dataset
 
 
-def _groups(dataset: Dataset) -> np.ndarray:
+def distinct_rows(dataset: Dataset) -> np.ndarray:
     """Count equal rows as one: they share every measurement, which makes none of those a patient."""
     digests = {sample.id: sample.digest for sample in dataset.samples} if dataset.table else {}
     return codes(
@@ -142,7 +143,8 @@ class _Judge:
     owners: np.ndarray | None
 
     def part(self, source: Source, others: list[Source]) -> float:
-        if names.name_people(source.distinct) and not self.was_grouped:
+        holds_groups = crossed(source.keys, self.groups).max() == self.groups.max()
+        if names.name_people(source.distinct) and (holds_groups or not self.was_grouped):
             # Of `pt3` and `day1_pt3`, the patient is the coarser.
             return _CERTAIN / len(source.distinct) * _joins(source.keys, self.groups, share=0)
         if not _joins(source.keys, self.groups) or names.name_settings(source.distinct):
@@ -160,19 +162,13 @@ class _Judge:
         points = self.points
         if self.owners is not None and source.feature is not None:
             own = self.owners == source.feature
-            points = points[:, ~own & (_correlations(points, own.argmax()) < _TWINS)]
+            points = points[:, ~own & (correlations(points, own.argmax()) < _TWINS)]
         found = closeness(points, self.y, source.keys, self.groups, ordered=source.numbers is not None)
         if self.was_grouped or source.feature is None:
             return _evidence(found, _PLAIN * self.was_grouped)
         kappa = agreement(self.y, source.keys, self.groups)
-        return _evidence(found, _CLEAR if kappa >= _PURE else _PLAIN) or self._is_arbitrary(source, kappa)
-
-    def _is_arbitrary(self, source: Source, kappa: float) -> bool:
-        """Say whether each number keeps to a class, yet tells nothing of the next number's."""
-        _, firsts, sizes = np.unique(source.keys, return_index=True, return_counts=True)
-        if source.numbers is None or kappa < 0.95 or (sizes > 1).sum() < _MANY:
-            return False
-        return agreement(self.y[firsts], np.arange(len(firsts)) // 2, firsts) < _CLEAR
+        evidence = _evidence(found, _CLEAR if kappa >= _PURE else _PLAIN)
+        return evidence or (source.numbers is not None and is_arbitrary(self.y, source.keys, self.groups))
 
     def _is_needless_split(self, source: Source, other: Source, found: Closeness) -> bool:
         """Tell ``a/1`` and ``b/1`` as two patients from one patient, view or scale in two folders."""
@@ -189,15 +185,17 @@ class _Judge:
         return closeness_across_classes(self.points, self.y, other.keys) > min(found.value / 2, accident)
 
 
+def is_arbitrary(y: np.ndarray, keys: np.ndarray, groups: np.ndarray) -> bool:
+    """Say whether each of the ordered keys keeps to a class, yet tells nothing of the next one's."""
+    _, firsts, sizes = np.unique(keys, return_index=True, return_counts=True)
+    if (sizes > 1).sum() < _MANY or agreement(y, keys, groups) < 0.95:
+        return False
+    return agreement(y[firsts], np.arange(len(firsts)) // 2, firsts) < _CLEAR
+
+
 def _evidence(found: Closeness, needed: float) -> float:
     """Of a patient's part and one that mixes several patients, the closer must win."""
     return found.z * found.value if found.z >= _SIGNIFICANCE and found.value >= needed else 0
-
-
-def _correlations(points: np.ndarray, coordinate: int) -> np.ndarray:
-    centred = points - points.mean(axis=0)
-    lengths = np.maximum(np.linalg.norm(centred, axis=0), 1e-6)
-    return np.abs(centred[:, coordinate] @ centred) / (lengths * lengths[coordinate])
 
 
 def _joins(keys: np.ndarray, groups: np.ndarray, share: float = 0.05) -> bool:

@@ -37,20 +37,15 @@ def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -
     return [(ids[first], ids[second]) for (first, second), strong in kept[key].items() if strong or many]
 
 
-def group_views(dataset: Dataset, links: list[tuple[str, str]]) -> Dataset:
-    """Join the groups of linked samples, whatever their labels, and say so if that changes any.
+def group_views(dataset: Dataset, subjects: dict[str, int]) -> Dataset:
+    """Join the groups of samples with one subject, whatever their labels, and say so if that changes any.
 
     Nothing is joined where the links show that each class is one specimen, as no fold could hold it out.
     """
-    from scipy.cluster.hierarchy import DisjointSet
-
-    # A sample that was left out may still be what links two others.
-    sets, members = DisjointSet(name for link in links for name in link), dict[str, list[Sample]]()
-    for link in links:
-        sets.merge(*link)
+    members: dict[int, list[Sample]] = {}
     for sample in dataset.samples:
-        if sample.id in sets:
-            members.setdefault(sets[sample.id], []).append(sample)
+        if sample.id in subjects:
+            members.setdefault(subjects[sample.id], []).append(sample)
     split = [views for views in members.values() if len({view.group for view in views}) > 1]
     if not split:
         return dataset

@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 # fmt: off
 #: These only say how the data was read, and call for nothing.
 NoteKind = Literal[
-    "class_spelling", "constant_column", "embedded_sample", "groups", "layout", "masks", "note", "spelling",
-    "table_layout",
+    "background", "class_spelling", "constant_column", "embedded_sample", "groups", "layout", "masks", "note",
+    "spelling", "table_layout",
 ]
 #: These say what was left out, or read in a way that deserves a look.
 ReadingKind = Literal[
@@ -22,7 +22,8 @@ StudyKind = Literal[
     "cannot_train", "doubtful_label", "duplicate", "empty_mask", "failed_trials", "few_folds",
     "few_groups", "forgotten_group", "groups_unknown", "implausible_segmentation", "label_conflict",
     "learned_features", "learning_curve", "marks", "metadata", "missingness", "outlier", "overlap_unchecked",
-    "related", "shortcut", "site", "split_leak", "stale_features", "trained_on", "weak_subgroup",
+    "related", "shortcut", "site", "split_leak", "stale_features", "trained_on", "ungrouped",
+    "weak_subgroup",
 ]
 # fmt: on
 Kind = NoteKind | ReadingKind | StudyKind

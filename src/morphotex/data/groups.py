@@ -15,14 +15,20 @@ _ROW_NUMBER = re.compile(r"(row )?\d+")
 _ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.[0-9a-zA-Z]+\.[^./]+$")
 
 
+def components(nodes: int, pairs: np.ndarray) -> np.ndarray:
+    """Number so many nodes, alike for those that a chain of (pairs, 2) links joins."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(nodes, nodes))
+    return connected_components(links, directed=False)[1]
+
+
 def join_groups(dataset: Dataset, keys: Mapping[str, str]) -> Dataset:
     """Merge the groups of samples that share a key; ``keys`` is by sample id, and may omit samples.
 
     A merged group keeps a name that it had, or else takes a key: such names hold across data sets.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     if not (keyed := [sample for sample in dataset.samples if keys.get(sample.id)]):
         return dataset
     # Groups and keys are numbered apart, as a key may be spelled like an unrelated group.
@@ -30,8 +36,7 @@ def join_groups(dataset: Dataset, keys: Mapping[str, str]) -> Dataset:
     nodes = {key: node for node, key in enumerate(dict.fromkeys(keys[s.id] for s in keyed), len(groups))}
     ends = np.array([[groups[s.group] for s in keyed], [nodes[keys[s.id]] for s in keyed]], dtype=int)
     texts, unnamed = [*groups, *nodes], set(dataset.ids)
-    links = coo_array((np.ones(len(keyed)), tuple(ends)), shape=(len(texts), len(texts)))
-    set_of = connected_components(links, directed=False)[1].tolist()
+    set_of = components(len(texts), ends.T).tolist()
     best: dict[int, tuple[bool, bool, str]] = {}
     for node, (text, number) in enumerate(zip(texts, set_of, strict=True)):
         rank = (text in unnamed, node >= len(groups), text)

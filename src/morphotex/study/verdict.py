@@ -16,6 +16,7 @@ _DOUBTS: dict[Kind, str] = {
     "few_groups": "the samples come from too few patients or sources",
 }
 _CAUTIONS: dict[Kind, str] = {
+    "ungrouped": "Samples that seem to be related were not kept together, so expect less on new patients.",
     "site": "The site alone tells part of the class, so see the score within sites.",
     "marks": "Marks that give the class away were seen in this data, and some may remain.",
     "metadata": "The classes also differ in where their files come from.",
