@@ -22,6 +22,7 @@ from morphotex.study.metric import UNDEFINED, Metric
 from morphotex.study.site_scores import mean_metric
 from morphotex.tasks.classify.agreement import cohen_kappa
 from morphotex.tasks.regress.agreement import intraclass_correlation
+from morphotex.tasks.regress.scores import NumberScores
 from tests.audit.runs import found
 from tests.patients import QUICK, write_cases
 from tests.studies import cross_validated
@@ -211,6 +212,9 @@ def test_numbers_have_sites_readers_and_groups(tmp_path):
     assert 0 < readers["low"]["agreement_icc"] < readers["high"]["agreement_icc"] < 1
     means = table.groupby("patient")[["label", "model"]].mean()
     assert table_of(result, "by_group")["mae"][1] == pytest.approx(mean_absolute_error(*means.to_numpy().T))
+    few = NumberScores(result.outcomes[:8]).supported()
+    assert list(few) == ["mae"]
+    assert np.isnan(few["mae"].high)
     measurements(path, reader="high")
     with pytest.raises(InputError, match="column 'reader', holds 'high', which is not a number"):
         cross_validated(path, "task=regress", reader="reader")

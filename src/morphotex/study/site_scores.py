@@ -41,11 +41,11 @@ def site_scores(task: Task, result: Result) -> Iterator[Finding | Exhibit]:
 
 
 def mean_metric(metrics: Sequence[Metric]) -> Metric:
-    """Return the mean of those independent estimates that are defined, weighted by their samples.
+    """Return the mean of those independent estimates that have an interval, weighted by their samples.
 
     The distances to their intervals' ends add in squares (Zou and Donner 2008).
     """
-    if not (defined := [metric for metric in metrics if np.isfinite(metric.value)]):
+    if not (defined := [metric for metric in metrics if np.isfinite(metric.low)]):
         return UNDEFINED
     value, low, high, n, chance = np.array([(m.value, m.low, m.high, m.n, m.chance) for m in defined]).T
     mean, weights = np.average(value, weights=n), n / n.sum()

@@ -1,5 +1,7 @@
 """Regression metrics as functions of sample weights."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,8 @@ from morphotex.study.metric import Metric, Scores
 _UNSEEN_ERROR, _UNSEEN_SQUARED = 1.5, 4.0
 #: A model's coverage strays further from that of its folds than samples alone would make it.
 _COVERAGE_PSEUDO = 4
+#: Fewer groups say nothing of how large an error can be, and so give no interval.
+_FEWEST_GROUPS = 5
 
 
 def interval_bounds(
@@ -54,6 +58,11 @@ class NumberScores(Scores):
 
     def chance(self) -> dict[str, float]:
         return {"mae": constant_error(self.truth), "r2": 0, "rmse": self.truth.std()}
+
+    def supported(self) -> dict[str, Metric]:
+        if self.outcomes["group"].nunique() >= _FEWEST_GROUPS:
+            return self.metrics()
+        return {"mae": replace(self.main(), low=np.nan, high=np.nan)}
 
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
         """Return each metric with a pseudo-group that is far off, and one that is exactly right."""
