@@ -42,7 +42,8 @@ def test_a_released_model_gives_the_same_answers(kind, name, tmp_path):
 
 def test_released_runs_and_history_still_work(tmp_path):
     workspace = unpacked("", tmp_path)
-    assert len(morphotex.compare(workspace=workspace).rows) == 6
+    assert len(morphotex.compare(workspace=workspace, out=tmp_path / "figures").rows) == 6
+    assert morphotex.compare("rules/1", "rules/2", metric="auc", workspace=workspace).to_dict()["paired"]
     assert [link.intact for link in morphotex.verify("rules", workspace=workspace)] == [True] * 6
     assert morphotex.rollback("rules", workspace=workspace).champion == 1
     history = morphotex.models("rules", workspace=workspace)[0]["history"]

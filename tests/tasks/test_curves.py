@@ -71,6 +71,11 @@ def test_net_benefit_is_at_the_stated_prevalence(prevalence, is_study):
     )
 
 
+def test_the_stated_prevalence_stays_that_of_the_class_that_training_named():
+    _, decision = ClassPresentation.curves([run(positive="ill", prevalence=0.1)], "well")
+    assert decision.table.loc[0, ["class", "prevalence"]].tolist() == ["well", pytest.approx(0.9)]
+
+
 def test_several_classes_get_a_curve_each_until_one_is_sought():
     (roc,) = ClassPresentation.curves([run(name, list("abcd")) for name in ("m", "other")])
     assert len(roc.table.query("kind == 'model'").groupby(["series", "class"])) == 8

@@ -8,8 +8,8 @@ from morphotex.config.recipe import MODEL_GROUPS
 from morphotex.study.record import Record
 from morphotex.writing import plain
 
-#: Data options that only say where the rest is found, or that the task's settings repeat.
-_UNTELLING = {"name", "sample", "path", "labels", "encoding", "key", "positive"}
+#: Data options that change no answer, or that other settings repeat.
+_UNTELLING = {"name", "sample", "path", "labels", "encoding", "key", "positive", "reader"}
 
 
 def differing_settings(records: Sequence[Record]) -> list[dict[str, Any]]:

@@ -14,7 +14,6 @@ from morphotex.folds import group_counts
 from morphotex.study.metric import Metric
 
 DRAWS = 2000
-_BAND_DRAWS = 500
 _GROUP_SHAPE = 0.6
 _PSEUDO_SHAPE = 0.4
 _CHUNK_CELLS = 2**21
@@ -82,7 +81,8 @@ def bands(
     groups: ArrayLike,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the interval at each point of a curve. ``bounds`` gives its extremes by draw and point."""
-    least, most = np.concatenate([bounds(*each) for each in _weights(labels, groups, _BAND_DRAWS)], axis=1)
+    draws = 500 if np.size(labels) < 2000 else 250  # On many samples a band is narrow, and draws are slow.
+    least, most = np.concatenate([bounds(*each) for each in _weights(labels, groups, draws)], axis=1)
     return np.quantile(least, 0.025, axis=0), np.quantile(most, 0.975, axis=0)
 
 

@@ -108,6 +108,8 @@ def _by_name(first: Answered, second: Answered) -> dict[str, str]:
 
 def _by_content(first: Answered, second: Answered) -> dict[str, str]:
     tables = [run.samples for run in (first, second)]
+    if not tables[0]["content"].isin(tables[1]["content"]).any():
+        return {}
     if is_table := first.record.reads_table:
         # Rows of a few coarse values are equal by accident, so these must also lie in the same place.
         tables = [

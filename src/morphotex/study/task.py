@@ -77,7 +77,7 @@ class Presentation:
         return []
 
     @classmethod
-    def curves(cls, runs: Sequence[Scored]) -> "list[Drawing]":
+    def curves(cls, runs: Sequence[Scored], positive: str | None = None) -> "list[Drawing]":
         """Return the plots, each with its table, that lay runs with the same classes over one another."""
         return []
 

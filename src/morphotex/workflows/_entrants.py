@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -42,7 +42,7 @@ class Entrant:
 
     @cached_property
     def task(self) -> Task:
-        return replace(build_task(self.record.settings.recipe, self.catalog), positive=self.positive)
+        return build_task(self.record.settings.recipe, self.catalog)
 
     @cached_property
     def answered(self) -> Answered:

@@ -20,7 +20,7 @@ def write_figures(
         raise InputError(f"--out '{folder}' is a file. Name a folder.")
     first = next((each for each in entered if each.record.classes), entered[0])
     drawn = [each for each in entered if each.record.classes == first.record.classes][: len(COLOURS)]
-    curves, notes = first.task.presentation.curves([each.scored() for each in drawn]), []
+    curves, notes = first.task.presentation.curves([each.scored() for each in drawn], first.positive), []
     if curves and (others := [each.label for each in entered if each not in drawn]):
         notes.append(
             f"The curves leave out {abridge(others)}: they show up to {len(COLOURS)} runs with the same "

@@ -35,9 +35,9 @@ _MARKERS = "s^DvPX*<>h"
 _POLICIES = {"treat all": {"color": GREY, "linestyle": "--"}, "treat none": {"color": GREY, "linestyle": ":"}}
 
 
-def curve_plots(runs: Sequence[Scored]) -> list[Drawing]:
+def curve_plots(runs: Sequence[Scored], positive: str | None) -> list[Drawing]:
     """Return the ROC curves and, if one class is sought, the decision curves."""
-    scores = [ClassScores(run.outcomes, runs[0].task.positive) for run in runs]
+    scores = [ClassScores(run.outcomes, positive) for run in runs]
     if min(each.strata for each in scores) < 2:
         return []
     shown = [k for k in scores[0].shown if all(k in each.present for each in scores)]

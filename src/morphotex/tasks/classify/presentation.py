@@ -45,10 +45,10 @@ class ClassPresentation(Presentation):
         return class_plots(ClassScores(result.outcomes, task.positive), self.curves([run]))
 
     @classmethod
-    def curves(cls, runs: Sequence[Scored]) -> list[Any]:
+    def curves(cls, runs: Sequence[Scored], positive: str | None = None) -> list[Any]:
         from morphotex.tasks.classify.curve_plots import curve_plots
 
-        return curve_plots(runs)
+        return curve_plots(runs, positive or runs[0].task.positive)
 
 
 def _population(predictor: ClassPredictor, chosen: object) -> str:
