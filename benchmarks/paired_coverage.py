@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
+from benchmarks import simulated_studies as learned
 from morphotex.study.difference import Difference
 from morphotex.tasks.classify.curves import THRESHOLDS, decision_table, net_benefit, sensitivity_band
 from morphotex.tasks.classify.scores import ClassScores
@@ -77,10 +78,26 @@ def coverage(design, areas, count, seed):
     }
 
 
+def cross_validated(design, level, count, seed):
+    """Do the same for two learners' out-of-fold answers. The truth is that of their final models."""
+    both = [learned.simulate(design, 100, level, learner, count, seed) for learner in learned.LEARNERS]
+    covered = {}
+    for metric in ("auc", "balanced_accuracy"):
+        pairs = ([scored(s.y == 1, s.groups, s.probabilities[n, :, 1]) for s in both] for n in range(count))
+        gaps = pd.DataFrame(Difference.of(*pair, metric).summary() for pair in pairs)
+        truth = both[0].truths[metric] - both[1].truths[metric]
+        covered[metric] = np.mean((gaps["low"] <= truth) & (truth <= gaps["high"]))
+    return covered
+
+
 def main(count=400, seed=1):
     rows = {
         (design, str(areas)): coverage(DESIGNS[design], areas, count, (seed, number))
         for number, (design, areas) in enumerate(product(DESIGNS, AREAS))
+    }
+    rows |= {
+        (f"Cross-validated: {design}", f"level {level}"): cross_validated(design, level, count // 2, seed)
+        for design, level in product(("Two equal classes", "A rare class", "Patients"), (1, 2))
     }
     table = 100 * pd.DataFrame(rows).T
     print(table.round(1).to_string(), table.agg(["min", "mean"]).round(1).to_string(), sep="\n\n")

@@ -53,6 +53,17 @@ def test_the_tutorial_runs_and_says_what_happens(real_data, workspace, cli):
     assert set(pd.read_csv("answers.csv")["status"]) == {"unfamiliar"}
 
 
+def test_the_study_runs_and_says_what_happens(real_data, workspace, cli):
+    shutil.copytree(real_data / "ham10000", "ham10000")
+    (workspace / "conf/data").mkdir(parents=True)
+    (workspace / "conf/data/skin.yaml").write_text(*blocks("docs/study.md", "yaml"))
+    exec(*blocks("docs/study.md", "python"), {})
+    found = [cli(*command, "--json") for command in commands("docs/study.md")]
+    gaps = {row["label"]: row["difference"] for each in found for row in each.get("runs", ())}
+    assert gaps["elsewhere/1"]["high"] < gaps["clinical/1"]["high"] < 0 < gaps["images/1"]["high"]
+    assert len(list(workspace.glob("figures/*"))) == 8
+
+
 def test_the_python_page_runs(workspace, capsys):
     for block in blocks("docs/python.md", "python"):
         exec(block, {})
