@@ -130,3 +130,9 @@ def write_table(frame: "pd.DataFrame", path: Path, suffix: str = "") -> None:
     texts = frame.select_dtypes(exclude=["number", "bool"])
     inert = frame.assign(**{name: texts[name].map(_inert) for name in texts}).rename(columns=_inert)
     inert.to_csv(path, index=False, lineterminator="\n", errors="backslashreplace")
+
+
+def decimals(*values: float | None, least: int = 3) -> int:
+    """Return the decimals for numbers that are shown together, so that small units keep two digits."""
+    largest = max((abs(value) for value in values if value and math.isfinite(value)), default=1)
+    return 1 - math.floor(math.log10(largest)) if 1e-12 < largest < 10 ** (1 - least) else least

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from morphotex.data.findings import Finding
 from morphotex.errors import abridge
-from morphotex.writing import to_json
+from morphotex.writing import decimals, to_json
 
 #: Where results go. While a command runs, ``sys.stdout`` may lead to stderr.
 RESULTS: ContextVar[TextIO] = ContextVar("results")
@@ -40,17 +40,18 @@ def _harmless(text: str) -> str:
     return "".join(char if char >= " " or char == "\n" else repr(char)[1:-1] for char in text)
 
 
-def cell(value: Any) -> str:
+def cell(value: Any, places: int = 3) -> str:
     if value is None or value != value:
         return "-"
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+    return f"{value:z.{places}f}" if isinstance(value, float) else str(value)
 
 
 def interval(estimate: Mapping[str, Any]) -> str:
     """Spell an estimate as ``0.912 (0.871 to 0.944)``."""
     if estimate["value"] is None:
         return "-"
-    return f"{cell(estimate['value'])} ({cell(estimate['low'])} to {cell(estimate['high'])})"
+    numbers = [estimate[key] for key in ("value", "low", "high")]
+    return "{} ({} to {})".format(*(cell(number, decimals(*numbers)) for number in numbers))
 
 
 def p_value(p: float | None) -> str:

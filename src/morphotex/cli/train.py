@@ -11,13 +11,14 @@ from morphotex.cli import arguments as arg
 from morphotex.cli.output import (
     Output,
     assignments,
+    cell,
     data_line,
     finding_lines,
     interval,
     table,
     table_with_intervals,
 )
-from morphotex.writing import plain, to_json
+from morphotex.writing import decimals, plain, to_json
 
 if TYPE_CHECKING:
     from morphotex.tracking.runs import Run
@@ -105,7 +106,8 @@ def run_lines(run: "Run") -> Iterator[str]:
     )
     yield from (data_line(vars(record.data)), "")
     rows: list[tuple[Any, ...]] = [
-        (name, interval(metric), metric["chance"]) for name, metric in run.metrics.items()
+        (name, interval(metric), cell(metric["chance"], decimals(metric["chance"], metric["high"])))
+        for name, metric in run.metrics.items()
     ]
     yield from (*table(["metric", "value (95% interval)", "chance"], rows), "")
     if per_class := plain(record.per_class()):

@@ -31,6 +31,7 @@ FOLDS_ONLY = Stage(name="cv")
 _DEFAULT, _DEFAULT_FOR_TABLES = "kernel_ridge", "rbf_network"
 #: A whole config of format 1, such as a ``params.yaml``, lacks these groups, and takes their defaults.
 _LATER_GROUPS = ("pool", "regressor")
+_TASKS_WITH = {"regressor": "use task=regress or task=grade"}
 _ROOT_KEYS = (*GROUPS, "seed")
 
 
@@ -184,7 +185,8 @@ class _Resolver:
         stated = tuple(dict.fromkeys(o.group for o in overrides if not o.optional))
         if idle := [group for group in stated if group in MODEL_GROUPS and group not in used]:
             advice = self._instead(idle[0], used, overrides) or "Remove that override"
-            raise ConfigError(f"task={task.name} has no '{idle[0]}' stage. {advice}, or change the task.")
+            other = _TASKS_WITH.get(idle[0], "change the task")
+            raise ConfigError(f"task={task.name} has no '{idle[0]}' stage. {advice}, or {other}.")
         seed = next((o.value for o in overrides if o.key == "seed"), config.get("seed", 0))
         seed = int(seed) if isinstance(seed, str) and seed.isdecimal() else seed
         if type(seed) is not int or not 0 <= seed < 2**31:

@@ -41,6 +41,7 @@ def write_report(result: Result, record: Record, run_id: str, file: Path) -> Non
         record=record,
         result=result,
         run_id=run_id,
+        at=lambda score: max(score, 0) * 100 / record.score.scale,  # Kappa may be negative.
         warnings=[finding for finding in result.findings if not finding.is_note],
         notes=[finding for finding in result.findings if finding.is_note],
         plots=[embedded(plot) for plot in shown.plots()],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from morphotex.plotting import words
 from morphotex.report.pictures import data_uri
-from morphotex.writing import plain
+from morphotex.writing import decimals, plain
 
 
 def _number(value: Any) -> str:
@@ -18,7 +18,7 @@ def _number(value: Any) -> str:
     if value is None or (isinstance(value, float | np.floating) and pd.isna(value)):
         return "–"
     if isinstance(value, float | np.floating):
-        return f"{value:.3f}" if abs(float(value)) < 100 else f"{value:.0f}"
+        return f"{value:z.{decimals(float(value))}f}" if abs(float(value)) < 100 else f"{value:.0f}"
     return str(value)
 
 

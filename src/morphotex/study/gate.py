@@ -50,7 +50,11 @@ class Gate:
     def above_chance(self, score: Metric, where: str = "Its score") -> Check:
         passed = score.beats_chance
         outcome = "is better than" if passed else "is not enough evidence of signal: the interval reaches"
-        return Check("above_chance", passed, f"{where}, {score}, {outcome} chance ({score.chance:.3f}).")
+        return Check(
+            "above_chance",
+            passed,
+            f"{where}, {score}, {outcome} chance ({score.chance:.{score.decimals()}f}).",
+        )
 
     def reliable(self, findings: Iterable[Finding]) -> Check:
         if found := doubts(findings):

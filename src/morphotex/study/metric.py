@@ -7,6 +7,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from morphotex.writing import decimals
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -23,7 +25,12 @@ class Metric:
     higher_is_better: bool = True
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"
+        places = self.decimals()
+        return f"{self.value:.{places}f} (95% interval {self.low:.{places}f} to {self.high:.{places}f})"
+
+    def decimals(self, least: int = 3) -> int:
+        """Return how many decimals show it. An error may be in very small units."""
+        return decimals(self.scale, least=least)
 
     @property
     def sign(self) -> int:

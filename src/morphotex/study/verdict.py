@@ -43,9 +43,8 @@ def verdict(result: Result) -> str:
         more = " More samples may show one." if is_wide else ""
         return f"No evidence of signal: the interval reaches chance.{more}"
     metric = result.main_metric.replace("_", " ")
-    sentences = [
-        f"Better than chance: expect {metric} of {score.low:.2f} to {score.high:.2f} on new data like this."
-    ]
+    ends = " to ".join(f"{end:.{score.decimals(2)}f}" for end in (score.low, score.high))
+    sentences = [f"Better than chance: expect {metric} of {ends} on new data like this."]
     if is_wide:
         sentences.append("More independent samples would narrow that.")
     if result.holds_out_sites:
