@@ -110,3 +110,16 @@ def test_a_column_that_repeats_the_number_is_left_out_or_stops_promotion(tmp_pat
     (finding,) = checked.findings
     assert "'z'" in finding.message
     assert finding.kind == kind or (kind is None and finding.kind in ("id_column", "shortcut"))
+
+
+def test_a_subgroup_of_like_grades_is_not_called_weak_for_its_low_kappa(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 8, 400)
+    label = (x + rng.normal(0, 0.7, 400)).clip(0, 7).astype(int)
+    frame = pd.DataFrame(
+        {"x": x.round(3), "label": label, "clinic": np.array(list("abcd"))[(x // 2).astype(int)]}
+    )
+    result = cross_validated(saved(frame, tmp_path), "task=grade", "task.importance=none", site="clinic")
+    (sites,) = (exhibit.table for exhibit in result.exhibits if exhibit.name == "sites")
+    assert sites["high"][1] < result.score.low
+    assert not found(result, "weak_subgroup")

@@ -77,3 +77,8 @@ def test_intervals_cover_and_noise_stays_out_in_simulation(graded):
     assert found.iloc[:, :3].mean().min() >= 0.92
     assert found["predictions"].between(0.87, 0.95).all()
     assert found.xs(0, level="explained")["gate"].item() <= 0.03
+
+
+def test_an_error_in_small_units_keeps_its_digits():
+    truth = np.arange(20) * 1e-4
+    assert str(scores_of(NumberScores, truth, truth + 5e-5).main()).startswith("0.00005 ")

@@ -46,8 +46,10 @@ def subgroup_scores(task: Task, result: Result) -> Iterator[Finding | Exhibit]:
                 )
                 continue
             score = scores[subgroup] = own.main()
-            if score.falls_short_of(result.score.worst):
-                message = f"Where {subgroup}, {result.main_metric} is only {score}, on {score.n} samples."
+            metric = own.for_subgroups or result.main_metric
+            score = own.metrics()[metric] if own.for_subgroups else score
+            if score.falls_short_of(result.metrics[metric].worst):
+                message = f"Where {subgroup}, {metric} is {score.poor} {score}, on {score.n} samples."
                 yield Finding("weak_subgroup", message)
     if scores:
         keys = ("value", "low", "high", "n", "chance")

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from morphotex.cli import arguments as arg
-from morphotex.cli.output import Output, note, table
+from morphotex.cli.output import Output, cell, note, table
+from morphotex.writing import decimals
 
 
 @arg.data_options("masks", "regions", "labels", "case", "case_pattern", "encoding")
@@ -48,7 +49,7 @@ def predict(
     rows = (
         (
             p.sample,
-            p.predicted,
+            cell(p.predicted, decimals(p.predicted)) if isinstance(p.predicted, float) else p.predicted,
             p.probabilities.get(str(p.predicted)),
             p.status,
             "; ".join(filter(None, [p.message, p.remark])),

@@ -13,6 +13,7 @@ from morphotex.folds import group_counts
 from morphotex.study.intervals import paired_differences
 from morphotex.study.metric import Scores
 from morphotex.study.task import Task
+from morphotex.writing import decimals
 
 _FEWEST_GROUPS = 6
 
@@ -89,8 +90,9 @@ class Difference:
 
     def spelled(self, risk: float) -> str:
         low, high = self.bounds(risk)
-        bounds = f", with one-sided {100 * (1 - risk):.4g}% bounds {low:+.3f} and {high:+.3f}"
-        return f"{self.value:+.3f} on {count(self.samples, 'sample')}{'' if np.isnan(low) else bounds}"
+        form = f"+.{decimals(self.value, low, high)}f"
+        bounds = f", with one-sided {100 * (1 - risk):.4g}% bounds {low:{form}} and {high:{form}}"
+        return f"{self.value:{form}} on {count(self.samples, 'sample')}{'' if np.isnan(low) else bounds}"
 
 
 def _freedom(scores: Scores) -> float:

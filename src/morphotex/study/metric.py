@@ -48,6 +48,11 @@ class Metric:
         return self.low if self.higher_is_better else self.high
 
     @property
+    def poor(self) -> str:
+        """The words in front of a poor value."""
+        return "only" if self.higher_is_better else "as high as"
+
+    @property
     def beats_chance(self) -> bool:
         return self.sign * (self.worst - self.chance) > 0
 
@@ -79,6 +84,8 @@ class Scores:
     strata = 1
     #: The metrics beside the main one in which a run's own tables give paired differences.
     also_compared: ClassVar[tuple[str, ...]] = ()
+    #: The metric by which a subgroup is called weak, if the main one also depends on its mix of labels.
+    for_subgroups: ClassVar[str | None] = None
     #: Those of them that a bare answer, such as a reader's call, does not have.
     of_probabilities: ClassVar[tuple[str, ...]] = ()
 

@@ -30,10 +30,12 @@ def site_scores(task: Task, result: Result) -> Iterator[Finding | Exhibit]:
     if len(shown) > 1:
         means = {name: mean_metric([measured[site].get(name, UNDEFINED) for site in shown]) for name in names}
         rows.append({"site": _MEAN} | table_row(pd.concat(shown.values()), means, names))
+    judged = task.scores.for_subgroups or main
     for site in shown:
-        if (score := measured[site].get(main, UNDEFINED)).falls_short_of(result.score.worst):
+        if (score := measured[site].get(judged, UNDEFINED)).falls_short_of(result.metrics[judged].worst):
             yield Finding(
-                "weak_subgroup", f"At the site '{site}', {main} is only {score}, on {score.n} samples."
+                "weak_subgroup",
+                f"At the site '{site}', {judged} is {score.poor} {score}, on {score.n} samples.",
             )
     title = "Scores at each held-out site" if result.holds_out_sites else "Scores at each site"
     plot = Plot("site", main, "low", "high", kind="bars")

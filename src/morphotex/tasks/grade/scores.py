@@ -28,6 +28,8 @@ def quadratic_kappa(first: np.ndarray, second: np.ndarray, weights: np.ndarray) 
 class GradeScores(Scores):
     """Scored by quadratic kappa, which is undefined where all samples have one grade."""
 
+    for_subgroups = "mae"
+
     def __init__(self, outcomes: pd.DataFrame, positive: str | None = None) -> None:
         super().__init__(outcomes, positive)
         self.truth, self.predicted, self.low, self.high = outcomes[list(PLACES)].to_numpy(float).T
