@@ -31,6 +31,7 @@ pool:
   - mean
   - max
   - min
+  matched_filter: true
   space:
     statistics:
     - - mean
@@ -54,7 +55,7 @@ classifier:
 regressor:
   _target_: morphotex.learners.KernelRidgeRegressor
   alpha: null
-  width: 1.0
+  width: 1.5
   gamma: null
   blocks: weighted
   max_centres: 3000

@@ -26,7 +26,7 @@ def test_sputum_runs_each_unrefined_segmenter_and_each_distance():
 def test_the_demo_searches_k_and_the_width():
     (settings,) = resolve(["experiment=demo"], Catalog(), tune=True)
     searched = {f"{group}.{name}" for group, stage in settings.recipe.each_stage() for name in stage.space}
-    assert searched == {"segment.k", "classifier.width"}
+    assert searched == {"segment.k", "classifier.width", "pool.statistics"}  # The last only with cases.
 
 
 @pytest.mark.parametrize(

@@ -13,4 +13,4 @@ def test_every_trial_runs_and_a_default_that_is_not_beaten_stays(tmp_path):
     for searched in ("preprocess", "segment", "descriptor.blocks", "classifier"):
         assert len({trial.params[searched] for trial in result.trials}) > 1
     (default,) = resolve([], Catalog())
-    assert result.model.recipe.key() == default.recipe.key()
+    assert result.model.recipe.key() == default.recipe.with_chain("pool", ()).key()
