@@ -13,7 +13,7 @@ from morphotex.data.samples import write_sample
 from morphotex.errors import ConfigError, InputError
 from morphotex.io.image_ref import ImageRef
 from morphotex.model.bundle import load_bundle, save_bundle
-from tests.studies import cross_validated, opened, texture
+from tests.studies import cross_validated, opened, texture, texture_folder
 from tests.workflows.recovery import arrays_in, recovered_rows
 from tests.workflows.test_promote import same_process  # noqa: F401
 
@@ -209,3 +209,14 @@ def test_knees_are_graded_by_patient_from_their_folders(real_data):
         real_data / "knee_kl", "task=grade", "task.importance=none", group_pattern=r"(\d{7})"
     )
     assert result.score.value >= 0.70
+
+
+@pytest.mark.parametrize(
+    ("names", "is_told"), [("40 45 50 55", True), ("KL0 KL1 KL2 KL3", True), ("a b c d", False)]
+)
+def test_numbered_classes_are_told_of_the_tasks_that_use_their_order(tmp_path, names, is_told):
+    texture_folder(tmp_path / "data", names.split(), count=3)
+    findings = morphotex.check(tmp_path / "data", workspace=tmp_path).findings
+    assert (
+        any("task=grade" in each.message and "task=regress" in each.message for each in findings) == is_told
+    )

@@ -11,6 +11,7 @@ from pydantic import Field
 from morphotex.config.recipe import IMAGE_GROUPS
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
+from morphotex.data.scales import evident_order
 from morphotex.data.tables.readers import classes_called
 from morphotex.data.targets import Classes
 from morphotex.errors import ConfigError, InputError, suggest
@@ -30,6 +31,7 @@ from morphotex.tasks.classify.scores import ClassScores
 from morphotex.tasks.features import FeatureTask, refuse_measurements, spelled_as
 
 MOST_CLASSES = 200
+_FEWEST_GRADES = 4
 
 
 @dataclass
@@ -63,6 +65,12 @@ class Classification(FeatureTask):
             raise ConfigError("task.sensitivity needs to know which class to find. Add --positive CLASS.")
         if self.prevalence is not None:
             class_shares(Classes.of(dataset.samples), self.prevalence, self.positive)
+        if len(classes) >= _FEWEST_GRADES and evident_order(classes):
+            message = (
+                "The classes are numbered, but their order is not used. If it means something, add "
+                "task=grade; if they are amounts, task=regress."
+            )
+            return dataset.noting(Finding("note", message))
         return dataset
 
     def outcomes(self, predictor: ClassPredictor, part: Part) -> pd.DataFrame:
