@@ -248,6 +248,19 @@ def test_grades_have_sites_readers_and_groups(tmp_path):
     assert by_group > by_sample
 
 
+def test_a_reader_may_call_a_grade_that_no_sample_has_once_the_scale_lists_it(tmp_path):
+    path = tmp_path / "grades.csv"
+    table = measurements(
+        path, label=lambda t: t["label"].round().clip(4, 6), reader=lambda t: t["reader"].round().clip(4, 7)
+    )
+    with pytest.raises(InputError, match=r"'7', which is no class.*whole scale in task.order"):
+        cross_validated(path, "task=grade", reader="reader")
+    result = cross_validated(path, "task=grade", "task.order=[4,5,6,7]", reader="reader")
+    called = table.dropna()
+    expected = cohen_kappa_score(called["label"], called["reader"], weights="quadratic", labels=[4, 5, 6, 7])
+    assert table_of(result, "readers").set_index("metric")["value"]["kappa"] == pytest.approx(expected)
+
+
 def test_a_patient_at_two_sites_stays_with_one_and_a_sample_with_no_site_is_left_out():
     rows = [*spread("XY", 24), ("a", "X0", "X"), ("a", "X0", "Y"), ("b", "Z", "")]
     data, fold_of = SiteSplit().split(samples(*rows), 0)

@@ -50,8 +50,13 @@ def _distinct_calls(dataset: Dataset) -> set[str]:
     return {call for sample in dataset.samples for call in sample.calls.values()} - {""}
 
 
-def classes_called(dataset: Dataset, classes: Sequence[str], omitted: Sequence[str] = ()) -> dict[str, str]:
-    """Return the class that each call means, with ``data.classes`` applied as it is to labels."""
+def classes_called(
+    dataset: Dataset, classes: Sequence[str], omitted: Sequence[str] = (), hint: str = ""
+) -> dict[str, str]:
+    """Return the class that each call means, with ``data.classes`` applied as it is to labels.
+
+    ``hint`` ends the message about a call that is no class.
+    """
     renamed = new_names(_distinct_calls(dataset), dataset.options)
     meant = match_names(renamed.values(), omitted) | match_names(renamed.values(), classes)
     if len(answers := {truth(name): name for name in classes}) == len(classes) == 2 and None not in answers:
@@ -65,7 +70,7 @@ def classes_called(dataset: Dataset, classes: Sequence[str], omitted: Sequence[s
         raise InputError(
             f"The reader '{reader}' calls '{sample}' '{call}', which is no class. Write one of "
             f"{abridge(classes, 20)}, or say which it means with data.classes, or empty the cell to leave "
-            f"the sample out of that reader's score.{others}"
+            f"the sample out of that reader's score.{others}{hint}"
         )
     return known
 

@@ -44,7 +44,8 @@ class Grading(Regression):
     def spell_calls(self, dataset: Dataset, model: Model | None = None) -> dict[str, str]:
         if model:
             return classes_called(dataset, cast(GradePredictor, model.predictor).grades_)
-        return classes_called(dataset, grade_order(dataset.classes, self.order))
+        hint = " If it is a grade that no sample has, list the whole scale in task.order."
+        return classes_called(dataset, grade_order(dataset.classes, self.order), hint=hint)
 
     def called(self, predictor: GradePredictor, outcomes: pd.DataFrame, calls: np.ndarray) -> pd.DataFrame:
         return outcomes.assign(predicted=calls, predicted_place=list(map(predictor.grades_.index, calls)))
