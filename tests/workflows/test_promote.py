@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import morphotex
 from morphotex.errors import ConfigError, InputError
@@ -215,6 +216,20 @@ def test_a_score_not_to_be_relied_on_is_refused_and_marked_wherever_it_is_listed
     assert all("Do not rely: shortcut" in cli(command).out for command in ("models", "runs", "compare"))
 
 
+def test_a_shortcut_in_the_test_data_refuses_as_it_does_in_the_training_data(workspace):
+    texture_folder(workspace / "photos", count=12)
+    morphotex.train("photos", "descriptor=lbp", name="m")
+    texture_folder(workspace / "test", count=12, seed=1)
+    assert morphotex.promote("m", test="test", dry_run=True).passed
+    for file in min((workspace / "test").iterdir()).glob("*.png"):
+        Image.open(file).save(file.with_suffix(".bmp"))
+        file.unlink()
+    assert morphotex.evaluate("m/1", "test").record.verdict.startswith("Do not rely")
+    decision = morphotex.promote("m", test="test")
+    assert not decision.promoted
+    assert "Do not rely on this score on the test data (shortcut)" in decision.reason
+
+
 OUTSIDE_FILE = """
 from pathlib import Path
 from morphotex.descriptors import LBP
@@ -256,7 +271,12 @@ def test_every_look_at_the_test_data_is_a_try(train):
     test = clinic("site.csv", 2, n=60)
     morphotex.evaluate("m/2", test)
     assert morphotex.promote("m", 3, test=test, dry_run=True).champion == 1
-    assert "try 3" in morphotex.promote("m", 4, test=test).reason
+    assert "try 3" in morphotex.promote("m", 4, test=test, dry_run=True).reason
+    edited = pd.read_csv(test, dtype=str)[15:]
+    edited.loc[20, "class"] = "ill"
+    edited.to_csv("edited.csv", index=False)
+    assert "try 3" in morphotex.promote("m", 4, test="edited.csv", dry_run=True).reason
+    assert "try " not in morphotex.promote("m", 4, test=clinic("other.csv", 3, n=60)).reason
 
 
 def test_of_promotions_at_once_each_faces_the_champion_of_its_moment(train):

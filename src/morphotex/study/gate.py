@@ -28,8 +28,8 @@ class Check:
     name: str
     passed: bool
     reason: str
-    #: The version of the test data that it was made on, if any.
-    test: str | None = None
+    #: If it was made on test data, the hashes of a few of its samples, by which the data is known again.
+    test: tuple[str, ...] = ()
 
 
 @dataclass
@@ -56,10 +56,10 @@ class Gate:
             f"{where}, {score}, {outcome} chance ({score.chance:.{score.decimals()}f}).",
         )
 
-    def reliable(self, findings: Iterable[Finding]) -> Check:
+    def reliable(self, findings: Iterable[Finding], where: str = "") -> Check:
         if found := doubts(findings):
-            return Check("reliable", False, f"{DO_NOT_RELY} ({found[0].kind}). {found[0].message}")
-        return Check("reliable", True, "The audit found no reason to doubt the score.")
+            return Check("reliable", False, f"{DO_NOT_RELY}{where} ({found[0].kind}). {found[0].message}")
+        return Check("reliable", True, f"The audit found no reason to doubt the score{where}.")
 
     def floors_met(self, metrics: Mapping[str, Metric]) -> list[Check]:
         checks = []

@@ -33,12 +33,16 @@ def sample_table(dataset: Dataset, fold_of: np.ndarray) -> pd.DataFrame:
             "label": dataset.labels,
             "group": dataset.groups,
             "fold": fold_of,
-            "content": [_hash(s.digest, s.region) for s in samples],
+            "content": content_hashes(dataset),
             "target": [_hash(s.label, s.boxes, in_masks and s.mask_digest) for s in samples],
         }
         | sites
         | calls
     )
+
+
+def content_hashes(dataset: Dataset) -> list[str]:
+    return [_hash(sample.digest, sample.region) for sample in dataset.samples]
 
 
 def _hash(*values: object) -> str:

@@ -5,11 +5,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from morphotex.audit.steps import review
 from morphotex.config.settings import LOCAL
+from morphotex.data.dataset import Dataset
 from morphotex.errors import ConfigError, InputError, MorphotexError, abridge
 from morphotex.progress import Progress
 from morphotex.study.gate import Check, Gate
-from morphotex.study.pairing import Changes, Pairing
+from morphotex.study.pairing import Changes, Pairing, content_hashes
 from morphotex.study.task import Task, build_task
 from morphotex.tracking.registry import Version
 from morphotex.tracking.runs import OUTCOMES, Run, list_runs
@@ -20,6 +22,9 @@ from morphotex.workflows._prepare import running
 from morphotex.workflows.loading import load_version
 from morphotex.workflows.reading import settings_for
 from morphotex.workflows.workspace import Location, Workspace
+
+#: The lowest hashes are a random choice of the test samples, few enough for an entry of the history.
+_HASHES_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -98,21 +103,21 @@ class Evidence:
                         results.add(version.run.record.checksums[OUTCOMES])
         return len(results | {own.run.record.checksums[OUTCOMES]})
 
-    def _tries_on(self, test: str, rival: Version) -> int:
-        """Count the versions that have been compared with the champion on this test data, or scored on it."""
-        tried = {
-            decision.version
-            for decision in self.workspace.registry.history(rival.name).decisions
-            if decision.previous == rival.number
-            and any(check.get("test") == test for check in decision.checks)
-        }
-        evaluated = {
-            number
-            for run in list_runs(self.workspace.tracker)
-            if (run["kind"], run["model"]["name"], run["data"]["version"]) == ("evaluate", rival.name, test)
-            and (number := run["model"]["version"] or 0) > rival.number
-        }
-        return len(tried | evaluated | {self.challenger.number})
+    def _tries_on(self, test: Dataset, rival: Version) -> int:
+        """Count the versions that were compared with the champion, or scored, on any of these samples."""
+        contents, tried = set(content_hashes(test)), {self.challenger.number}
+        for decision in self.workspace.registry.history(rival.name).decisions:
+            tested = (content for check in decision.checks for content in check.get("test", ()))
+            if decision.previous == rival.number and contents.intersection(tested):
+                tried.add(decision.version)
+        for run in list_runs(self.workspace.tracker):
+            number = run["model"]["version"] or 0
+            if (run["kind"], run["model"]["name"]) == ("evaluate", rival.name) and number > rival.number:
+                with suppress(MorphotexError):  # A damaged run was no chance.
+                    scored = Run(self.workspace.tracker, run["run_id"]).folds().get("content", ())
+                    if run["data"]["version"] == test.version or contents.intersection(scored):
+                        tried.add(number)
+        return len(tried)
 
     def _on_test_data(self, gate: Gate, rival: Version | None) -> list[Check]:
         saved = [load_version(self.workspace, version) for version in (self.challenger, rival) if version]
@@ -135,15 +140,16 @@ class Evidence:
                     f"The test data must hold the {whose} classes, and no others: {abridge(wanted, 20)}."
                 )
             own, *others = evaluate.score_models(models, extractor, data)
-        floors = gate.floors_met(own.metrics)
+            findings = review(extractor, own).findings
+        checks = [gate.reliable(findings, " on the test data"), *gate.floors_met(own.metrics)]
         if rival is None:
-            return [*floors, gate.above_chance(own.score, "Its score on the test data")]
+            return [*checks, gate.above_chance(own.score, "Its score on the test data")]
         changes = Changes()  # Without the training files it cannot be known as a retraining.
         with suppress(InputError), self._contest(rival) as contest:
             changes = contest.changes
         pairing = Pairing.of((own.outcomes, others[0].outcomes))
-        check = gate.beats(self._task, pairing, changes, self._tries_on(data.version, rival))
-        return [*floors, replace(check, test=data.version)]
+        check = gate.beats(self._task, pairing, changes, self._tries_on(data, rival))
+        return [*checks, replace(check, test=tuple(sorted(set(content_hashes(data)))[:_HASHES_KEPT]))]
 
     def _unlike(self, rival: Version) -> Check | None:
         own, other = self.challenger.run.record, rival.run.record
