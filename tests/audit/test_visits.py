@@ -101,6 +101,15 @@ def test_a_large_table_is_searched_in_parts(tmp_path):
     assert groups.nunique() > 1300
 
 
+@pytest.mark.parametrize(("patients", "each", "noise"), [(12, 25, 0.25), (15, 20, 0.1), (40, 120, 0.1)])
+def test_few_patients_with_many_rows_are_found_with_no_id(tmp_path, patients, each, noise):
+    frame, patient = planted.visits(np.random.default_rng(0), patients, each, noise)
+    frame = frame.sample(frac=1, random_state=0)
+    groups = morphotex.check(saved(frame, tmp_path / "t.csv")).dataset.groups
+    assert len(set(zip(groups, patient[frame.index], strict=True))) == patients
+    assert len(set(groups)) >= 0.9 * patients
+
+
 def honest_tables():
     for seed in range(4):
         yield planted.clinic(np.random.default_rng(seed), 100 * (seed + 1))
@@ -111,6 +120,9 @@ def honest_tables():
         yield frame.loc[:, frame.nunique() > 1]
     values, cluster = datasets.make_blobs(200, 6, centers=10, random_state=0)
     yield pd.DataFrame(values).add_prefix("x").assign(cluster=cluster, label=cluster % 2)
+    values, ring = datasets.make_circles(600, noise=0.02, random_state=0)
+    mixtures = values @ np.random.default_rng(0).normal(size=(2, 6))
+    yield pd.DataFrame(mixtures).add_prefix("x").assign(label=ring)
 
 
 @pytest.mark.parametrize("frame", list(honest_tables()))

@@ -2,7 +2,8 @@
 
 Round a row of a smooth distribution, ``k * log(d[k + 1] / d[k])`` has one mean for every ``k``, where ``d``
 are the distances to its nearest neighbours (Levina and Bickel, 2004). Repeat visits raise it for the first
-few, which also share the row's class far more often than the next ones do.
+few, which also share the row's class far more often than the next ones do. Patients with more rows than that
+reaches are found as clusters.
 """
 
 import numpy as np
@@ -25,11 +26,17 @@ _LEAST_RELATED = 0.4
 _LEAF, _TREES = 2000, 6
 #: Labels on a scale agree if under this share of the rows lies between them. Classes differ by 1 or more.
 _AGREEING = 0.25
+#: Fewer clusters, in all or for each class, are taken for subtypes.
+_FEWEST_CLUSTERS, _CLUSTERS_PER_CLASS, _SMALLEST_CLUSTER = 11, 2.5, 5
+#: At least this share of the rows lies in a cluster, and of those has the cluster's class.
+_MOSTLY = 0.75
+#: In fewer columns, or along a curve, chance gaps make clusters too.
+_FEWEST_COLUMNS, _ELONGATED = 5, 0.65
 _BLOCK = 4_000_000
 
 
 def group_visits(dataset: Dataset) -> Dataset:
-    """Join the rows that lie in small, tight clumps of one class."""
+    """Join the rows that lie in tight clumps of one class."""
     assert dataset.table
     # One row for each group, in an order that the file's does not change.
     rows = np.argsort([sample.digest for sample in dataset.samples], kind="stable")
@@ -41,11 +48,14 @@ def group_visits(dataset: Dataset) -> Dataset:
     if dataset.target.ordered:
         y = pd.Series(dataset.target[rows].numbers()).rank(pct=True).to_numpy()
     spread = without_trend(table_points(table, np.random.default_rng(0))[0], dataset.target[rows])
-    if not (mates := _mates(spread, y, class_size)):
+    clumps: np.ndarray | None
+    if mates := _mates(spread, y, class_size):
+        points = without_trend(table_points(table)[0], dataset.target[rows])
+        clumps = _clumps(points, mates, _reach(points, y, mates))
+    elif (clumps := _clusters(spread, y, len(set(dataset.strata)))) is None:
         return dataset
-    points = without_trend(table_points(table)[0], dataset.target[rows])
     ids = np.array(dataset.ids)[rows]
-    firsts = ids[_clumps(points, mates, _reach(points, y, mates))]
+    firsts = ids[clumps]
     dataset = join_groups(dataset, dict(zip(ids.tolist(), firsts.tolist(), strict=True)))
     example = abridge(sorted(ids[firsts == firsts[(firsts != ids).argmax()]].tolist()), 4)
     why = "they look like repeat visits of one patient, which a column of patients would settle"
@@ -112,3 +122,34 @@ def _clumps(points: np.ndarray, mates: int, reach: float) -> np.ndarray:
         if clumps.subset_size(one) + clumps.subset_size(other) <= 3 * (mates + 1):
             clumps.merge(one, other)
     return np.array([clumps[row] for row in rows.tolist()])
+
+
+def _clusters(points: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray | None:
+    """Return a member of each row's cluster, if the rows form many clusters that each keep to one class."""
+    if points.shape[1] < _FEWEST_COLUMNS:
+        return None
+    tested = np.arange(len(y))[:: len(y) // _LEAF + 1]
+    screened = np.arange(len(tested))[:: len(tested) // _MOST_TESTED + 1]
+    nearest = tested[_nearest(points[tested], screened, 1)[1][:, 0]]
+    if np.mean(np.abs(y[nearest] - y[tested[screened]]) < _AGREEING) < _MOSTLY:
+        return None
+    from sklearn.cluster import HDBSCAN
+    from sklearn.metrics import pairwise_distances_argmin
+
+    found = HDBSCAN(_SMALLEST_CLUSTER, algorithm="brute", copy=False).fit_predict(points[tested])
+    held, found = tested[found >= 0], found[found >= 0]
+    if len(set(found)) < max(_FEWEST_CLUSTERS, _CLUSTERS_PER_CLASS * classes):
+        return None
+    agrees = np.abs(y[held] - pd.Series(y[held]).groupby(found).transform("median")) < _AGREEING
+    if min(len(held) / len(tested), agrees.mean()) < _MOSTLY:
+        return None
+    if np.median([_first_component(points[held[found == each]]) for each in set(found)]) > _ELONGATED:
+        return None
+    firsts = held[np.unique(found, return_index=True)[1]]
+    return firsts[found[pairwise_distances_argmin(points, points[held])]]
+
+
+def _first_component(points: np.ndarray) -> float:
+    """Return the share of the variance that lies along the first principal component."""
+    variances = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) ** 2
+    return float(variances[0] / max(variances.sum(), 1e-12))
