@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from morphotex.audit.resemblance import codes
 from morphotex.columns import Column
 from morphotex.data.covariates import with_covariates
 from morphotex.data.dataset import Dataset
@@ -24,12 +25,12 @@ def without_rare_categories(dataset: Dataset) -> Dataset:
     """Read as missing the rare values of a table's columns of names, codes or remarks."""
     if not (table := dataset.table or dataset.covariates) or len(dataset) < _FEWEST_PATIENTS:
         return dataset
-    patients = np.unique(dataset.groups, return_inverse=True)[1]
+    patients = codes(dataset.groups)
     patients = patients if patients.max() + 1 >= _FEWEST_PATIENTS else np.arange(len(dataset))
     shortened = {
         column.name: replace(column, categories=common)
-        for column, codes in zip(table.columns, table.values.T, strict=True)
-        if column.categories and (common := _common(column, codes, patients)) != column.categories
+        for column, values in zip(table.columns, table.values.T, strict=True)
+        if column.categories and (common := _common(column, values, patients)) != column.categories
     }
     if not shortened:
         return dataset
@@ -46,9 +47,9 @@ def without_rare_categories(dataset: Dataset) -> Dataset:
     return replace(dataset, findings=findings).noting(Finding("rare_category", message))
 
 
-def _common(column: Column, codes: np.ndarray, patients: np.ndarray) -> tuple[str, ...]:
+def _common(column: Column, values: np.ndarray, patients: np.ndarray) -> tuple[str, ...]:
     """Return the categories to keep. The rare end of a short scale, such as the highest grade, is one."""
-    pairs = np.unique(np.column_stack([codes, patients])[~np.isnan(codes)].astype(int), axis=0)
+    pairs = np.unique(np.column_stack([values, patients])[~np.isnan(values)].astype(int), axis=0)
     holders = np.bincount(pairs[:, 0], minlength=len(column.categories))
     common = holders >= FEWEST_ROWS
     if len(holders) <= MOST_PLAIN_CATEGORIES and 2 * common.sum() >= np.count_nonzero(holders):

@@ -55,7 +55,7 @@ def column_findings(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> Itera
     """Report columns that only repeat the class, and classes that show in what is missing."""
     table = dataset.table or dataset.covariates
     assert table
-    y, used = np.unique(dataset.strata, return_inverse=True)[1], _used_columns(dataset, recipe, catalog)
+    y, used = dataset.target.codes(), _used_columns(dataset, recipe, catalog)
     if len(y) < _LEAST_ROWS:
         return
     numbers = dataset.target.numbers() if dataset.target.ordered else None

@@ -62,6 +62,15 @@ def group_visits(dataset: Dataset) -> Dataset:
     return dataset.noting(related(f"Rows that are very alike ({example})", len(set(dataset.groups)), why))
 
 
+def _spaced(count: int, most: int) -> np.ndarray:
+    """Return up to ``most`` evenly spaced rows of ``count``."""
+    return np.arange(0, count, count // most + 1)
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.abs(first - second) < _AGREEING
+
+
 def _nearest(points: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the rising distances from ``rows`` to their nearest other points, and those points."""
     lengths, found = np.square(points).sum(axis=1), []
@@ -77,7 +86,7 @@ def _nearest(points: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarr
 
 def _mates(points: np.ndarray, y: np.ndarray, class_size: int) -> int:
     """Return how many of a row's nearest neighbours may be its own patient's; 0 if none seem to be."""
-    tested = np.arange(len(y))[:: len(y) // _MOST_TESTED + 1]
+    tested = _spaced(len(y), _MOST_TESTED)
     count = min(_NEIGHBOURS, len(y) // 3)
     distances, near = _nearest(points, tested, count)
     gaps = (np.arange(1, count) * np.diff(np.log(distances), axis=1).clip(max=1)).mean(axis=0)
@@ -86,7 +95,7 @@ def _mates(points: np.ndarray, y: np.ndarray, class_size: int) -> int:
     sizes = np.arange(1, max(most, 1) + 1)
     ratios = np.array([gaps[:size].mean() / gaps[size : 2 * size + 6].mean() for size in sizes])
     size, ratio = int(sizes[ratios.argmax()]), ratios.max()
-    agrees = np.abs(y[near] - y[tested, None]) < _AGREEING
+    agrees = _agree(y[near], y[tested, None])
     excess = agrees[:, 0] - agrees[:, size : 2 * size + 6].mean(axis=1)
     leak = excess.mean()
     z = leak / np.sqrt((excess.var() + 0.01) / len(excess))
@@ -96,9 +105,9 @@ def _mates(points: np.ndarray, y: np.ndarray, class_size: int) -> int:
 
 def _reach(points: np.ndarray, y: np.ndarray, mates: int) -> float:
     """Return the distance past which neighbours share a class hardly more often than strangers do."""
-    tested = np.arange(len(y))[:: len(y) // _MOST_TESTED + 1]
+    tested = _spaced(len(y), _MOST_TESTED)
     distances, near = _nearest(points, tested, min(2 * mates + 6, len(y) - 1))
-    agrees = np.abs(y[near] - y[tested, None]) < _AGREEING
+    agrees = _agree(y[near], y[tested, None])
     usual, order = agrees[:, mates + 1 :].mean(), np.argsort(distances[:, : mates + 1], axis=None)
     gains = np.cumsum(agrees[:, : mates + 1].ravel()[order] - usual - _LEAST_RELATED * (1 - usual))
     return float(distances[:, : mates + 1].ravel()[order[gains.argmax()]])
@@ -128,10 +137,10 @@ def _clusters(points: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray | N
     """Return a member of each row's cluster, if the rows form many clusters that each keep to one class."""
     if points.shape[1] < _FEWEST_COLUMNS:
         return None
-    tested = np.arange(len(y))[:: len(y) // _LEAF + 1]
-    screened = np.arange(len(tested))[:: len(tested) // _MOST_TESTED + 1]
+    tested = _spaced(len(y), _LEAF)
+    screened = _spaced(len(tested), _MOST_TESTED)
     nearest = tested[_nearest(points[tested], screened, 1)[1][:, 0]]
-    if np.mean(np.abs(y[nearest] - y[tested[screened]]) < _AGREEING) < _MOSTLY:
+    if _agree(y[nearest], y[tested[screened]]).mean() < _MOSTLY:
         return None
     from sklearn.cluster import HDBSCAN
     from sklearn.metrics import pairwise_distances_argmin
@@ -140,7 +149,7 @@ def _clusters(points: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray | N
     held, found = tested[found >= 0], found[found >= 0]
     if len(set(found)) < max(_FEWEST_CLUSTERS, _CLUSTERS_PER_CLASS * classes):
         return None
-    agrees = np.abs(y[held] - pd.Series(y[held]).groupby(found).transform("median")) < _AGREEING
+    agrees = _agree(y[held], pd.Series(y[held]).groupby(found).transform("median").to_numpy())
     if min(len(held) / len(tested), agrees.mean()) < _MOSTLY:
         return None
     if np.median([_first_component(points[held[found == each]]) for each in set(found)]) > _ELONGATED:

@@ -7,9 +7,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from morphotex.data.groups import components
 from morphotex.data.matching import FileIndex
 from morphotex.errors import count
 from morphotex.study.pairing import CHAMPIONS, FEW, shared_samples
@@ -54,8 +53,7 @@ class Match:
             for table, names in ((first, self.first), (second, self.second))
         )
         own, other = (pd.factorize(table["group"], sort=True)[0] for table in (first, second))
-        links = coo_array((np.ones(len(self)), (own, len(self) + other)), shape=(2 * len(self),) * 2)
-        groups = connected_components(links, directed=False)[1][own]
+        groups = components(2 * len(self), np.column_stack([own, len(self) + other]))[own]
         return first.assign(group=groups), second.assign(group=groups)
 
 

@@ -25,9 +25,8 @@ class GradePresentation(NumberPresentation):
     def method(self) -> str:
         return (
             f"The grades ({abridge(self.grades, 12)}, in that order) were taken as equal steps. The score "
-            "was "
-            "cut so that held-out training samples got each grade as often as it occurs. Kappa has quadratic "
-            f"weights. {super().method()}"
+            "was cut so that held-out training samples got each grade as often as it occurs. Kappa has "
+            f"quadratic weights. {super().method()}"
         )
 
     def errors(self) -> np.ndarray:
