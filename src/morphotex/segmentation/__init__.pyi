@@ -1,3 +1,5 @@
+from .base import Appearance as Appearance
+from .base import Segmentation as Segmentation
 from .base import Segmenter as Segmenter
 from .bayes import BayesSegmenter as BayesSegmenter
 from .clusters import ClusterSegmenter as ClusterSegmenter

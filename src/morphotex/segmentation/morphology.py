@@ -95,8 +95,13 @@ def split_objects(binary: np.ndarray, neck: float = 0.85) -> np.ndarray:
     peaks = h_maxima(np.log(np.maximum(depth, 0.5)), -np.log(neck)).astype(np.uint8)
     # Equal peaks a few pixels apart are one ridge.
     seeds = components(cv2.dilate(peaks, square, iterations=2).view(bool) & binary)[0]
-    shares = watershed(-depth, seeds, mask=binary, connectivity=2).astype(np.float32)
-    return binary & (cv2.dilate(shares, square) == shares)
+    return separated(watershed(-depth, seeds, mask=binary, connectivity=2))
+
+
+def separated(labels: np.ndarray) -> np.ndarray:
+    """Return the objects of a label image, with a line of background between those that touch."""
+    numbers = labels.astype(np.float32)
+    return (labels > 0) & (cv2.dilate(numbers, np.ones((3, 3), np.uint8)) == numbers)
 
 
 def ring_around(binary: np.ndarray, width: int) -> np.ndarray:
