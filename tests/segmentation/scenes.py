@@ -51,3 +51,12 @@ def cell_folder(root, count=9, levels=(0, 128, 255), seed=0, stain=BLUE_STAIN):
         save_image(root / f"{number:02}.bmp", image[..., ::-1])
         save_image(root / f"{number:02}.png", np.array(levels, np.uint8)[mask])
     return root
+
+
+def ragged_labels(seed):
+    """Objects that touch, have holes and loose parts, and meet themselves and the border at corners."""
+    random = np.random.default_rng(seed)
+    fields = cv2.GaussianBlur(random.normal(size=(19, 23, 4)), (0, 0), random.uniform(0.3, 3))
+    labels = np.array([0, 3, 4, 90], np.int32)[fields.argmax(axis=2)]
+    labels[random.integers(19), random.integers(23)] = 8
+    return labels

@@ -7,8 +7,9 @@ from morphotex.descriptors.base import Descriptor
 from morphotex.errors import ConfigError
 from morphotex.learners.nucleus_rules import MEASUREMENTS
 from morphotex.pixels import Region, foreground
+from morphotex.segmentation.measures import measure
 from morphotex.segmentation.morphology import components
-from morphotex.segmentation.outline import measure, objects, on_border
+from morphotex.segmentation.outline import objects, on_border
 
 
 class Nuclei(Descriptor):

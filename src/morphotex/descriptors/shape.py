@@ -9,7 +9,9 @@ from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
 from morphotex.errors import ConfigError, ImageError
 from morphotex.pixels import Region, foreground
-from morphotex.segmentation.outline import COLOURS, MEASURES, colour_shares, measure, objects
+from morphotex.segmentation.measures import COLOURS, MEASURES, measure, measure_objects
+from morphotex.segmentation.morphology import components
+from morphotex.segmentation.outline import objects
 
 NUCLEUS = (
     "nucleus_area",
@@ -37,7 +39,7 @@ class Shape(Descriptor):
     ----------
     features : {"all", "basic", "outline", "particles"}
         "basic" is the area, the perimeter and the percentages of red, green and blue. "outline" is the 19
-        measures of `morphotex.segmentation.outline.measure`. "all" is both, with the nucleus's measures,
+        measures of `morphotex.segmentation.measures`. "all" is both, with the nucleus's measures,
         which are missing when the mask shows no nucleus. "particles" suits a cluster of calcifications:
         the number of objects, and the mean and deviation of each outline measure over them.
     """
@@ -61,10 +63,11 @@ class Shape(Descriptor):
         if not found.any():
             raise ImageError("The mask is empty, so there is no shape to measure. Mend it or leave it out.")
         if self.features == "particles":
-            each = np.ma.masked_invalid([list(measure(shape).values()) for _, shape in objects(found)])
+            table = measure_objects(components(found)[0])
+            each = np.ma.masked_invalid(np.column_stack([table[name] for name in MEASURES]))
             return np.r_[len(each), each.mean(axis=0).filled(np.nan), each.std(axis=0).filled(np.nan)]
         box, cell = next(objects(found))
-        values = measure(cell) | colour_shares(image[box], cell)
+        values = measure(cell, image[box])
         if self.features == "all":
             values |= _nucleus_measures(cell, cell & (mask[box] == Region.NUCLEUS))
         return np.array([values.get(name, np.nan) for name in FEATURES[self.features]])

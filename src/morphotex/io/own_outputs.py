@@ -7,12 +7,18 @@ import zlib
 from collections.abc import Collection
 from pathlib import Path
 
+#: The Software tag of our TIFF files and the comment of our ZIP files. Other programs drop it.
+SOFTWARE = "Morphotex"
+GEOJSON_HEAD = b'{"type":"FeatureCollection","generator":"Morphotex",'
 _PNG = b"\x89PNG\r\n\x1a\n"
 _AFTER_PNG_HEADER = 33
 #: A private chunk that is marked unsafe to copy, so an editor that changes the pixels drops it.
 _CHUNK = b"moTXMorphotex"
 _MARK = (len(_CHUNK) - 4).to_bytes(4) + _CHUNK + zlib.crc32(_CHUNK).to_bytes(4)
 _HEAD, _PDF_TAIL = 2048, 65536
+_ZIP_TAIL = len(SOFTWARE).to_bytes(2, "little") + SOFTWARE.encode()
+#: In a TIFF that begins with its directory: where the text of a Software tag as long as ours lies.
+_TIFF_SOFTWARE = re.compile(rb"II\*\0\x08\0\0\0..(?:.{12}){,20}?\x31\x01\x02\0\x0a\0\0\0(....)", re.DOTALL)
 _DOCUMENTS = re.compile(
     rb"\s*<!doctype html>.*: Morphotex report</title>"
     rb"|<\?xml .*<dc:title>Morphotex</dc:title>"
@@ -38,13 +44,19 @@ def marked(content: bytes) -> bytes:
 
 
 def is_own_output(path: str | Path) -> bool:
-    """Tell a picture, plot, report or table that Morphotex wrote."""
+    """Tell a picture, plot, report, table or set of outlines that Morphotex wrote."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each file triples the time)
             head = file.read(_HEAD)
             if head.startswith(b"%PDF"):
                 file.seek(max(file.seek(0, os.SEEK_END) - _PDF_TAIL, 0))
                 return b"/Creator (Morphotex)" in file.read()
+            if head.startswith(b"PK"):
+                file.seek(max(file.seek(0, os.SEEK_END) - len(_ZIP_TAIL), 0))
+                return file.read() == _ZIP_TAIL
+            if software := _TIFF_SOFTWARE.match(head):
+                file.seek(int.from_bytes(software[1], "little"))
+                return file.read(len(SOFTWARE)) == SOFTWARE.encode()
         if head.startswith(_PNG):
             return head.startswith(_MARK, _AFTER_PNG_HEADER)
         if head.startswith(b"sample,"):
@@ -56,7 +68,7 @@ def is_own_output(path: str | Path) -> bool:
             return _is_own_table(read_schema(path).names, [])
     except (OSError, ValueError, csv.Error):
         return False
-    return bool(_DOCUMENTS.match(head) or _FIGURES.match(head))
+    return bool(head.startswith(GEOJSON_HEAD) or _DOCUMENTS.match(head) or _FIGURES.match(head))
 
 
 def own_outputs(root: Path, names: Collection[str]) -> set[str]:

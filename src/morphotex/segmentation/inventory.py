@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from morphotex.pixels import Region, foreground
-from morphotex.segmentation.outline import COLOURS, MEASURES, Box, colour_shares, measure, objects, on_border
+from morphotex.segmentation.measures import COLOURS, MEASURES, measure
+from morphotex.segmentation.outline import Box, objects, on_border
 
 FIELDS = ("object", "kind", "row", "column", "on_border", *MEASURES, *COLOURS)
 
@@ -25,4 +26,4 @@ def inventory(image: np.ndarray, mask: np.ndarray, nuclear: bool) -> Iterator[di
 def _record(image: np.ndarray, box: Box, shape: np.ndarray) -> dict[str, Any]:
     row, column = np.argwhere(shape).mean(axis=0) + np.array([box[0].start, box[1].start])
     place = {"row": float(row), "column": float(column), "on_border": on_border(box, image.shape)}
-    return place | measure(shape) | colour_shares(image[box], shape)
+    return place | {name: value for name, value in measure(shape, image[box]).items() if name in FIELDS[5:]}

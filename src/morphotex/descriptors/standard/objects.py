@@ -6,7 +6,8 @@ from morphotex.descriptors.standard.covariances import MAPS
 from morphotex.descriptors.standard.moments import gaussian_names, gaussian_vector
 from morphotex.descriptors.standard.scale_space import Block, ScaleSpace
 from morphotex.pixels import Region, foreground
-from morphotex.segmentation.outline import measure, objects
+from morphotex.segmentation.measures import measure
+from morphotex.segmentation.outline import objects
 
 _SIZES = ("log_area", "log_nucleus_area", "nucleus_share", "log_nucleus_share")
 _SHAPES = (
