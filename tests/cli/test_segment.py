@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -5,6 +6,9 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import roifile
+import tifffile
+from shapely.geometry import shape
 
 from tests.segmentation.scenes import cell_folder, dice, drawn, one_cell, stained
 from tests.studies import save_image
@@ -35,6 +39,23 @@ def test_masks_overlays_measurements_and_verdicts_need_no_labels(cli):
     )
     assert nuclei[["row", "column"]].to_numpy().tolist() == [[35, 35], [35, 61], [62, 48]]
     assert nuclei["area"].tolist() == pytest.approx([197] * 3, rel=0.2)
+
+
+def test_labels_outlines_and_rows_agree_in_the_pixels_of_the_file(cli):
+    crop = ["segment=kmeans", "preprocess=crop", "preprocess.margin=0.05"]
+    (image,) = cli("segment", "smears/deep/three.png", "--out", "found", *crop, "--json")["images"]
+    objects, labels = pd.read_csv("found/objects.csv"), tifffile.imread(f"found/{image['labels']}")
+    assert (image["objects"], image["nuclei"], labels.shape) == (1, 3, (96, 96))
+    assert objects["kind"].tolist() == ["cell"] + ["nucleus"] * 3
+    assert objects["object"].tolist() == [1] * 4
+    nuclei, red = objects[1:], cv2.imread("smears/deep/three.png")[..., 2]
+    assert nuclei["area"].tolist() == sorted(np.bincount(labels.ravel())[1:], reverse=True)
+    assert nuclei["mean_red"].tolist() == pytest.approx([red[labels == n].mean() for n in nuclei["label"]])
+
+    features = json.loads(Path(f"found/{image['outlines']}").read_text())["features"]
+    assert [shape(feature["geometry"]).area for feature in features] == objects["area"].tolist()
+    names = [roi.name for roi in roifile.roiread(f"found/{image['rois']}")]
+    assert names == ["1 cell", "1 nucleus", "2 nucleus", "3 nucleus"]
 
 
 def test_a_damaged_file_is_named_and_the_rest_are_written(cli):

@@ -7,9 +7,8 @@ from morphotex.descriptors.base import Descriptor
 from morphotex.errors import ConfigError
 from morphotex.learners.nucleus_rules import MEASUREMENTS
 from morphotex.pixels import Region, foreground
-from morphotex.segmentation.measures import measure
+from morphotex.segmentation.measures import measure_objects
 from morphotex.segmentation.morphology import components
-from morphotex.segmentation.outline import objects, on_border
 
 
 class Nuclei(Descriptor):
@@ -32,14 +31,13 @@ class Nuclei(Descriptor):
             raise ConfigError(
                 "Nuclei are measured in a mask. Give --masks, or an override such as segment=kmeans."
             )
-        whole = [
-            (box, shape) for box, shape in objects(mask == Region.NUCLEUS) if not on_border(box, mask.shape)
-        ]
-        values: dict[str, float] = {"count": len(whole)}
-        if whole:
-            measured = [measure(shape) for _, shape in whole]
-            each = {name: np.array([nucleus[name] for nucleus in measured]) for name in measured[0]}
-            cells = components(foreground(mask))[0]
+        nuclear = mask == Region.NUCLEUS
+        table = measure_objects(numbers := components(nuclear)[0])
+        each = {name: column[~table["on_border"]] for name, column in table.items()}
+        values: dict[str, float] = {"count": (count := len(each["object"]))}
+        if count:
+            cells = np.zeros(len(table["object"]) + 1, int)
+            cells[numbers[nuclear]] = components(foreground(mask))[0][nuclear]
             # A single pixel has no outline, and is as round as a pixel can be.
             circularity = np.nan_to_num(each["circularity"], nan=1)
             values |= {
@@ -48,9 +46,9 @@ class Nuclei(Descriptor):
                 "most_axis_ratio": (
                     np.maximum(each["major_axis"], 1) / np.maximum(each["minor_axis"], 1)
                 ).max(),
-                "most_in_a_cell": np.bincount([cells[box][shape][0] for box, shape in whole]).max(),
+                "most_in_a_cell": np.bincount(cells[each["object"]]).max(),
             }
-            if len(whole) >= 3:
+            if count >= 3:
                 values["area_variation"] = each["area"].std(ddof=1) / each["area"].mean()
                 values["circularity_sd"] = circularity.std(ddof=1)
         return np.array([values.get(name, np.nan) for name in MEASUREMENTS], dtype=float)

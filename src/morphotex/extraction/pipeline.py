@@ -13,6 +13,7 @@ from morphotex.extraction.prepared import PreparedImage
 from morphotex.hashing import libraries_hash, own_code_hash, package_hash, value_hash
 from morphotex.image import LabelMap
 from morphotex.io.image_ref import Decoding, ImageRef
+from morphotex.segmentation.base import Segmentation
 from morphotex.segmentation.plausibility import doubt
 
 
@@ -65,7 +66,7 @@ class OpenImage:
         self.image, self.mask = ref.open(pipeline.decoding)
         self.pixels = self.image.standard()
         self._filtered: PreparedImage | None = None
-        self._segmented: PreparedImage | None = None
+        self._segmentation: Segmentation | None = None
 
     def filtered(self) -> PreparedImage:
         """Return the image behind the filters, with the pinned model's mask or else its own."""
@@ -84,12 +85,17 @@ class OpenImage:
             self._filtered = done
         return self._filtered
 
+    def segmentation(self) -> Segmentation:
+        """Return what the pipeline's own segmenter finds in the filtered image."""
+        if self._segmentation is None:
+            self._segmentation = self.pipeline.segmenter.find(self.filtered().image)
+        return self._segmentation
+
     def segmented(self) -> PreparedImage:
         """Return the image and mask that the descriptors see."""
-        if self._segmented is None:
-            done, segmenter = self.filtered(), None if self.pipeline.pinned else self.pipeline.segmenter
-            self._segmented = done if segmenter is None else replace(done, mask=segmenter.segment(done.image))
-        return self._segmented
+        if self.pipeline.pinned or self.pipeline.segmenter is None:
+            return self.filtered()
+        return replace(self.filtered(), mask=self.segmentation().mask)
 
     def found(self) -> LabelMap:
         """Return the mask that the pipeline's segmenter gave, over the filtered image."""
@@ -101,6 +107,9 @@ class OpenImage:
         """Return what is implausible about that mask, if the pipeline has a segmenter."""
         if self.pipeline.segmenter is None:
             return None
+        # A segmenter that says what it took the image to be has judged its own result.
+        if not self.pipeline.pinned and (own := self.segmentation()).appearance:
+            return own.doubt
         found = self.found()
         return doubt(self.segmented().image, found.array, found.shows_cells)
 

@@ -34,10 +34,12 @@ class PreparedImage:
         return (np.reshape(boxes, (-1, 4)) - np.tile(self.frame[:2], 2)) / self._scale()
 
     def mask_in_source(self, mask: np.ndarray) -> np.ndarray:
-        """Lay a mask of this image over the source; what was cropped away is background."""
+        """Lay a mask or the labels of this image over the source; what was cropped away is background."""
         top, left, bottom, right = (round(edge) for edge in self.frame)
-        laid = np.zeros(self.source_shape, np.uint8)
         size = (right - left, bottom - top)
+        if mask.shape == size[::-1] == self.source_shape:
+            return mask
+        laid = np.zeros(self.source_shape, mask.dtype)
         laid[top:bottom, left:right] = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return laid
 

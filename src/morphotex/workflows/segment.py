@@ -1,27 +1,35 @@
-"""Masks, overlays and measurements of images that have no labels."""
+"""Masks, outlines and measurements of images that have no labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 import pandas as pd
 
 from morphotex.config.settings import Settings
 from morphotex.data.findings import Finding
 from morphotex.descriptors.nuclei import Nuclei
 from morphotex.errors import ConfigError, ImageError, InputError
-from morphotex.executors.local import thread_map
+from morphotex.executors.local import thread_map, worker_count
 from morphotex.extraction.mask_checks import doubt_finding
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage, PinnedModel
+from morphotex.image import LabelMap
 from morphotex.io.image_ref import Decoding, ImageRef
-from morphotex.io.images import scaling_of
+from morphotex.io.images import image_size, scaling_of
 from morphotex.io.masks import encode_mask
+from morphotex.io.objects import encode_geojson, encode_labels, encode_roi_set
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
+from morphotex.pixels import Region
 from morphotex.progress import Progress
-from morphotex.segmentation.inventory import FIELDS, inventory
-from morphotex.segmentation.overlay import overlay
+from morphotex.segmentation.inventory import Inventory, inventory
+from morphotex.segmentation.overlay import object_overlay
+from morphotex.segmentation.polygons import ORANGE, outlines
 from morphotex.segmentation.trained import TrainedSegmenter
 from morphotex.workflows._picture_names import picture_files
 from morphotex.workflows.outputs import Outputs
@@ -31,6 +39,16 @@ from morphotex.workflows.workspace import Location, Workspace
 Record = dict[str, Any]
 
 _USED = ("preprocess", "segment", "classifier", "data", "compute", "experiment", "seed")
+#: The folder and suffix of each file that is written of an image.
+_WRITTEN = {
+    "mask": ("masks", ".png"),
+    "overlay": ("overlays", ".png"),
+    "labels": ("labels", ".tif"),
+    "outlines": ("outlines", ".geojson"),
+    "rois": ("outlines", ".zip"),
+}
+#: Each pixel of an open image takes about 20 bytes.
+_OPEN_PIXELS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +68,7 @@ def segment(
     progress: Progress | None = None,
     **options: Any,
 ) -> Segmented:
-    """Segment an image or a folder; write ``masks/``, ``overlays/``, ``images.csv`` and ``objects.csv``.
+    """Segment an image or a folder; write masks, outlines, overlays, ``images.csv`` and ``objects.csv``.
 
     Parameters
     ----------
@@ -68,7 +86,7 @@ def segment(
     if (stage := settings.recipe.stage("classifier")) and stage.name == "nucleus_rules":
         rules = place.catalog.build("classifier", stage)
     files, findings = _files(place, settings, root, options)
-    workers = settings.compute.params.get("workers")
+    workers = _workers(files.values(), settings.compute.params.get("workers"))
     decoding = Decoding(scaling_of(files.values(), workers))
     pipeline = ImagePipeline(settings.recipe.only(["preprocess", "segment"]), place.catalog, decoding)
     if isinstance(pipeline.segmenter, TrainedSegmenter | PinnedModel | None):
@@ -77,22 +95,22 @@ def segment(
             "Train the others with task=segment and --masks, and apply them with `morphotex predict`."
         )
 
-    masks, overlays = (picture_files(Path(f"{kind}s"), files, kind) for kind in ("mask", "overlay"))
+    named = [picture_files(Path(where), files, kind, suffix) for kind, (where, suffix) in _WRITTEN.items()]
+    jobs = [(name, dict(zip(_WRITTEN, own, strict=True))) for name, *own in zip(files, *named, strict=True)]
     outputs = Outputs(place, files.values())
-    outputs.check(folder / "objects.csv", folder / "images.csv", *map(folder.joinpath, masks + overlays))
-    jobs = list(zip(files, masks, overlays, strict=True))
-    work, images, objects = _Work(pipeline, rules, files, folder, outputs), [], []
+    outputs.check(folder / "objects.csv", folder / "images.csv", *map(folder.joinpath, chain(*named)))
+    work, images, tables = _Work(pipeline, rules, files, folder, outputs), [], []
     with (progress or Progress()).step("Segmenting", len(jobs)) as advance:
-        for summary, records in thread_map(work, jobs, workers):
+        for summary, table in thread_map(work, jobs, workers):
             images.append(summary)
-            objects.extend(records)
+            tables.append(table)
             advance(1)
     if all(image["status"] == "error" for image in images):
         raise InputError(f"No image could be segmented. '{images[0]['sample']}': {images[0]['message']}")
     flagged = doubt_finding({i["sample"]: i["message"] for i in images if i["status"] != "error"})
     done = Segmented(
         pd.DataFrame(images).convert_dtypes(),
-        pd.DataFrame(objects, columns=["sample", *FIELDS]),
+        pd.concat(tables, ignore_index=True),
         (*findings, flagged) if flagged else findings,
     )
     outputs.write_table(folder / "objects.csv", done.objects)
@@ -121,6 +139,15 @@ def _files(
     return {sample.id: sample.path for sample in dataset.samples if sample.path}, dataset.findings
 
 
+def _workers(paths: Iterable[Path], workers: int | None) -> int:
+    """Return how many of the images may be open at once."""
+    largest = 1
+    for path in paths:
+        with suppress(ImageError):
+            largest = max(largest, prod(image_size(path)))
+    return min(worker_count(workers), max(_OPEN_PIXELS // largest, 1))
+
+
 @dataclass(frozen=True)
 class _Work:
     pipeline: ImagePipeline
@@ -129,27 +156,41 @@ class _Work:
     folder: Path
     outputs: Outputs
 
-    def __call__(self, job: tuple[str, Path, Path]) -> tuple[Record, list[Record]]:
-        name, mask_file, overlay_file = job
+    def __call__(self, job: tuple[str, dict[str, Path]]) -> tuple[Record, pd.DataFrame | None]:
+        name, written = job
         try:
             opened = OpenImage(ImageRef(self.files[name]), self.pipeline)
-            image, found, message = opened.pixels, opened.found(), opened.mask_doubt()
+            segmentation, found, message = opened.segmentation(), opened.found(), opened.mask_doubt()
         except ImageError as error:
-            return {"sample": name, "status": "error", "message": str(error)}, []
-        found = replace(found, array=opened.segmented().mask_in_source(found.array))
-        mask, nuclear = found.array, found.shows_cells
-        picture = cv2.imencode(".png", overlay(image, mask)[..., ::-1])[1].tobytes()
-        self.outputs.write(self.folder / mask_file, encode_mask(found))
-        self.outputs.write(self.folder / overlay_file, picture)
+            return {"sample": name, "status": "error", "message": str(error)}, None
+        in_source = opened.filtered().mask_in_source
+        found = replace(found, array=in_source(found.array))
+        listed = inventory(opened.image, found, in_source(segmentation.instances))
+        for kind, content in _contents(opened.pixels, found, listed):
+            self.outputs.write(self.folder / written[kind], content)
 
-        records = [{"sample": name} | record for record in inventory(image, mask, nuclear)]
-        nuclei = sum(record["kind"] == "nucleus" for record in records)
         summary: Record = {"sample": name, "status": "implausible" if message else "ok", "message": message}
-        summary |= {"objects": len(records) - nuclei} | ({"nuclei": nuclei} if nuclear else {})
+        summary["objects"] = listed.table["object"].nunique()
+        if found.shows_cells:
+            summary["nuclei"] = listed.table["label"].count()
+        if segmentation.appearance:
+            summary |= segmentation.appearance._asdict()
         if self.rules:
-            measured = Nuclei().describe(image, mask)
+            measured = Nuclei().describe(opened.pixels, found.array)
             summary |= self.rules.verdicts([measured])[0]._asdict()
             if message:
                 summary |= {"verdict": NOT_ASSESSABLE, "reason": "the segmentation is implausible"}
             summary |= dict(zip(MEASUREMENTS[1:], measured[1:].tolist(), strict=True))
-        return summary | {"mask": mask_file.as_posix(), "overlay": overlay_file.as_posix()}, records
+        listed.table.insert(0, "sample", name)
+        return summary | {kind: file.as_posix() for kind, file in written.items()}, listed.table
+
+
+def _contents(pixels: np.ndarray, mask: LabelMap, listed: Inventory) -> Iterator[tuple[str, bytes]]:
+    yield "mask", encode_mask(mask)
+    yield "labels", encode_labels(listed.labels)
+    yield "outlines", encode_geojson(listed.outlines)
+    yield "rois", encode_roi_set(listed.outlines)
+    debris = mask.array == Region.DEBRIS
+    drawn = [each._replace(colour=ORANGE) for each in outlines(debris)] if debris.any() else []
+    picture = object_overlay(pixels, drawn + listed.outlines)
+    yield "overlay", cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
