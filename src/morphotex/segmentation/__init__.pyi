@@ -11,3 +11,4 @@ from .dye import DyeThreshold as DyeThreshold
 from .otsu import Otsu as Otsu
 from .refined import RefinedKMeans as RefinedKMeans
 from .trained import TrainedSegmenter as TrainedSegmenter
+from .unet.segmenter import UNetSegmenter as UNetSegmenter

@@ -30,12 +30,18 @@ class TrainedSegmenter(Segmenter):
     def fit(self, images: Iterable[ArrayLike], masks: Iterable[ArrayLike]) -> Self:
         """Learn from images and their masks, of `morphotex.pixels.Region` codes or a file's values."""
         check_parameters(self)
+        return self._fit([(image, as_mask(mask, image)) for image, mask in self._paired(images, masks)])
+
+    @staticmethod
+    def _paired(
+        images: Iterable[ArrayLike], masks: Iterable[ArrayLike]
+    ) -> list[tuple[np.ndarray, ArrayLike]]:
         pictures, drawn = [as_image(image) for image in images], list(masks)
         if not pictures or len(pictures) != len(drawn):
             raise InputError(
                 f"There are {len(pictures)} images and {len(drawn)} masks. Give one mask per image."
             )
-        return self._fit([(image, as_mask(mask, image)) for image, mask in zip(pictures, drawn, strict=True)])
+        return list(zip(pictures, drawn, strict=True))
 
     def _fit(self, pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
         return self.learn(np.concatenate([self.examples(*pair, len(pairs)) for pair in pairs]))

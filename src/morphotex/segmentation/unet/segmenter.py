@@ -1,0 +1,187 @@
+"""The segmenter that learns to outline each object from numbered masks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Self
+
+import cv2
+import numpy as np
+import pydantic
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from morphotex.errors import ConfigError, InputError
+from morphotex.filters.geometry import resized_mask
+from morphotex.parameters import Count, Share, check_parameters
+from morphotex.pixels import Region, to_grey, to_rgb
+from morphotex.segmentation.base import Segmentation
+from morphotex.segmentation.tiles import renumbered, tiled
+from morphotex.segmentation.trained import TrainedSegmenter
+from morphotex.segmentation.unet import intensity
+from morphotex.segmentation.unet.crops import WINDOW_SIDE, Crops, Field, windows
+from morphotex.segmentation.unet.flows import confidences, objects_of
+from morphotex.segmentation.unet.network import STRIDE, Network
+from morphotex.segmentation.unet.products import COLUMN_STEP
+from morphotex.segmentation.unet.training import train
+
+#: Fields are resized so that the typical object has this diameter; the lengths below are at that size.
+_DIAMETER = 26
+_MOST_ZOOM = 4
+_LEAST_AREA = 6
+_TILE_SIDE = 1024
+_TILE_OVERLAP = 96
+#: Training keeps at most so many pixels, from at most so many fields.
+_PIXELS = 2**24
+_FIELDS = _PIXELS // WINDOW_SIDE**2
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class UNetSegmenter(TrainedSegmenter):
+    """A small U-Net says which pixels lie in an object, and which way that object's centre is.
+
+    Parameters
+    ----------
+    steps : int, optional
+        Of training; more take longer and are more accurate. By default they grow with the objects' number.
+    width : int
+        The channels of the finest level. Doubling it takes about four times as long.
+    diameter : float, optional
+        Of the typical object, in pixels; by default that of the masks. Set it after training to segment
+        images of another magnification.
+    threshold : float
+        The least probability of a pixel in an object.
+    min_confidence : float
+        An object is dropped below this mean probability times the agreement of its flows with its shape.
+    """
+
+    #: The parameters that only `instances_of` uses, so that a search need not train again for them.
+    post_processing: ClassVar = ("threshold", "min_confidence")
+
+    steps: Count | None = None
+    width: Annotated[int, pydantic.Field(ge=COLUMN_STEP, le=256, multiple_of=COLUMN_STEP)] = 32
+    diameter: Annotated[float, pydantic.Field(ge=2, allow_inf_nan=False)] | None = None
+    threshold: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.5
+    min_confidence: Share = 0.4
+    random_state: int | None = 0
+
+    def examples(self, image: np.ndarray, mask: np.ndarray, images: int) -> np.ndarray:
+        """Refuse: this segmenter learns from whole fields, through `fit_instances`."""
+        raise ConfigError("segment=unet learns from masks that number each object. Use task=instances.")
+
+    def fit(self, images: Iterable[ArrayLike], masks: Iterable[ArrayLike]) -> Self:
+        """Learn from images and label images. Each connected part of a positive value is one object."""
+        pairs = self._paired(images, masks)
+        return self.fit_instances([(image, _numbered(mask, image)) for image, mask in pairs])
+
+    def fit_instances(self, fields: Sequence[Field]) -> Self:
+        """Learn from standard images and their labels, in which negative pixels are ignored.
+
+        The fields are read one at a time, twice each, so the sequence may be lazy.
+        """
+        check_parameters(self)
+        chosen = np.linspace(0, len(fields) - 1, min(len(fields), _FIELDS)).round().astype(int).tolist()
+        objects = self._survey(fields[index] for index in chosen)
+        random, stored_zoom = np.random.default_rng(self.random_state), min(self._zoom(), 1)
+        kept = []
+        for index in chosen:
+            image, labels = fields[index]
+            small, levels = _resized(self._as_trained(image), stored_zoom), self._levels(image)
+            parts = windows((small, resized_mask(labels, *small.shape[:2])), _PIXELS // len(chosen), random)
+            kept += [(levels.applied(part), ids) for part, ids in parts]
+        network = self._network()
+        network.initialise(random)
+        steps = self.steps or int(np.clip(20 * np.sqrt(objects), 100, 1500))
+        train(network, Crops(kept, self._zoom() / stored_zoom, random).draw, steps)
+        self.weights_ = [layer.weights for layer in network.convolutions]
+        self.regions_ = np.array([Region.BACKGROUND, Region.OBJECT], np.uint8)
+        return self
+
+    def segment(self, image: np.ndarray) -> np.ndarray:
+        """Return the mask of the objects, with a line of background between those that touch."""
+        return self.find(image).mask
+
+    def find(self, image: np.ndarray) -> Segmentation:
+        """Return the numbered objects and their mask."""
+        return Segmentation.of_instances(self.instances(image), Region.OBJECT)
+
+    def instances(self, image: np.ndarray) -> np.ndarray:
+        """Return the ``int32`` label image. A large field goes in tiles."""
+        self._require_fitted()
+        levels = self._levels(image)
+        overlap, side = (round(length / self._zoom()) for length in (_TILE_OVERLAP, _TILE_SIDE))
+        return tiled(
+            lambda tile: self.instances_of(self._maps(tile, levels), tile.shape[:2]), image, overlap, side
+        )
+
+    def maps(self, image: np.ndarray) -> np.ndarray:
+        """Return the network's log odds and flows for a whole field, at the working size."""
+        self._require_fitted()
+        return self._maps(image, self._levels(image))
+
+    def instances_of(self, maps: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """Turn `maps` into the label image of a field of this shape."""
+        odds, flows = np.ascontiguousarray(maps[..., 0]), np.ascontiguousarray(maps[..., 1:])
+        least_odds = float(logit(self.threshold))
+        labels = objects_of(flows, odds > least_odds)
+        kept = confidences(labels, flows, expit(odds)) >= self.min_confidence
+        kept &= np.bincount(labels.ravel()) >= _LEAST_AREA
+        # The outline comes from the resized odds, which is smoother than that of resized labels.
+        ids = labels.astype(np.float32)
+        grown = np.where(labels > 0, ids, cv2.dilate(ids, np.ones((3, 3), np.uint8))).astype(np.int32)
+        found = resized_mask(grown * kept.take(grown), *shape)
+        return renumbered(found * (cv2.resize(odds, shape[::-1]) > least_odds))
+
+    def _survey(self, fields: Iterable[Field]) -> int:
+        """Learn the objects' size, polarity and contrast, and return their number."""
+        areas, colours, contrasts = [], [], ([], [])  # type: ignore[var-annotated]
+        for image, labels in fields:
+            colours.append(image.ndim == 3)
+            if (labels > 0).any():
+                areas.append(np.unique(labels[labels > 0], return_counts=True)[1])
+                dark = intensity.is_dark(image, labels)
+                contrasts[dark].append(intensity.relative_contrast(image, labels, dark))
+        if not areas:
+            raise InputError("No training mask marks an object. Give masks that number the objects from 1.")
+        diameters = 2 * np.sqrt(np.concatenate(areas) / np.pi)
+        # Weighted, so that specks in the masks do not set the size.
+        self.diameter_ = float(np.quantile(diameters, 0.5, weights=diameters, method="inverted_cdf"))
+        self.colour_, self.dark_ = any(colours), len(contrasts[True]) > len(contrasts[False])
+        self.least_contrast_ = float(np.quantile(contrasts[self.dark_], 0.1)) / 2
+        return len(diameters)
+
+    def _zoom(self) -> float:
+        return min(_DIAMETER / (self.diameter or self.diameter_), _MOST_ZOOM)
+
+    def _network(self) -> Network:
+        return Network(3 if self.colour_ else 1, self.width)
+
+    def _as_trained(self, image: np.ndarray) -> np.ndarray:
+        return to_rgb(image) if self.colour_ else to_grey(image)
+
+    def _levels(self, image: np.ndarray) -> intensity.Levels:
+        return intensity.levels(self._as_trained(image), self.dark_, self.least_contrast_)
+
+    def _maps(self, image: np.ndarray, levels: intensity.Levels) -> np.ndarray:
+        values = intensity.compressed(levels.applied(_resized(self._as_trained(image), self._zoom())))
+        rows, columns, _ = values.shape
+        network = self._network()
+        network.load(self.weights_)
+        padded = np.pad(values, ((0, -rows % STRIDE), (0, -columns % STRIDE), (0, 0)), "symmetric")
+        return network.forward(padded[None])[0, :rows, :columns]
+
+
+def _resized(image: np.ndarray, zoom: float) -> np.ndarray:
+    size = [max(1, round(length * zoom)) for length in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+
+
+def _numbered(mask: ArrayLike, image: np.ndarray) -> np.ndarray:
+    from skimage.measure import label
+
+    values = np.asarray(mask)
+    if values.shape != image.shape[:2] or values.dtype.kind not in "bui":
+        raise InputError(
+            f"A mask of shape {values.shape} and type {values.dtype} does not number the objects of an image "
+            f"of shape {image.shape}. Give whole numbers as (rows, columns)."
+        )
+    return np.where(values < 0, -1, label(values)).astype(np.int32)
