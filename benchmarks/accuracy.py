@@ -26,7 +26,7 @@ from morphotex.descriptors import DeepEmbedding, Standard
 from morphotex.executors.local import Threads
 from morphotex.extraction.extractor import Extractor
 from morphotex.folds import splits
-from morphotex.io.image_ref import Decoding
+from morphotex.io.decoding import Decoding
 from morphotex.pixels import Region
 from morphotex.study.evaluation import CrossValidation
 from morphotex.study.loop import study

@@ -1,16 +1,26 @@
 """An image in its own units, a map of labels over one, and the adapter to what per-image stages take."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from morphotex.errors import ImageError
 from morphotex.pixels import Region, Scaling, checked_pixels, on_white, solid_alpha, to_byte_scale
 from morphotex.scaling import ValueRange, own_scaling, value_range
 
 #: No instrument measures this much. Programs mark "no data" with the far ends of the float types.
 _NO_DATA = 1e30
+RGB = ("red", "green", "blue")
+#: The share of the 0..255 scale that lies below a window, and above it.
+_OUTSIDE_WINDOW = 0.2
+_MOST_VALUES = 2**21
+#: As microscopists show them: magenta and green first, which colour-blind readers tell apart.
+_CHANNEL_COLOURS = np.array(
+    [(1, 0, 1), (0, 1, 0), (0, 0.5, 1), (1, 0.5, 0), (0, 1, 1), (1, 1, 0)], np.float32
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +30,25 @@ class Image:
     Attributes
     ----------
     axes : str
-        A letter for each dimension of ``array``: Y for rows, X for columns and C for channels.
+        A letter for each dimension of ``array``: Z for slices, Y for rows, X for columns and, last, C for
+        channels.
     spacing : tuple of float or None
         Millimetres between pixels along each spatial axis, if known.
+    channels : tuple of str
+        `RGB` for a colour picture. Any other names are of channels that are each measured on their own.
     scaling : (float, float) or None
         The values that `standard` maps to 0 and 255; by default the smallest sensor range that fits.
     missing : ndarray or None
         True at the pixels that hold no measurement, such as padding. ``array`` has its lowest value there.
+    modality : str
+        DICOM's code, such as CT, MR or PT, if known.
+    affine : ndarray or None
+        For a scan, the 4 x 4 map from an index to millimetres in the patient. Its axes run to superior,
+        posterior and left.
+    window : (float, float) or None
+        The part of ``scaling`` to which `standard` gives most of its levels.
+    channel_scalings : tuple of (float, float)
+        In place of ``scaling``, one for each channel.
     """
 
     array: np.ndarray
@@ -35,6 +57,10 @@ class Image:
     channels: tuple[str, ...] = ()
     scaling: Scaling | None = None
     missing: np.ndarray | None = None
+    modality: str = ""
+    affine: np.ndarray | None = None
+    window: Scaling | None = None
+    channel_scalings: tuple[Scaling, ...] = ()
 
     @classmethod
     def of(
@@ -47,8 +73,73 @@ class Image:
         """Wrap grey or RGB pixels, with any alpha last."""
         pixels, missing = _filled(np.asarray(array), missing)
         pixels = np.require(opaque(checked_pixels(pixels)), requirements=["C", "W"])
-        channels = ("red", "green", "blue") if pixels.ndim == 3 else ()
-        return cls(pixels, "YXC"[: pixels.ndim], spacing, channels, scaling, missing)
+        return cls(pixels, "YXC"[: pixels.ndim], spacing, RGB if pixels.ndim == 3 else (), scaling, missing)
+
+    @classmethod
+    def of_volume(
+        cls,
+        array: ArrayLike,
+        spacing: tuple[float, ...] | None = None,
+        *,
+        modality: str = "",
+        affine: np.ndarray | None = None,
+    ) -> Self:
+        """Wrap (slices, rows, columns) voxels. Those that are NaN or infinite get the lowest value."""
+        voxels = np.asarray(array)
+        if voxels.ndim != 3 or not voxels.size or voxels.dtype.kind not in "buif":
+            raise ImageError(
+                f"An array of shape {voxels.shape} and type {voxels.dtype} is not a volume. "
+                "Give numbers as (slices, rows, columns)."
+            )
+        is_float = voxels.dtype.kind == "f"
+        dtype = (
+            np.uint8 if voxels.dtype == bool else np.float32 if is_float else voxels.dtype.newbyteorder("=")
+        )
+        voxels = np.require(voxels, dtype, ["C", "W", "A"])
+        if is_float and not -_NO_DATA < voxels.min() <= voxels.max() < _NO_DATA:
+            measured = np.abs(voxels) < _NO_DATA
+            voxels = np.where(
+                measured, voxels, voxels.min(where=measured, initial=np.inf) if measured.any() else 0
+            )
+        return cls(voxels, "ZYX", spacing, modality=modality, affine=affine)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The sizes of the spatial axes."""
+        return self.array.shape[: len(self.axes.removesuffix("C"))]
+
+    @property
+    def is_volume(self) -> bool:
+        return "Z" in self.axes
+
+    @property
+    def named_channels(self) -> tuple[str, ...]:
+        """The channels that are each measured on their own: none for grey or RGB."""
+        return () if self.channels == RGB else self.channels
+
+    def with_channel_axis(self) -> np.ndarray:
+        return self.array.reshape(*self.shape, -1)
+
+    def channel(self, name: str) -> Self:
+        """Return one channel as a grey image with its own scaling."""
+        number = self.channels.index(name)
+        return replace(
+            self,
+            array=np.ascontiguousarray(self.array[..., number]),
+            axes=self.axes[:-1],
+            channels=(),
+            scaling=self.channel_scalings[number] if self.channel_scalings else None,
+            channel_scalings=(),
+        )
+
+    def flat(self, array: np.ndarray, pixel_size: float | None) -> Self:
+        """Return a picture that was made from this image, and has its units and channels."""
+        scaling = self.scaling or ((0, 255) if self.array.dtype == np.uint8 else None)
+        spacing = (pixel_size, pixel_size) if pixel_size else None
+        axes = "YXC"[: array.ndim]
+        return replace(
+            self, array=array, axes=axes, spacing=spacing, scaling=scaling, missing=None, affine=None
+        )
 
     def cut(self, window: tuple[slice, slice]) -> Self:
         """Return a copy of some rows and columns, which keeps the whole image's scaling."""
@@ -60,20 +151,56 @@ class Image:
         )
 
     def standard(self) -> np.ndarray:
-        """Return the 0..255 array of `morphotex.pixels`. What lies outside ``scaling`` is clipped."""
+        """Return the 0..255 array of `morphotex.pixels`. What lies outside ``scaling`` is clipped.
+
+        Named channels are laid over each other in colours.
+        """
+        if self.named_channels:
+            return self._composite()
         if self.array.dtype == np.uint8:
             return self.array
         image = to_byte_scale(self.array, self.scaling or own_scaling(self.array))
+        if self.window:
+            image = np.interp(image, *self._curve()).astype(np.float32)
         if self.missing is not None:
             image[self.missing] = 0
         return np.clip(image, 0, 255, out=image)
+
+    def in_units(self, standard: np.ndarray) -> np.ndarray:
+        """Undo `standard` for an array that was made from its result."""
+        if self.array.dtype == np.uint8:
+            return standard
+        low, high = self.scaling or own_scaling(self.array)
+        linear = np.interp(standard, *self._curve()[::-1]) if self.window else standard
+        return (linear * ((high - low) / 255) + low).astype(np.float32)
 
     def value_range(self) -> ValueRange | None:
         """Return the range of a deep image's measurements; None for an 8-bit one."""
         if self.array.dtype == np.uint8:
             return None
-        measured = self.array if self.missing is None else self.array[~self.missing]
+        measured = self.sampled()
         return value_range(measured) if measured.size else None
+
+    def sampled(self) -> np.ndarray:
+        """Return the measurements; of a large volume, an even grid of them."""
+        if self.is_volume:
+            step = ceil((self.array.size / _MOST_VALUES) ** (1 / 3))
+            return self.array[::step, ::step, ::step]
+        return self.array if self.missing is None else self.array[~self.missing]
+
+    def _curve(self) -> tuple[list[float], list[float]]:
+        linear = [0, *to_byte_scale(np.array(self.window), self.scaling or (0, 255)), 255]
+        return linear, [0, 255 * _OUTSIDE_WINDOW, 255 * (1 - _OUTSIDE_WINDOW), 255]
+
+    def _composite(self) -> np.ndarray:
+        colours = np.resize(_CHANNEL_COLOURS, (len(self.channels), 3))
+        colours /= np.maximum(colours.sum(axis=0), 1) ** 0.5
+        picture = np.zeros((*self.shape, 3), np.float32)
+        for name, colour in zip(self.channels, colours, strict=True):
+            channel = self.channel(name).standard()
+            for band in np.flatnonzero(colour):
+                picture[..., band] += channel * colour[band]
+        return np.minimum(picture, 255, out=picture)
 
 
 @dataclass(frozen=True, eq=False)

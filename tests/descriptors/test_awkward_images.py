@@ -14,7 +14,8 @@ from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
 from morphotex.errors import ConfigError, ImageError, InputError
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage
-from morphotex.io.image_ref import Decoding, ImageRef
+from morphotex.io.decoding import Decoding
+from morphotex.io.image_ref import ImageRef
 from morphotex.learners import LogisticClassifier
 from morphotex.pixels import as_image
 

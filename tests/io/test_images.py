@@ -11,9 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
 import morphotex.image
+from morphotex.data.options import DataOptions
+from morphotex.data.units import decoding_of
 from morphotex.errors import ImageError
-from morphotex.io.image_ref import Decoding, ImageRef
-from morphotex.io.images import decode_image, decode_pixels, decode_stored, image_size, scaling_of
+from morphotex.io.decoding import Decoding
+from morphotex.io.image_ref import ImageRef
+from morphotex.io.images import decode_image, decode_pixels, decode_stored, image_size
 from morphotex.scaling import ValueRange, choose_scaling
 from tests.data.files import encoded, noise, write
 
@@ -144,6 +147,10 @@ def test_files_are_scaled_by_the_deep_ones_among_them(tmp_path):
     write(tmp_path, "low.png", np.array([[700, 800]], np.uint16))
     write(tmp_path, "high.tif", np.array([[750, 900]], np.uint16))
     (tmp_path / "broken.tif").touch()
+
+    def scaling_of(paths):
+        return decoding_of(((path.name, ImageRef(path)) for path in paths), DataOptions()).scaling
+
     assert scaling_of([*tmp_path.iterdir(), tmp_path / "gone.png"]) == (700, 900)
     assert scaling_of(tmp_path.glob("shallow.*")) is None
 

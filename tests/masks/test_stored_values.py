@@ -10,7 +10,8 @@ from skimage.measure import label
 
 from morphotex.descriptors import Shape
 from morphotex.errors import ImageError
-from morphotex.io.image_ref import Decoding, ImageRef
+from morphotex.io.decoding import Decoding
+from morphotex.io.image_ref import ImageRef
 from morphotex.io.masks import decode_mask
 from morphotex.masks.legend import NUMBERED
 from morphotex.masks.regions import as_mask

@@ -6,10 +6,8 @@ import tifffile
 
 import morphotex
 from morphotex.errors import InputError
-from morphotex.extraction.summaries import readable_images
-from morphotex.io.images import scaling_of
-from tests.data.files import finding, read
-from tests.studies import cross_validated, opened, save_image, texture, texture_folder
+from tests.data.files import finding
+from tests.studies import cross_validated, save_image, texture, texture_folder
 
 pytest.importorskip("pydicom")
 from tests.io.scans import head, scan
@@ -20,7 +18,7 @@ def slices(root, padded, padding=-3024, seed=0, **fields):
     for number in range(12):
         (folder := root / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
         units = head(seed + number, padding if number < padded else None)
-        (folder / f"{number}.dcm").write_bytes(scan(units, Modality="CT", **fields))
+        (folder / f"{number}.dcm").write_bytes(scan(units, **{"Modality": "CT"} | fields))
     return root
 
 
@@ -36,32 +34,40 @@ def floats(root, fill):
     return root
 
 
-@pytest.mark.parametrize(("padded", "padding"), [(1, -32768), (12, -3024)])
-def test_declared_padding_does_not_change_the_features(tmp_path, padded, padding):
-    plain, marked = (
-        slices(tmp_path / "plain", 0),
-        slices(tmp_path / "marked", padded, padding, PixelPaddingValue=padding),
-    )
-    assert scaling_of(marked.rglob("*.dcm")) == (-1000, 100)
-    with opened(marked) as (_, extractor, dataset, _):
-        assert readable_images(extractor, dataset)[0].decoding.scaling == (-1000, 100)
+@pytest.mark.parametrize("fields", [{"PixelPaddingValue": -3024}, {}])
+@pytest.mark.parametrize("padded", [1, 12])
+def test_padding_does_not_change_the_features_of_ct(tmp_path, padded, fields):
+    plain, marked = slices(tmp_path / "plain", 0), slices(tmp_path / "marked", padded, **fields)
     expected, found = (
         morphotex.features(root, "descriptor=glcm", workspace=tmp_path).frame for root in (plain, marked)
     )
     assert found.equals(expected)
 
 
-@pytest.mark.parametrize("padded", [1, 12])
+def test_ct_keeps_soft_tissue_apart_beside_air_and_bone(tmp_path):
+    """Two tissues differ only in a texture of 15 HU, in slices that run from padding to metal."""
+    for name, blur in {"coarse": 2, "fine": 0.6}.items():
+        (tmp_path / name).mkdir()
+        for number in range(10):
+            tissue = texture(blur, (number, len(name))).astype(float)
+            units = np.rint(40 + 15 * (tissue - tissue.mean()) / tissue.std()).astype(np.int16)
+            units[:3], units[3:6], units[-2:, :9] = -3024, -1000, 3000
+            (tmp_path / name / f"{number}.dcm").write_bytes(scan(units, Modality="CT"))
+    result = cross_validated(tmp_path, "descriptor=glcm", "classifier=naive_bayes")
+    assert result.score.value == 1
+    assert (result.model.decoding.modality, result.model.decoding.window) == ("CT", (-160, 240))
+
+
 @pytest.mark.parametrize("work", [cross_validated, morphotex.features])
-def test_undeclared_padding_is_refused_with_the_way_out(tmp_path, work, padded):
+def test_undeclared_padding_in_other_images_is_refused_with_the_way_out(tmp_path, work):
     with pytest.raises(InputError, match=r"0\.dcm.* filled with -3024.* PixelPaddingValue"):
-        work(slices(tmp_path / "ct", padded), "descriptor=glcm", workspace=tmp_path)
+        work(slices(tmp_path / "ct", 12, Modality="OT"), "descriptor=glcm", workspace=tmp_path)
 
 
 def test_undeclared_padding_is_no_obstacle_to_a_model_that_has_its_scaling(tmp_path):
     recipe = "descriptor=glcm", "classifier=naive_bayes"
-    morphotex.train(slices(tmp_path / "ct", 0), *recipe, workspace=tmp_path)
-    run = morphotex.evaluate("ct/1", slices(tmp_path / "new", 12, seed=50), workspace=tmp_path)
+    morphotex.train(slices(tmp_path / "ct", 0, Modality="OT"), *recipe, workspace=tmp_path)
+    run = morphotex.evaluate("ct/1", slices(tmp_path / "new", 12, seed=50, Modality="OT"), workspace=tmp_path)
     assert len(run.outcomes) == 12
 
 
@@ -88,49 +94,51 @@ def test_a_model_of_8_bit_images_reads_12_bits_alike_from_a_file_and_an_array(tm
     assert as_file.probabilities == pytest.approx(original.probabilities, abs=0.02)
 
 
-@pytest.fixture
-def lesions(tmp_path):
-    """One lesion of 24 mm at two spacings."""
-    for name, spacing in {"fine": 0.5, "coarse": 1.0}.items():
-        (folder := tmp_path / "scans" / name).mkdir(parents=True)
-        lesion = np.hypot(*np.mgrid[:64, :64] - 32) * spacing < 12
-        (folder / "1.dcm").write_bytes(scan(lesion.astype(np.uint16) * 900, PixelSpacing=[spacing] * 2))
-    return tmp_path / "scans"
+def disc(spacing, radius=12, noise=0):
+    """A round lesion in a field of 48 mm."""
+    rows, columns = (np.arange(0, 48, step) - 24.3 for step in spacing)
+    inside = np.hypot(rows[:, None], columns) < radius
+    return (inside * 900 + np.random.default_rng(noise).integers(0, 90, inside.shape)).astype(np.uint16)
 
 
-@pytest.mark.parametrize("work", [cross_validated, morphotex.features])
-def test_sizes_are_not_measured_in_pixels_that_differ(tmp_path, lesions, work):
-    with pytest.raises(InputError, match=r"descriptor=shape cannot .* 4.0 times the area"):
-        work(lesions, "descriptor=shape", "segment=otsu", workspace=tmp_path)
+def test_a_lesion_has_its_size_in_millimetres_at_any_spacing(tmp_path):
+    for number, spacing in enumerate([(0.5, 0.5), (1, 1), (0.8, 0.4), (0.7, 0.7)]):
+        (tmp_path / f"{number}.dcm").write_bytes(scan(disc(spacing), PixelSpacing=list(spacing)))
+    table = morphotex.features(
+        tmp_path, "descriptor=[shape,standard]", "segment=otsu", workspace=tmp_path / "w"
+    )
+    frame = table.frame
+    assert frame["shape.area"].tolist() == pytest.approx([np.pi * 12**2] * 4, rel=0.03)
+    assert frame["shape.major_axis"].tolist() == pytest.approx([24] * 4, rel=0.03)
+    assert np.ptp(frame["shape.perimeter"]) < 0.04 * np.pi * 24
+    assert np.exp(frame["size.log_area"]).tolist() == pytest.approx([np.pi * 12**2] * 4, rel=0.03)
+    assert "resampled" in finding(table, "units").message
 
 
-def test_the_default_measures_sizes_only_with_masks_or_a_segmenter(tmp_path, lesions):
-    for folder in ("fine", "coarse"):
-        save_image(lesions / folder / "1_mask.png", np.pad(np.full((24, 24), 255, np.uint8), 20))
-    masked = {"masks": "{stem}_mask.png", "workspace": tmp_path}
-    with pytest.raises(InputError, match="descriptor=standard cannot"):
-        cross_validated(lesions, **masked)
-    with pytest.raises(InputError, match="descriptor=standard cannot"):
-        morphotex.features(lesions, "segment=otsu", workspace=tmp_path)
-    assert len(morphotex.features(lesions, workspace=tmp_path).frame) == 2
-    assert len(morphotex.features(lesions, "descriptor.blocks=[colour,regions]", **masked).frame) == 2
+def test_a_model_of_sizes_reads_another_spacing_and_refuses_none(tmp_path):
+    for name, radius in {"small": 8, "large": 12}.items():
+        (tmp_path / name).mkdir()
+        for n, step in enumerate(np.linspace(0.4, 1, 8).round(2).tolist()):
+            pixels = disc((step, step), radius + n % 3 / 4, noise=n + radius * 9)
+            (tmp_path / name / f"{n}.dcm").write_bytes(scan(pixels, PixelSpacing=[step] * 2))
+    recipe = "descriptor=shape", "descriptor.features=basic", "segment=otsu", "data.infer_groups=false"
+    model = cross_validated(tmp_path, *recipe, "classifier=naive_bayes").model
+    small, large, bare, mistaken = model.predict(
+        [
+            scan(disc((0.25, 0.25), 8), PixelSpacing=[0.25] * 2),
+            scan(disc((1.3, 1.3), 12), PixelSpacing=[1.3] * 2),
+            disc((1, 1)),
+            scan(disc((1, 1)), PixelSpacing=[1000] * 2),
+        ]
+    )
+    assert (small.predicted, large.predicted) == ("small", "large")
+    assert "does not state its pixel spacing" in bare.message
+    assert "Check the units" in mistaken.message
 
 
-def test_check_foresees_that_refusal(tmp_path, lesions):
-    checked = morphotex.check(lesions, "descriptor=shape", "segment=otsu", workspace=tmp_path)
-    assert "descriptor=shape cannot" in finding(checked, "cannot_train").message
-
-
-def test_pixel_spacings_that_differ_are_reported_with_other_features(tmp_path, lesions):
-    told = finding(morphotex.features(lesions, "descriptor=glcm", workspace=tmp_path), "spacing")
-    assert "0.5 mm in 'fine/1.dcm' to 1 mm in 'coarse/1.dcm'" in told.message
-    assert not told.is_note
-
-
-@pytest.mark.parametrize(("resolution", "kinds"), [(2.02, set()), (4, {"spacing"})])
-def test_calibrated_tiffs_are_compared_too(tmp_path, resolution, kinds):
-    for name, pixels_a_micron in {"a.tif": 2, "b.TIFF": resolution}.items():
-        options = {"imagej": True, "resolution": (pixels_a_micron,) * 2, "metadata": {"unit": "um"}}
-        tifffile.imwrite(tmp_path / name, texture(1, 0), **options)
-    tifffile.imwrite(tmp_path / "c.tif", texture(1, 0), resolution=(72, 72))
-    assert {each.kind for each in read(tmp_path, labelled=False).findings} == kinds
+def test_calibrated_tiffs_are_measured_in_millimetres_too(tmp_path):
+    for name, microns in {"a.tif": 0.5, "b.TIFF": 1}.items():
+        options = {"imagej": True, "resolution": (1 / microns,) * 2, "metadata": {"unit": "um"}}
+        tifffile.imwrite(tmp_path / name, disc((microns, microns)), **options)
+    frame = morphotex.features(tmp_path, "descriptor=shape", "segment=otsu", workspace=tmp_path / "w").frame
+    assert frame["shape.area"].tolist() == pytest.approx([np.pi * 0.012**2] * 2, rel=0.03)

@@ -1,7 +1,7 @@
 """Does the way in which the files were saved give the class away?"""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,7 +13,9 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.sample import Sample
 from morphotex.errors import ImageError
+from morphotex.extraction.summaries import Summaries
 from morphotex.io.images import Storage, read_file, storage
+from morphotex.io.units import Measures
 
 #: A subject's size can decide its crop's. Among more sizes than this, the gap in their shares must be wider.
 _FEW_SIZES, _FIXED_SIZE_GAP = 8, 0.8
@@ -21,22 +23,26 @@ _ALIKE = (
     "The model can read that instead of the subject, and converting these copies leaves its traces. "
     "Export every class from the originals in the same way, or add images of each class from each source."
 )
+_RESAMPLED = (
+    "Resampling leaves its traces in the texture, so the model can read the protocol instead of the subject. "
+    "Add images of each class from each protocol."
+)
 _GREY = "The model can read that instead of the subject. Make every image grey with: "
 
 
-def file_findings(
-    dataset: Dataset, recipe: Recipe, rows: np.ndarray, records: np.ndarray
-) -> Iterator[Finding]:
-    """Test the format, compression, depth, size and colour of some ``rows``, whose summaries are given."""
+def file_findings(dataset: Dataset, recipe: Recipe, rows: np.ndarray, seen: Summaries) -> Iterator[Finding]:
+    """Test the format, compression, depth, size, spacing and colour of the ``rows`` that were ``seen``."""
+    rows, records, measures = np.delete(rows, list(seen.causes)), seen.readable(), seen.readable_measures()
     samples, labels = [dataset.samples[row] for row in rows], dataset.labels[rows]
     problem, names = Problem.of(labels, dataset.groups[rows], recipe.seed), np.unique(labels)
     formats, modes, compressions = zip(*map(_storage, samples), strict=True)
-    depths = np.where(np.isnan(records["range"][:, 0]), "8 bits", "more than 8 bits")
-    shapes = records["shape"].tolist()
+    depths = ["more than 8 bits" if any(each.ranges) else "8 bits" for each in measures]
+    shapes = [each.shape or shape for each, shape in zip(measures, records["shape"].tolist(), strict=True)]
+    unit = "voxels" if dataset.decoding.shape else "pixels"
     sizes = {
-        "size": [f"{columns} x {rows} pixels" for rows, columns in shapes],
-        "width": [f"{columns} pixels" for _, columns in shapes],
-        "longer side": [f"{max(shape)} pixels" for shape in shapes],
+        "size": [f"{' x '.join(map(str, shape[::-1]))} {unit}" for shape in shapes],
+        "width": [f"{shape[-1]} {unit}" for shape in shapes],
+        "longer side": [f"{max(shape)} {unit}" for shape in shapes],
     }
     gap = CLEAR_GAP if len(set(sizes["size"])) <= _FEW_SIZES else _FIXED_SIZE_GAP
     are_whole = not any(sample.region for sample in samples)
@@ -54,12 +60,15 @@ def file_findings(
         {name: division(values, problem) for name, values in saving.items()}
         | {name: division(values, problem, gap) for name, values in sizes.items() if are_whole}
     )
+    scanned = described({name: division(own, problem) for name, own in _spacings(measures, problem).items()})
     colours = np.where(np.ptp(records["colours"], axis=3).max(axis=(1, 2)) > 1, "colour", "grey")
     coloured = described({"colour": division(colours, problem), "colour mode": division(modes, problem)})
     filters = recipe.chain("preprocess")
     other_sources = "If the classes come from different instruments or sources, the model may learn that."
     if saved:
         yield Finding("shortcut", f"{saved} {_ALIKE}")
+    elif scanned:
+        yield Finding("shortcut", f"{scanned} {_RESAMPLED}")
     elif coloured and all(stage.name != "grey" for stage in filters):
         override = f"preprocess={chain_name((*filters, Stage(name='grey')))}"
         yield Finding("shortcut", f"{coloured} {_GREY}{shlex.quote(override)}")
@@ -70,6 +79,25 @@ def file_findings(
             f"The files' width and height alone predict the class ({score:.0%}), as a subject's size can."
         )
         yield Finding("metadata", f"{message} {other_sources}")
+
+
+def _spacings(measures: Sequence[Measures], problem: Problem) -> dict[str, list[str]]:
+    """Say on which side of the best cut each file's pixel and slice spacing lies."""
+    if not all(each.spacing for each in measures):
+        return {}
+    from sklearn.tree import DecisionTreeClassifier  # It is slow to import.
+
+    sides = {}
+    for name, steps in zip(
+        ("pixel spacing", "", "slice spacing"), np.array([m.spacing for m in measures]).T[::-1], strict=False
+    ):
+        if name and np.ptp(steps) > 0.05 * steps.min():
+            stump = DecisionTreeClassifier(max_depth=1, class_weight="balanced").fit(
+                np.log(steps)[:, None], problem.y
+            )
+            cut = np.exp(stump.tree_.threshold[0])
+            sides[name] = [f"{'over' if step > cut else 'under'} {cut:.2g} mm" for step in steps]
+    return sides
 
 
 def _storage(sample: Sample) -> Storage:

@@ -12,9 +12,9 @@ from morphotex.pixels import foreground
 _SPARE_PIXELS = 16
 
 
-def summarise_visible(opened: OpenImage) -> bytes:
+def summarise_visible(opened: OpenImage) -> tuple[bytes, None]:
     image = visible(opened)
-    return thumbnail_record(image.shape, shrunk(image)).tobytes()
+    return thumbnail_record(image.shape, shrunk(image)).tobytes(), None
 
 
 def visible(opened: OpenImage) -> np.ndarray:

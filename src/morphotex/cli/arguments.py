@@ -32,6 +32,7 @@ _DATA_OPTIONS = {
     "site": (str, "COLUMN", "The table's column with the hospital or laboratory that a sample comes from."),
     "reader": (list[str], "COLUMN", "The table's column with a person's calls. Repeat it, or give A,B."),
     "masks": (str, "TEMPLATE", "Each image's mask, such as '{stem}_mask.png'."),
+    "roi": (str, "NAME", "The structure or label in a volume's mask to measure; several as A,B."),
     "regions": (Path, "FILE", "Boxes, as Pascal VOC, COCO, YOLO, LabelMe or a table."),
     "encoding": (str, "NAME", "Of tables and annotations, such as cp1251; by default it is detected."),
     "positive": (str, "CLASS", "The class that matters most."),

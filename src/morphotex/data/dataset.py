@@ -17,9 +17,8 @@ from morphotex.data.sample import Sample
 from morphotex.data.targets import Classes, Target
 from morphotex.data.versions.snapshot import file_digest, folder_version
 from morphotex.hashing import value_hash
+from morphotex.io.decoding import Decoding
 from morphotex.io.folders import resolved
-from morphotex.io.image_ref import Decoding
-from morphotex.pixels import Scaling
 
 
 @dataclass(frozen=True)
@@ -163,8 +162,9 @@ class Dataset:
     def with_samples(self, samples: Iterable[Sample]) -> Self:
         return replace(self, samples=tuple(samples))
 
-    def with_scaling(self, scaling: Scaling | None) -> Self:
-        return replace(self, decoding=replace(self.decoding, scaling=scaling))
+    def read_as(self, decoding: Decoding) -> Self:
+        """Take the units of a model, or those chosen for the images. The masks keep their own meaning."""
+        return replace(self, decoding=decoding.for_masks_of(self.decoding))
 
     def subset(self, rows: Iterable[int]) -> Self:
         """Keep the samples at ``rows``."""

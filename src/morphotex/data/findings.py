@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 #: These only say how the data was read, and call for nothing.
 NoteKind = Literal[
     "background", "class_spelling", "constant_column", "embedded_sample", "groups", "layout", "masks", "note",
-    "spelling", "table_layout",
+    "spelling", "table_layout", "units",
 ]
 #: These say what was left out, or read in a way that deserves a look.
 ReadingKind = Literal[

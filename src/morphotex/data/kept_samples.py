@@ -11,7 +11,7 @@ from morphotex.columns import Column, Columns
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.sample import Sample
-from morphotex.io.image_ref import Decoding
+from morphotex.io.decoding import Decoding
 
 SAMPLES = "samples.json"
 
@@ -81,7 +81,12 @@ class KeptSamples:
 
     def pictures(self) -> set[str]:
         """Return the names of the images and masks."""
-        return {path.as_posix() for s in self.samples for path in (s.path, s.mask, *s.other_masks) if path}
+        return {
+            path.as_posix()
+            for s in self.samples
+            for path in (s.path, s.mask, *s.other_masks, *dict(s.files))
+            if path
+        }
 
     def at(self, places: Mapping[str, Path]) -> tuple[Sample, ...]:
         """Return the samples, given where each of the `pictures` is."""
@@ -94,6 +99,7 @@ def _moved(sample: Sample, place: Callable[[Path], Path]) -> Sample:
         path=sample.path and place(sample.path),
         mask=sample.mask and place(sample.mask),
         other_masks=tuple(map(place, sample.other_masks)),
+        files=tuple((place(path), digest) for path, digest in sample.files),
     )
 
 

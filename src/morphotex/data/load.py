@@ -9,6 +9,7 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.dicom_patients import join_dicom_patients
 from morphotex.data.findings import Finding
 from morphotex.data.found_tables import use_found_tables
+from morphotex.data.image_files import image_files
 from morphotex.data.labels import attach_labels
 from morphotex.data.layout import read_layout
 from morphotex.data.options import DataOptions
@@ -16,7 +17,6 @@ from morphotex.data.pairing import attach_masks, set_masks_aside
 from morphotex.data.regions.attach import attach_regions
 from morphotex.data.sample import Sample
 from morphotex.data.samples import notice, sample_path
-from morphotex.data.spacing import spacing_finding
 from morphotex.data.tables.stated import stated_options
 from morphotex.data.tables.training import read_table
 from morphotex.data.targets import Classes, Target
@@ -32,6 +32,7 @@ from morphotex.io.folders import (
     split_name,
 )
 from morphotex.io.images import FORMATS
+from morphotex.io.volumes.files import FORMATS as VOLUME_FORMATS
 
 
 def read_dataset(
@@ -58,7 +59,10 @@ def read_dataset(
         images = images_among(root, state.files)
         if not images:
             raise InputError(_no_images(root, list(state.files), outputs))
-        samples = tuple(Sample(image, "", image, state.files[image], root / image) for image in images)
+        samples = tuple(
+            Sample.of_files(name, [(root / file, state.files[file]) for file in files if file in state.files])
+            for name, files in image_files(root, images).items()
+        )
         dataset = Dataset(
             _printable(root.name), root, state.version, state.files, samples, target_type=target
         )
@@ -69,7 +73,7 @@ def read_dataset(
             )
             dataset = dataset.noting(Finding("thumbnails", message, thumbnails))
         dataset = _describe_images(dataset, options, workers, labelled, outputs)
-        dataset = cases.as_cases(_with_printable_names(dataset.noting(spacing_finding(dataset, workers))))
+        dataset = cases.as_cases(_with_printable_names(dataset))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files, target)
         dataset = classes.require_classes(classes.name_classes(dataset, options), options)
@@ -136,7 +140,7 @@ def _no_images(root: Path, files: list[str], outputs: set[str]) -> str:
     held = abridge(count(number, f"{suffix} file") for suffix, number in kinds.most_common())
     return (
         f"There is no image in '{root}', which {f'holds {held}' if kinds else 'is empty'}. "
-        f"Give a folder of {FORMATS} files, or a table's file itself."
+        f"Give a folder of pictures ({FORMATS}) or volumes ({VOLUME_FORMATS}), or a table's file itself."
     )
 
 

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from morphotex.parameters import Count
+
+_MODALITIES = {"ct": "CT", "mr": "MR", "mri": "MR", "pt": "PT", "pet": "PT", "none": "none"}
 
 
 class DataOptions(BaseModel):
@@ -28,6 +30,7 @@ class DataOptions(BaseModel):
     site: str | None = None
     reader: str | tuple[str, ...] | None = None
     masks: str | None = None
+    roi: str | tuple[str, ...] | None = None
     regions: Path | None = None
     #: The encoding of tables and annotations that are text; by default it is detected.
     encoding: str | None = None
@@ -56,6 +59,28 @@ class DataOptions(BaseModel):
     regions_origin: Literal["top-left", "bottom-left"] = "top-left"
     #: Whether boxes were drawn on images turned as their EXIF orientation says, or on the stored pixels.
     regions_orientation: Literal["auto", "upright", "stored"] = "auto"
+    #: What the values measure; by default the files say, or it is told from the values and names.
+    modality: Literal["CT", "MR", "PT", "none"] | None = None
+    #: The values that are black and white to the stages that work on a picture.
+    window: tuple[float, float] | None = None
+
+    @field_validator("modality", mode="before")
+    @classmethod
+    def _as_dicom_spells_it(cls, name: object) -> object:
+        return _MODALITIES.get(str(name).casefold(), name) if name else name
+
+    @field_validator("window")
+    @classmethod
+    def _rising(cls, window: tuple[float, float] | None) -> tuple[float, float] | None:
+        if window and not -1e30 < window[0] < window[1] < 1e30:
+            raise ValueError("give the lowest and the highest value, not a centre and a width")
+        return window
+
+    @property
+    def structures(self) -> tuple[str, ...]:
+        """The names or numbers in ``roi``."""
+        names = self.roi.split(",") if isinstance(self.roi, str) else self.roi or ()
+        return tuple(name.strip() for name in names if name.strip())
 
     def within(self, workspace: Path) -> Self:
         """Return recorded options, whose ``path`` may be relative to their workspace, with it absolute."""

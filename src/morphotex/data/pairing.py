@@ -12,6 +12,7 @@ from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
 from morphotex.data.templates import MaskTemplate, Pairs, refuse_shared_masks, shared_mask
 from morphotex.errors import InputError, abridge, count
+from morphotex.io.volumes.files import with_voxels
 from morphotex.masks.legend import describe_legend
 
 
@@ -90,7 +91,10 @@ def attach_masks(dataset: Dataset, text: str, options: DataOptions, *, labelled:
         advice = "Add their masks (all black where there is no object), or leave out --masks."
         refuse_heavy_loss(dataset, missing, f"have no mask at '{text}'", advice)
     dataset = leave_out(dataset, missing, "missing_mask", f"with no mask at '{text}'")
-    paths = {image: [dataset.root / mask for mask in masks] for image, masks in pairs.items()}
+    paths = {
+        image: [file for mask in masks for file in with_voxels(dataset.root / mask)]
+        for image, masks in pairs.items()
+    }
     dataset = dataset.having_read("masks", (path for own in paths.values() for path in own))
     samples = []
     for sample in dataset.samples:
@@ -98,7 +102,8 @@ def attach_masks(dataset: Dataset, text: str, options: DataOptions, *, labelled:
         digests = " ".join(dataset.files[str(dataset.file_name(path))] for path in own)
         samples.append(replace(sample, mask=first, other_masks=tuple(others), mask_digest=digests))
     legend = infer_legend((own[0] for own in paths.values()), options.mask_colours)
-    dataset = replace(dataset, samples=tuple(samples), decoding=replace(dataset.decoding, mask_legend=legend))
+    decoding = replace(dataset.decoding, mask_legend=legend, roi=options.structures)
+    dataset = replace(dataset, samples=tuple(samples), decoding=decoding)
     dataset = dataset.noting(_several_finding(pairs))
     if not legend or options.mask_colours:
         return dataset

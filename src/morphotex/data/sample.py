@@ -1,6 +1,7 @@
 """One unit of a data set, with what is known of it."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +27,8 @@ class Sample:
         Parts of the image that are neither object nor background to a detector.
     other_masks : tuple of Path
         Further mask files of the image, which are laid over the first.
+    files : tuple of (Path, str)
+        If the image is made of several files, each with its MD5. ``digest`` is then a hash of those.
     region : Box or None
         The part of the image that is the sample.
     boxes : tuple of (class, Box)
@@ -67,8 +70,20 @@ class Sample:
     members: tuple["Sample", ...] = ()
     site: str = ""
     calls: Mapping[str, str] = field(default_factory=dict)
+    files: tuple[tuple[Path, str], ...] = ()
+
+    @classmethod
+    def of_files(cls, name: str, files: Sequence[tuple[Path, str]]) -> "Sample":
+        """Return the image that some files make up, with no label or group yet."""
+        (path, digest), several = files[0], tuple(files) if len(files) > 1 else ()
+        if several:
+            joined = " ".join(sorted(digest for _, digest in several))
+            digest = hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()
+        return cls(name, "", name, digest, path, files=several)
 
     @property
     def image(self) -> ImageRef:
         assert self.path is not None, "A table's row, or a case, has no image of its own."
-        return ImageRef(self.path, self.mask, self.region, self.digest, self.mask_digest, self.other_masks)
+        return ImageRef(
+            self.path, self.mask, self.region, self.digest, self.mask_digest, self.other_masks, self.files
+        )

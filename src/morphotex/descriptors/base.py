@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from morphotex.columns import Columns
 from morphotex.filters.base import each_image
+from morphotex.image import Image
 from morphotex.masks.regions import as_mask
 from morphotex.parameters import check_parameters
 
@@ -27,6 +28,10 @@ class Descriptor(TransformerMixin, BaseEstimator):
     #: Where it looks when it is given a mask: within 16 pixels of the objects, within a margin of their
     #: bounding box, or anywhere. The audit ignores a shortcut that lies out of reach.
     reach: ClassVar[Literal["objects", "box", "image"]] = "image"
+    #: Whether it writes `measure`, which a pipeline then calls in place of `describe`.
+    in_units: ClassVar[bool] = False
+    #: The channel that it describes. A pipeline makes a copy for each named channel, and sets this.
+    channel: str | None = None
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """Return the features of one image in the standard form of `morphotex.pixels`.
@@ -39,9 +44,13 @@ class Descriptor(TransformerMixin, BaseEstimator):
         """Name each feature."""
         raise NotImplementedError
 
-    def measures_size(self) -> bool:
-        """Say whether a feature is an object's size in pixels, so that all images need one pixel spacing."""
-        return self.needs_mask
+    def measure(self, image: Image, mask: np.ndarray | None = None) -> np.ndarray:
+        """Return the features of one channel of a picture or a volume, in its own units and spacing."""
+        raise NotImplementedError
+
+    def in_millimetres(self, features: np.ndarray, pixel_size: float) -> np.ndarray:
+        """Return what `describe` gave with its sizes converted from pixels, where the files know them."""
+        return features
 
     def fingerprint(self) -> str | None:
         """Return a hash of any pretrained weights, which a saved model records and checks."""

@@ -1,5 +1,6 @@
 """The size, outline and colour of the object in a mask."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,11 +30,12 @@ FEATURES = {
     "all": (*MEASURES, *COLOURS, *NUCLEUS),
     "particles": ("particles", *(f"{name}_{statistic}" for statistic in ("mean", "sd") for name in MEASURES)),
 }
+_POWERS = {"area": 2, "perimeter": 1, "major_axis": 1, "minor_axis": 1}
 
 
 @dataclass(eq=False, repr=False)
 class Shape(Descriptor):
-    """Measurements of the largest object in the mask, in pixels: do not resize images to a common size.
+    """Measurements of the largest object in the mask, in millimetres if the files know them, or else pixels.
 
     Parameters
     ----------
@@ -52,6 +54,10 @@ class Shape(Descriptor):
     def columns(self) -> Columns:
         """Name each feature."""
         return block("shape", "numeric", FEATURES[self.features])
+
+    def in_millimetres(self, features: np.ndarray, pixel_size: float) -> np.ndarray:
+        powers = [_POWERS.get(re.sub("^(mean|sd|nucleus)_", "", name), 0) for name in FEATURES[self.features]]
+        return features * pixel_size ** np.array(powers)
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """Measure the object of one mask."""

@@ -18,7 +18,7 @@ from morphotex.executors.local import Threads, batches
 from morphotex.extraction.cache import Cache, ScratchCache
 from morphotex.extraction.features import Features
 from morphotex.extraction.memory import MemoryCache, size_of
-from morphotex.extraction.pipeline import ImagePipeline, OpenImage, describe
+from morphotex.extraction.pipeline import ImagePipeline, OpenImage, describing
 from morphotex.io.image_ref import ImageRef, file_content
 from morphotex.progress import Progress
 
@@ -154,10 +154,6 @@ class Extractor:
             self.cache.put(unsaved)
 
 
-def describing(descriptor: Descriptor, image: OpenImage) -> np.ndarray:
-    return describe(descriptor, image.segmented())
-
-
 def _room_for(descriptor: Descriptor, count: int) -> np.ndarray:
     if isinstance(descriptor, LearnedDescriptor):
         return np.empty(count, dtype=object)
@@ -166,13 +162,14 @@ def _room_for(descriptor: Descriptor, count: int) -> np.ndarray:
 
 def _with_bytes(ref: ImageRef, files: dict[Any, bytes]) -> ImageRef:
     """Read an image's files, unless ``files`` has them. A failure is left for whoever opens it to report."""
-    for file, digest in ((ref.image, ref.digest), *ref.masks()):
+    for file, digest in (*ref.image_files(), *ref.masks()):
         if file not in files:
             with suppress(ImageError):
                 files[file] = file_content(file, digest)
     others = tuple(files.get(file, file) for file in ref.other_masks)
     image, mask = files.get(ref.image, ref.image), files.get(ref.mask, ref.mask)
-    return replace(ref, image=image, mask=mask, other_masks=others)
+    own = tuple((files.get(file, file), digest) for file, digest in ref.files)
+    return replace(ref, image=image, mask=mask, other_masks=others, files=own)
 
 
 def _run_batch(

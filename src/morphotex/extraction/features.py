@@ -100,6 +100,8 @@ class Features:
         joined: list[Column] = []
         for (name, descriptor), fitted in zip(self.descriptors.items(), learned, strict=False):
             own = (fitted or descriptor).columns()
+            if channel := descriptor.channel:
+                own = [replace(c, name=f"{channel}.{c.name}", block=f"{channel}.{c.block}") for c in own]
             if {column.block for column in own} & {column.block for column in joined}:
                 own = [replace(c, name=f"{name}.{c.name}", block=f"{name}.{c.block}") for c in own]
             joined += own

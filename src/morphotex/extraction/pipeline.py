@@ -1,7 +1,9 @@
 """The per-image stages of a recipe: decode, filter, segment, describe. They see one image and no label."""
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -11,10 +13,15 @@ from morphotex.descriptors.base import Descriptor, LearnedDescriptor
 from morphotex.errors import ConfigError, ImageError
 from morphotex.extraction.prepared import PreparedImage
 from morphotex.hashing import libraries_hash, own_code_hash, package_hash, value_hash
-from morphotex.image import LabelMap
-from morphotex.io.image_ref import Decoding, ImageRef
+from morphotex.image import Image, LabelMap
+from morphotex.io.decoding import Decoding
+from morphotex.io.image_ref import ImageRef
+from morphotex.pixels import to_grey
+from morphotex.planes import Planes
 from morphotex.segmentation.base import Segmentation
 from morphotex.segmentation.plausibility import doubt
+
+Value = TypeVar("Value")
 
 
 @dataclass
@@ -37,15 +44,31 @@ class ImagePipeline:
         in_front = self.pinned.recipe.each_stage() if self.pinned else ()
         self._pinned_classes = [catalog.stage_class(group, stage.name) for group, stage in in_front]
         masks = masks or self.segmenter is not None
-        names = (stage.name for stage in recipe.chain("descriptor"))
-        self.descriptors = dict(
-            zip(names, catalog.build_chain(recipe, "descriptor", masks=masks), strict=True)
-        )
+        if decoding.shape and (self.segmenter is not None or recipe.chain("detector")):
+            raise ConfigError(
+                "Objects are found in pictures, not in volumes. Give their outlines with --masks."
+            )
+        offered = {
+            "dimensions": decoding.dimensions,
+            "usual_spacing": decoding.spacing,
+            "usual_shape": decoding.shape,
+        }
+        self.descriptors: dict[str, Descriptor] = {}
+        for channel in decoding.channels or [None]:
+            built = catalog.build_chain(recipe, "descriptor", masks=masks, **offered)
+            for stage, descriptor in zip(recipe.chain("descriptor"), built, strict=True):
+                if channel:
+                    descriptor.channel = channel
+                self.descriptors[f"{channel}.{stage.name}" if channel else stage.name] = descriptor
         for name, descriptor in self.descriptors.items():
             if descriptor.needs_mask and not masks:
                 raise ConfigError(
                     f"descriptor={name} measures an object, so it needs masks. "
                     "Give them with --masks, or find them with an override such as segment=otsu."
+                )
+            if descriptor.in_units and decoding.shape and self.filters:
+                raise ConfigError(
+                    f"descriptor={name} measures a volume, which no filter takes. Remove 'preprocess'."
                 )
 
     def cache_key(self, *steps: Any) -> str:
@@ -58,44 +81,106 @@ class ImagePipeline:
 class OpenImage:
     """One decoded image on its way through a pipeline. Each stage runs once, when it is first needed.
 
-    ``pixels`` is ``image`` in the standard form, and ``mask`` the one that came with it.
+    ``image`` is in its own units, with the ``labels`` that came with it. `pixels` and `mask` are what stages
+    that work on a picture take: for a volume, its three planes.
     """
 
     def __init__(self, ref: ImageRef, pipeline: ImagePipeline) -> None:
         self.pipeline = pipeline
-        self.image, self.mask = ref.open(pipeline.decoding)
-        self.pixels = self.image.standard()
-        self._filtered: PreparedImage | None = None
-        self._segmentation: Segmentation | None = None
+        self.image, self.labels = ref.open(pipeline.decoding)
+        self._done: dict[Any, Any] = {}
+        self._paint: Callable[[np.ndarray], np.ndarray] | None = None
 
-    def filtered(self) -> PreparedImage:
-        """Return the image behind the filters, with the pinned model's mask or else its own."""
-        if self._filtered is None:
-            mask = self.pipeline.pinned.locate(self.pixels) if self.pipeline.pinned else self.mask
-            rows, columns = self.pixels.shape[:2]
-            done = PreparedImage(
-                self.pixels, mask.array if mask else None, (0, 0, rows, columns), (rows, columns)
-            )
-            for step in self.pipeline.filters:
-                if step.geometric:
-                    frame = tuple(done.boxes_in_source(step.source_frame(*done.image.shape[:2]))[0])
-                    moved = None if done.mask is None else step.apply_to_mask(done.mask)
-                    done = replace(done, frame=frame, mask=moved)
-                done = replace(done, image=step.apply(done.image))
-            self._filtered = done
-        return self._filtered
+    @property
+    def planes(self) -> Planes:
+        return self._once(
+            "planes", lambda: Planes.of(self.image, self.labels, self.pipeline.decoding.pixel_size)
+        )
+
+    @property
+    def picture(self) -> Image:
+        return (
+            self._once("picture", lambda: self.planes.show(self.image))
+            if self.image.is_volume
+            else self.image
+        )
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The picture in the standard form."""
+        return self._once("pixels", self.picture.standard)
+
+    @property
+    def mask(self) -> LabelMap | None:
+        if not (labels := self.labels) or not self.image.is_volume:
+            return labels
+        return self._once("mask", lambda: self.planes.outline(labels))
+
+    def filtered(self, channel: str | None = None) -> PreparedImage:
+        """Return the picture or a channel behind the filters, with the pinned model's mask or its own."""
+        return self._once(("filtered", channel), lambda: self._filter(channel))
 
     def segmentation(self) -> Segmentation:
-        """Return what the pipeline's own segmenter finds in the filtered image."""
-        if self._segmentation is None:
-            self._segmentation = self.pipeline.segmenter.find(self.filtered().image)
-        return self._segmentation
+        """Return what the pipeline's own segmenter finds in the filtered picture."""
+        return self._once("found", lambda: self.pipeline.segmenter.find(self.filtered().image))
 
-    def segmented(self) -> PreparedImage:
-        """Return the image and mask that the descriptors see."""
-        if self.pipeline.pinned or self.pipeline.segmenter is None:
-            return self.filtered()
-        return replace(self.filtered(), mask=self.segmentation().mask)
+    def segmented(self, channel: str | None = None) -> PreparedImage:
+        """Return the picture, or one channel, and the mask that the descriptors see."""
+        done = self.filtered(channel)
+        if self.pipeline.segmenter is not None and not self.pipeline.pinned:
+            done = replace(done, mask=self.segmentation().mask)
+        return replace(done, image=self._paint(done.image)) if self._paint else done
+
+    def in_units(self, channel: str | None = None) -> tuple[Image, np.ndarray | None]:
+        """Return the same in grey, in the file's units and, unless it was filtered, on its grid."""
+        self.pipeline.decoding.require_like(self.image)
+        image = self.image.channel(channel) if channel else self.image
+        mask = self.labels.array if self.labels else None
+        if self.pipeline.filters or self._paint:
+            done = self.segmented(channel)
+            image, mask = image.flat(image.in_units(done.image), done.pixel_size), done.mask
+        elif self.pipeline.segmenter is not None and (done := self.segmented()).mask is not None:
+            mask = done.mask_in_source(done.mask)
+        if image.channels:
+            grey = to_grey(image.array if image.array.dtype == np.uint8 else image.array.astype(np.float32))
+            image = replace(image, array=grey, axes="YX", channels=())
+        return image if self.pipeline.decoding.spacing else replace(image, spacing=None), mask
+
+    def painted(self, paint: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """Return this picture with ``paint`` applied to what the descriptors see. The mask stays."""
+        other = copy(self)
+        other._paint = paint
+        return other
+
+    def _once(self, key: Any, compute: Callable[[], Value]) -> Value:
+        # functools.cached_property would make all threads wait for one lock, before Python 3.12.
+        if key not in self._done:
+            self._done[key] = compute()
+        value: Value = self._done[key]
+        return value
+
+    def _filter(self, channel: str | None) -> PreparedImage:
+        pipeline, picture = self.pipeline, self.picture
+        pipeline.decoding.require_like(self.image)
+        pinned: Any = pipeline.pinned
+        mask = self._once("located", lambda: pinned.locate(self.pixels)) if pinned else self.mask
+        pixels, (rows, columns) = (
+            picture.channel(channel).standard() if channel else self.pixels,
+            picture.shape,
+        )
+        done = PreparedImage(pixels, mask.array if mask else None, (0, 0, rows, columns), (rows, columns))
+        if pipeline.descriptors and (size := pipeline.decoding.pixel_size) and picture.spacing:
+            done = done.resampled(picture.spacing, picture.spacing[0] if self.image.is_volume else size)
+        for step in pipeline.filters:
+            before = done
+            if step.geometric:
+                frame = tuple(done.boxes_in_source(step.source_frame(*done.image.shape[:2]))[0])
+                moved = None if done.mask is None else step.apply_to_mask(done.mask)
+                done = replace(done, frame=frame, mask=moved)
+            done = replace(done, image=step.apply(done.image))
+            if before.pixel_size:
+                done = replace(done, pixel_size=before.pixel_size * done.zoom() / before.zoom())
+        return done
 
     def found(self) -> LabelMap:
         """Return the mask that the pipeline's segmenter gave, over the filtered image."""
@@ -114,11 +199,22 @@ class OpenImage:
         return doubt(self.segmented().image, found.array, found.shows_cells)
 
 
-def describe(descriptor: Descriptor, prepared: PreparedImage) -> np.ndarray:
+def describing(descriptor: Descriptor, image: OpenImage) -> np.ndarray:
     """Return the cacheable output of a descriptor, the same in training and in service."""
+    if descriptor.in_units:
+        return _checked(descriptor, descriptor.measure(*image.in_units(descriptor.channel)))
+    return describe(descriptor, image.segmented(descriptor.channel))
+
+
+def describe(descriptor: Descriptor, prepared: PreparedImage) -> np.ndarray:
     described = descriptor.describe(prepared.image, prepared.mask)
     if isinstance(descriptor, LearnedDescriptor):
         return described
+    size = prepared.pixel_size
+    return _checked(descriptor, descriptor.in_millimetres(np.asarray(described), size) if size else described)
+
+
+def _checked(descriptor: Descriptor, described: np.ndarray) -> np.ndarray:
     features = np.asarray(described, np.float32)
     if np.isinf(features).any():
         raise ImageError(f"{type(descriptor).__name__} gave an infinite feature for this image.")
@@ -130,5 +226,5 @@ def _identity(stage: Any) -> Any:
         return stage
     unread = getattr(stage, "learned_parameters", ())
     params = sorted(item for item in stage.get_params(deep=False).items() if item[0] not in unread)
-    fingerprint = stage.fingerprint() if isinstance(stage, Descriptor) else None
+    fingerprint = (stage.fingerprint(), stage.channel) if isinstance(stage, Descriptor) else None
     return type(stage).__qualname__, params, fingerprint, own_code_hash(stage.__class__)

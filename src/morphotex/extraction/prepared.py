@@ -1,10 +1,15 @@
 """An image as the later stages see it, and the way back to the pixels of its file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod, sqrt
+from typing import Self
 
 import cv2
 import numpy as np
 
+from morphotex.filters.geometry import resized, smoothly_resized_mask
+from morphotex.io.decoding import SAME_SPACING
+from morphotex.io.limits import require_one_plane
 from morphotex.pixels import Box
 
 
@@ -18,12 +23,15 @@ class PreparedImage:
         The part of the source that the image shows.
     source_shape : (int, int)
         The source's rows and columns.
+    pixel_size : float or None
+        In millimetres, where the data set's files know it.
     """
 
     image: np.ndarray
     mask: np.ndarray | None
     frame: Box
     source_shape: tuple[int, int]
+    pixel_size: float | None = None
 
     def boxes_in_source(self, boxes: np.ndarray) -> np.ndarray:
         """Move (n, 4) boxes from this image to the source."""
@@ -42,6 +50,22 @@ class PreparedImage:
         laid = np.zeros(self.source_shape, mask.dtype)
         laid[top:bottom, left:right] = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return laid
+
+    def resampled(self, spacing: tuple[float, ...], pixel_size: float) -> Self:
+        """Return the image with square pixels of ``pixel_size``, given the ``spacing`` that it has."""
+        if all(1 / SAME_SPACING < step / pixel_size < SAME_SPACING for step in spacing):
+            return replace(self, pixel_size=sqrt(prod(spacing)))
+        rows, columns = (
+            max(round(n * step / pixel_size), 1) for n, step in zip(self.source_shape, spacing, strict=True)
+        )
+        require_one_plane(columns, rows, 1)
+        mask = None if self.mask is None else smoothly_resized_mask(self.mask, rows, columns)
+        done = replace(self, image=resized(self.image, rows, columns), mask=mask)
+        return replace(done, pixel_size=sqrt(prod(spacing)) * done.zoom())
+
+    def zoom(self) -> float:
+        """Return the side of a pixel, in pixels of the source."""
+        return sqrt(self._scale()[:2].prod())
 
     def _scale(self) -> np.ndarray:
         top, left, bottom, right = self.frame

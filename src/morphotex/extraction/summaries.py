@@ -12,14 +12,16 @@ import numpy as np
 from morphotex.config.recipe import Recipe, Stage
 from morphotex.data.dataset import Dataset
 from morphotex.data.omissions import leave_out_failed
+from morphotex.data.units import measures_of, with_units
 from morphotex.extraction import appearance
-from morphotex.extraction.extractor import Extractor, Step, UnusableImagesError, describing
+from morphotex.extraction.extractor import Extractor, Step, UnusableImagesError
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.pipeline import OpenImage, describing
 from morphotex.filters.geometry import resized
-from morphotex.io.images import scaling_of
+from morphotex.io.decoding import Decoding
+from morphotex.io.image_ref import ImageRef
+from morphotex.io.units import Measures
 from morphotex.pixels import to_bytes, to_grey, to_rgb
-from morphotex.scaling import ValueRange, choose_scaling, out_of_scale
 
 SIDE = 64
 GRID = 8
@@ -28,7 +30,6 @@ _RECORD = np.dtype(
     [
         ("shape", "<i4", 2),
         ("kind", "u1"),
-        ("range", "<f8", 3),
         ("sums", "<f8", 2),
         ("levels", "<f4", 2),
         ("thumbnail", "u1", (SIDE, SIDE)),
@@ -39,12 +40,11 @@ _RECORD = np.dtype(
 _NO_STAGES = Recipe(task=Stage(name="none"), stages={})
 
 
-def summarise(image: np.ndarray, deep: ValueRange | None = None) -> np.ndarray:
+def summarise(image: np.ndarray) -> np.ndarray:
     """Return the record of an image in the standard form, as an array of one."""
     small = appearance.shrunk(image)
     record, numbers = thumbnail_record(image.shape, small), appearance.appearance(image, small)
     record["kind"], record["appearance"] = appearance.kind(small, numbers), numbers
-    record["range"] = deep or (np.nan, np.nan, False)
     record["sums"] = cv2.norm(image, cv2.NORM_L1), cv2.norm(image, cv2.NORM_L2SQR)
     return record
 
@@ -66,25 +66,28 @@ class Summaries:
     ----------
     records : ndarray
         ``thumbnail`` is grey and stretched to 0..255 from its ``levels``; ``colours`` is a coarse RGB grid;
-        ``sums`` are of the pixels and their squares; ``range`` is a `ValueRange`, or NaN if 8-bit.
+        ``sums`` are of the pixels and their squares.
     causes : dict
         Why the images at some positions could not be read. Their records are zeros.
+    measures : dict
+        By position, what the step gave beside a record, if anything.
     """
 
     records: np.ndarray
     causes: dict[int, str]
+    measures: dict[int, Measures]
 
     @classmethod
     def of(cls, images: LazyImages, step: Step) -> Self:
-        """Collect the records that ``step`` gives as bytes."""
+        """Collect the records that ``step`` gives as bytes, each with its `Measures` or ``None``."""
         position_of = {row: position for position, row in enumerate(images.rows.tolist())}
-        records, causes = np.zeros(len(images), _RECORD), {}
+        records, causes, measures = np.zeros(len(images), _RECORD), {}, {}
         try:
-            for row, record in images.each("Checking images", step):
+            for row, (record, measures[position_of[row]]) in images.each("Checking images", step):
                 records[position_of[row]] = np.frombuffer(record, _RECORD)[0]
         except UnusableImagesError as error:
             causes = {position_of[row]: cause for row, cause in error.causes.items()}
-        return cls(records, causes)
+        return cls(records, causes, measures)
 
     @classmethod
     def of_samples(cls, extractor: Extractor, dataset: Dataset, rows: np.ndarray) -> Self:
@@ -101,6 +104,9 @@ class Summaries:
         """Return the records of the images that could be read."""
         return np.delete(self.records, list(self.causes)) if self.causes else self.records
 
+    def readable_measures(self) -> list[Measures]:
+        return [self.measures[position] for position in sorted(self.measures)]
+
 
 def greys(records: np.ndarray) -> np.ndarray:
     """Return the thumbnails at their true brightness."""
@@ -109,21 +115,17 @@ def greys(records: np.ndarray) -> np.ndarray:
 
 
 def readable_images(extractor: Extractor, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
-    """Leave out the files that cannot be decoded, and choose one scaling for any that are deep.
+    """Leave out the files that cannot be decoded, and choose the units of the rest unless a model has.
 
-    Files that would ruin that scaling are left out too, unless a model has given the data one already.
     Returns that data set, and the records of its files.
     """
-    summaries = Summaries.of_files(extractor, dataset)
-    dataset, records = leave_out_failed(dataset, summaries.causes), summaries.readable()
-    ranges = [None if np.isnan(bounds[0]) else ValueRange(*bounds) for bounds in records["range"].tolist()]
-    causes = out_of_scale(ranges)
-    if not dataset.decoding.scaling:
-        dataset = leave_out_failed(dataset, causes)
-    usual = (bounds for row, bounds in enumerate(ranges) if row not in causes)
-    if scaling := choose_scaling(usual) or choose_scaling(ranges):
-        summaries = Summaries.of_files(extractor, dataset := dataset.with_scaling(scaling))
-        dataset = leave_out_failed(dataset, summaries.causes)
+    summaries, given = Summaries.of_files(extractor, dataset), dataset.decoding
+    dataset = leave_out_failed(dataset, summaries.causes)
+    if given == Decoding().for_masks_of(given):
+        dataset = with_units(dataset, summaries.readable_measures())
+        if dataset.decoding != given or len(dataset) < len(summaries.measures):
+            summaries = Summaries.of_files(extractor, dataset)
+            dataset = leave_out_failed(dataset, summaries.causes)
     return dataset, summaries.readable()
 
 
@@ -137,8 +139,8 @@ def prefetch(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> None:
     with suppress(OSError, UnusableImagesError):
         whole_files = {row: s.path for row, s in enumerate(dataset.samples) if s.path and not s.region}
         rows = [row for row, path in whole_files.items() if path.stat().st_size > _LARGE_FILE]
-        # The features of deep images have to wait for the data set's scaling.
-        if rows and not scaling_of([whole_files[rows[0]]]):
+        # The features of deep images have to wait for the data set's units.
+        if rows and not _has_units(dataset.samples[rows[0]].image):
             pipeline = extractor.pipeline(dataset, recipe)
             steps: dict[str, Step] = {
                 LazyImages.of(extractor, dataset, _NO_STAGES).cache_key(_as_saved): _as_saved
@@ -147,6 +149,10 @@ def prefetch(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> None:
             deque(extractor.each("Reading images", dataset, pipeline, steps, rows), maxlen=0)
 
 
-def _as_saved(opened: OpenImage) -> bytes:
+def _has_units(ref: ImageRef) -> bool:
+    return measures_of(ref) not in (None, Measures())
+
+
+def _as_saved(opened: OpenImage) -> tuple[bytes, Measures]:
     pixels = opened.pixels if opened.pipeline.decoding.scaling else to_bytes(opened.pixels)
-    return summarise(pixels, opened.image.value_range()).tobytes()
+    return summarise(pixels).tobytes(), Measures.of(opened.image)

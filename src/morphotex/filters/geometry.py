@@ -31,6 +31,13 @@ def resized_mask(mask: np.ndarray, rows: int, columns: int) -> np.ndarray:
     return cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+def smoothly_resized_mask(mask: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Resize a mask without enlarging the steps of its outlines, which would lengthen them."""
+    codes = np.flatnonzero(np.bincount(mask.ravel())).astype(np.uint8)
+    shares = [resized((mask == code).astype(np.float32), rows, columns) for code in codes]
+    return codes[np.argmax(shares, axis=0)]
+
+
 @dataclass(eq=False, repr=False)
 class Resize(Filter):
     """Resize to ``size`` x ``size`` pixels; with ``keep_aspect``, so that the longer side is ``size``."""

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from types import ModuleType
@@ -11,7 +11,7 @@ from typing import Any
 
 from morphotex.errors import ImageError, InputError
 from morphotex.installation import needs_extra
-from morphotex.io.dicom_units import interpreted, spacing
+from morphotex.io.dicom_units import interpreted
 from morphotex.io.dicom_values import stored_values
 from morphotex.io.limits import require_one_plane
 from morphotex.io.raster import Header, Raster
@@ -129,12 +129,6 @@ def _header(file: Any) -> Header:
     is_grey = str(file.get("PhotometricInterpretation")).startswith("MONOCHROME")
     channels, depth = (1, max(depth, 4)) if is_grey else (3, max(depth, 2))
     return Header(rows, columns, rows * columns * channels * depth, depth=depth, copies=5)
-
-
-def pixel_spacing(path: Path) -> tuple[float, ...] | None:
-    with suppress(Exception):  # Decoding reports a damaged file, or a missing reader.
-        return spacing(_pydicom(InputError).dcmread(path, stop_before_pixels=True, force=True))
-    return None
 
 
 def identifiers(path: Path) -> tuple[str, str]:

@@ -25,7 +25,15 @@ def interpreted(values: np.ndarray, file: Any) -> Raster:
     raster = replace(raster, white_is_zero=inverse, missing=_padding(values, pixels, file))
     if pixels.dtype == np.uint8 and file.BitsStored < 8:
         return replace(raster, white=2**file.BitsStored - 1)
-    return replace(raster, to_pixels=lambda _: pixels)
+    return replace(raster, to_pixels=lambda _: pixels, modality="" if inverse else modality(file, pixels))
+
+
+def modality(file: Any, pixels: np.ndarray) -> str:
+    """Return CT, MR or PT for values in those units. A screenshot only keeps its scan's code."""
+    code = str(file.get("Modality") or "")
+    is_rescaled = "RescaleIntercept" in _functional_group(file, "PixelValueTransformationSequence")
+    in_units = code in ("MR", "PT") or (code == "CT" and (is_rescaled or pixels.dtype.kind != "u"))
+    return code if in_units and file.BitsAllocated > 8 else ""
 
 
 def _functional_group(file: Any, name: str) -> Any:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from morphotex.errors import InputError
 from morphotex.io import dicom
+from morphotex.io.volumes.files import SUFFIXES as VOLUME_SUFFIXES
 
 _COMMON = "png jpg jpeg jpe jfif bmp gif tif tiff pgm ppm pbm pnm webp"
 _FOREIGN = "heic heif avif jp2 svs ndpi czi nd2 lif lsm dng cr2"
-IMAGE_SUFFIXES = frozenset(f".{name}" for name in _COMMON.split())
+IMAGE_SUFFIXES = frozenset(f".{name}" for name in _COMMON.split()) | VOLUME_SUFFIXES
 DICOM_SUFFIXES = frozenset({".dcm", ".dicom", ".ima"})
 #: Pictures that cannot be decoded. They are taken as images, so that each is reported and none goes unseen.
 FOREIGN_SUFFIXES = frozenset(f".{name}" for name in _FOREIGN.split())
@@ -77,6 +78,8 @@ def split_name(relative: str) -> tuple[str, str, str]:
     """Return a POSIX path's folder, stem and suffix, many times faster than pathlib does."""
     folder, _, name = relative.rpartition("/")
     stem, dot, suffix = name.rpartition(".")
+    if suffix in ("gz", "GZ") and stem[-4:].casefold() == ".nii":
+        stem, dot = stem[:-4], stem[-4:] + dot
     return (folder, stem, dot + suffix) if stem else (folder, name, "")
 
 

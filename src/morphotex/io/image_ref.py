@@ -10,26 +10,16 @@ import numpy as np
 
 from morphotex.errors import ImageError
 from morphotex.image import Image, LabelMap
+from morphotex.io.decoding import Decoding
 from morphotex.io.images import decode_image, read_file
 from morphotex.io.masks import decode_mask
-from morphotex.masks.legend import Legend
+from morphotex.io.volumes.masks import volume_mask
 from morphotex.masks.regions import merged
-from morphotex.pixels import Box, Scaling
+from morphotex.pixels import Box
+from morphotex.planes import Planes
+from morphotex.segmentation.overlay import overlay
 
 Picture = Path | bytes | np.ndarray
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """How a data set's files become images and masks. A model keeps it, and reads new files the same way."""
-
-    #: The values that become 0 and 255 in images deeper than 8 bits.
-    scaling: Scaling | None = None
-    mask_legend: Legend = ()
-
-
-#: For arrays that are on the 0..255 scale already.
-SCALED = Decoding((0, 255))
 
 
 @dataclass(frozen=True)
@@ -37,15 +27,17 @@ class ImageRef:
     """Where an image comes from. The digests, when given, are what its files must still hash to.
 
     A `LabelMap` is a mask that has been read already. ``other_masks`` outline further objects of the image,
-    and ``mask_digest`` has a word for each of the `masks`.
+    and ``mask_digest`` has a word for each of the `masks`. An image that is made of several files, as a DICOM
+    series is, has them all in ``files`` with a digest each.
     """
 
-    image: Picture
+    image: Picture | Image
     mask: Picture | LabelMap | None = None
     region: Box | None = None
     digest: str = ""
     mask_digest: str = ""
     other_masks: tuple[Picture, ...] = ()
+    files: tuple[tuple[Path | bytes, str], ...] = ()
 
     @property
     def key(self) -> str:
@@ -54,16 +46,16 @@ class ImageRef:
 
     def open(self, decoding: Decoding) -> tuple[Image, LabelMap | None]:
         """Return the image and its mask, cut to the region."""
-        given = self.image
-        image = (
-            Image.of(given)
-            if isinstance(given, np.ndarray)
-            else decode_image(file_content(given, self.digest))
+        image = decoding.applied(self._image(decoding))
+        mask = (
+            self._volume_mask(image, decoding) if image.is_volume else self.read_mask(decoding, image.shape)
         )
-        image = replace(image, scaling=decoding.scaling)
-        mask = self.read_mask(decoding, image.array.shape[:2])
         if self.region is None:
             return image, mask
+        if image.is_volume:
+            raise ImageError(
+                "It is a volume, and a region is a box in a picture. Outline the object with --masks."
+            )
         top, left, bottom, right = self.region
         window = np.s_[max(floor(top), 0) : max(ceil(bottom), 0), max(floor(left), 0) : max(ceil(right), 0)]
         if image.array[window].size == 0:
@@ -72,8 +64,16 @@ class ImageRef:
         return image.cut(window), mask and replace(mask, array=mask.array[window].copy())
 
     def pixels(self, decoding: Decoding) -> np.ndarray:
-        """Return the image alone, in the standard form."""
-        return replace(self, mask=None).open(decoding)[0].standard()
+        """Return the image in the standard form: a picture alone, or a volume's planes with any outline."""
+        image, mask = (self if decoding.shape else replace(self, mask=None)).open(decoding)
+        if not image.is_volume:
+            return image.standard()
+        picture = (planes := Planes.of(image, mask, decoding.pixel_size)).show(image).standard()
+        return overlay(picture, planes.outline(mask).array) if mask else picture
+
+    def image_files(self) -> list[tuple[Picture, str]]:
+        """Return each file of the image, with its digest."""
+        return [*self.files] or ([] if isinstance(self.image, Image) else [(self.image, self.digest)])
 
     def masks(self) -> list[tuple[Picture, str]]:
         """Return each mask that is still to be read, with its digest."""
@@ -86,12 +86,13 @@ class ImageRef:
         """Return the whole image's masks laid over each other, if all have the image's ``shape``."""
         if self.mask is None or isinstance(self.mask, LabelMap):
             return self.mask
+        if decoding.shape and shape is None:
+            return self.open(decoding)[1]
         read = []
         for given, digest in self.masks():
-            called = f"Its mask '{given.name}'" if isinstance(given, Path) else "Its mask"
+            called = _called(given)
             try:
-                content = given if isinstance(given, np.ndarray) else file_content(given, digest)
-                read.append(mask := decode_mask(content, decoding.mask_legend))
+                read.append(mask := decode_mask(_content(given, digest), decoding.mask_legend))
             except ImageError as error:
                 raise ImageError(f"{called} cannot be used. {error}") from error
             if mask.array.shape != (shape := shape or mask.array.shape):
@@ -100,6 +101,32 @@ class ImageRef:
                     f"{shape[1]} x {shape[0]}. Export the mask at the image's size."
                 )
         return LabelMap.of_regions(merged([each.array for each in read]), cells=read[0].shows_cells)
+
+    def _image(self, decoding: Decoding) -> Image:
+        if isinstance(self.image, Image):
+            return self.image
+        if not isinstance(self.image, np.ndarray):
+            return decode_image(*(file_content(*file) for file in self.image_files()))
+        if decoding.channels and self.image.shape[decoding.dimensions :] == (len(decoding.channels),):
+            return Image(self.image, "ZYXC"[-self.image.ndim :], channels=decoding.channels)
+        return Image.of_volume(self.image) if decoding.shape else Image.of(self.image)
+
+    def _volume_mask(self, image: Image, decoding: Decoding) -> LabelMap | None:
+        if self.mask is None or isinstance(self.mask, LabelMap):
+            return self.mask
+        try:
+            laid = volume_mask([_content(*file) for file in self.masks()], image, decoding.roi)
+        except ImageError as error:
+            raise ImageError(f"{_called(self.mask)} cannot be used. {error}") from error
+        return LabelMap(laid, ("background", "object"))
+
+
+def _called(mask: Picture) -> str:
+    return f"Its mask '{mask.name}'" if isinstance(mask, Path) else "Its mask"
+
+
+def _content(given: Picture, digest: str) -> bytes | np.ndarray:
+    return given if isinstance(given, np.ndarray) else file_content(given, digest)
 
 
 def file_content(file: Picture, digest: str) -> bytes:

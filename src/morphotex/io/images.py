@@ -1,19 +1,17 @@
 """File bytes to upright pixels, at the depth that the instrument saved. Each format has one decoder."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
-from morphotex.errors import ImageError, InputError
-from morphotex.executors.local import thread_map
+from morphotex.errors import ImageError
 from morphotex.image import Image, opaque
 from morphotex.io import common_formats, dicom, tiff
 from morphotex.io.raster import TRANSPOSED, Header, Raster
-from morphotex.pixels import Scaling
-from morphotex.scaling import ValueRange, choose_scaling, out_of_scale
+from morphotex.io.volumes import files as volumes
 
 FORMATS = common_formats.FORMATS
 
@@ -30,13 +28,20 @@ def _decoder(data: bytes) -> ModuleType:
     if not data:
         raise ImageError("The file is empty. Copy or export it again.")
     # A DICOM file's preamble may make it look like a TIFF.
-    return dicom if dicom.is_dicom(data) else tiff if data.startswith(tiff.SIGNATURES) else common_formats
+    if dicom.is_dicom(data):
+        return dicom
+    return (
+        tiff if data.startswith(tiff.SIGNATURES) else volumes if volumes.is_volume(data) else common_formats
+    )
 
 
-def decode_image(data: bytes) -> Image:
-    """Return a file's upright grey or RGB image."""
-    raster = decode_stored(data)
-    return Image.of(opaque(raster.pixels()), raster.spacing, missing=raster.missing)
+def decode_image(*files: bytes) -> Image:
+    """Return the upright picture or the volume in a file, or in all the files of one image."""
+    if _decoder(files[0]) is volumes:
+        return volumes.read_scan(files).image()
+    raster = decode_stored(files[0])
+    image = Image.of(opaque(raster.pixels()), raster.spacing, missing=raster.missing)
+    return replace(image, modality=raster.modality) if raster.modality else image
 
 
 def decode_pixels(data: bytes) -> np.ndarray:
@@ -46,7 +51,9 @@ def decode_pixels(data: bytes) -> np.ndarray:
 
 def decode_stored(data: bytes) -> Raster:
     """Return a file's upright values as they are stored, before any palette, inversion or rescale."""
-    values = (raster := _decoder(data).read(data)).values
+    if (decoder := _decoder(data)) is volumes:
+        raise ImageError("It is a volume, where a single picture is needed.")
+    values = (raster := decoder.read(data)).values
     if values.shape[2:] not in ((), (2,), (3,), (4,)) or values.ndim < 2 or not values.size:
         raise ImageError(common_formats.DAMAGED)
     return raster
@@ -73,30 +80,20 @@ class Storage(NamedTuple):
 
 def storage(data: bytes) -> Storage:
     """Return how a file's bytes hold its pixels, whatever its name says."""
-    if (decoder := _decoder(data)) is not common_formats:
+    if (decoder := _decoder(data)) is volumes:
+        return Storage(volumes.format_name(data))
+    if decoder is not common_formats:
         return Storage("DICOM" if decoder is dicom else "TIFF")
     file = common_formats.open_file(data)
     steps = getattr(file, "quantization", {}).get(0)
     return Storage(str(file.format), file.mode, f"JPEG steps of {np.mean(steps):.0f}" if steps else "")
 
 
-def scaling_of(paths: Iterable[Path], workers: int | None = None) -> Scaling | None:
-    """Return `choose_scaling` for some files, decoding only those that can be deep and skipping bad ones."""
-    paths = list(paths)
-    ranges = list(thread_map(_range_if_deep, paths, workers))
-    if causes := out_of_scale(ranges):
-        first = min(causes)
-        more = f" and {len(causes) - 1} more" if len(causes) > 1 else ""
-        raise InputError(f"'{paths[first]}'{more} cannot be used. {causes[first]}")
-    return choose_scaling(ranges)
-
-
-def _range_if_deep(path: Path) -> ValueRange | None:
+def may_have_units(path: Path) -> bool:
+    """Say, from its first bytes, whether a file can hold more than a grey or colour picture of 8 bits."""
     try:
         with path.open("rb", buffering=0) as file:
             start = file.read(dicom.PREAMBLE)
-        if not dicom.is_dicom(start) and common_formats.is_shallow(start):
-            return None
-        return decode_image(read_file(path)).value_range()
-    except (ImageError, OSError):
-        return None
+    except OSError:
+        return False
+    return dicom.is_dicom(start) or not common_formats.is_shallow(start)

@@ -1,8 +1,11 @@
 """What is refused from a file's header, before any pixel is decoded."""
 
+from math import prod
+
 from morphotex.errors import ImageError
 
 MAX_PIXELS = 120_000_000
+MAX_VOXELS = 2**29
 #: A stack is refused without parsing more of its pages than this.
 COUNTED_PAGES = 1000
 
@@ -19,4 +22,18 @@ def require_one_plane(columns: int, rows: int, pages: int) -> None:
         raise ImageError(
             f"The file holds {count} pages or frames, and a sample is one image. "
             "Export one channel or a projection, or each page as a file in a folder named for its patient."
+        )
+
+
+def require_one_volume(shape: tuple[int, ...], volumes: int = 1) -> None:
+    """Refuse a volume that is too large, or a file with several, such as a time series."""
+    if prod(shape) > MAX_VOXELS:
+        raise ImageError(
+            f"The volume is {' x '.join(map(str, shape[::-1]))} voxels, past the limit of "
+            f"{MAX_VOXELS // 10**6} million. Crop it round the object, or export it coarser."
+        )
+    if volumes > 1:
+        raise ImageError(
+            f"The file holds {volumes} volumes, such as time points or echoes, and a sample is one. "
+            "Export the one to use; or each as a file, and join them with --case."
         )

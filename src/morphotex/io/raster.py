@@ -23,6 +23,8 @@ class Header(NamedTuple):
     depth: int = 1
     #: The most memory that decoding holds at once, as a multiple of ``nbytes``.
     copies: int = 3
+    #: More than 1 for a volume.
+    slices: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,8 @@ class Raster:
         True at the pixels that are declared to hold no measurement.
     spacing : tuple of float or None
         Millimetres between rows and between columns.
+    modality : str
+        DICOM's code, where the values are in that modality's units.
     """
 
     values: np.ndarray
@@ -52,6 +56,7 @@ class Raster:
     to_pixels: Callable[[np.ndarray], np.ndarray] | None = None
     missing: np.ndarray | None = None
     spacing: tuple[float, ...] | None = None
+    modality: str = ""
 
     def upright(self, orientation: int) -> Self:
         """Apply an EXIF or TIFF orientation."""

@@ -1,10 +1,9 @@
 """TIFF, where instruments put stacks, pyramids, planes, floats and inverted greys."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from io import BytesIO
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,14 +57,8 @@ def read(data: bytes) -> Raster:
         ).upright(_orientation(page))
 
 
-def pixel_spacing(path: Path) -> tuple[float, ...] | None:
-    with suppress(ImageError), _opened(path) as page:
-        return tiff_metadata.spacing(page)
-    return None
-
-
 @contextmanager
-def _opened(source: BytesIO | Path) -> Iterator[Any]:
+def _opened(source: BytesIO) -> Iterator[Any]:
     """Give the page that holds the picture."""
     import tifffile
 

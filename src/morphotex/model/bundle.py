@@ -14,7 +14,7 @@ from morphotex.config.catalog import Catalog
 from morphotex.config.recipe import Recipe
 from morphotex.descriptors.base import Descriptor
 from morphotex.errors import MorphotexError, VerificationError
-from morphotex.io.image_ref import Decoding
+from morphotex.io.decoding import Decoding
 from morphotex.model.model import Model
 from morphotex.model.state import State
 from morphotex.model.upgrade import from_format_1
@@ -82,9 +82,7 @@ def _pack(model: Model, state: State) -> dict[str, Any]:
     pinned = model.pipeline.pinned
     return {
         "recipe": model.recipe.model_dump(mode="json"),
-        "decoding": state.pack(
-            {"scaling": model.decoding.scaling, "mask_legend": model.decoding.mask_legend}
-        ),
+        "decoding": state.pack(vars(model.decoding)),
         "needs": model.needs,
         "columns": state.pack(list(model.columns)),
         "weights": [stage.fingerprint() for stage in _pretrained(model)],
@@ -103,7 +101,7 @@ def _unpack(content: dict[str, Any], state: State) -> Model:
     model = Model(
         recipe=recipe,
         predictor=state.unpack(content["predictor"]),
-        decoding=Decoding(decoding["scaling"], decoding["mask_legend"]),
+        decoding=Decoding(**decoding),
         needs=tuple(content["needs"]),
         columns=state.unpack(content["columns"]),
         catalog=state.catalog,

@@ -11,6 +11,7 @@ import numpy as np
 from morphotex.data.companions import find_images, masks_of
 from morphotex.errors import InputError
 from morphotex.io.image_ref import ImageRef, Picture
+from morphotex.io.volumes.files import with_voxels
 
 Named = list[tuple[str, ImageRef]]
 
@@ -20,7 +21,7 @@ def image_refs(inputs: Any, masks: Any = None, regions: Any = None, encoding: st
     named: Named = []
     for position, item in enumerate([inputs] if _is_one_image(inputs) else inputs):
         if _is_path(item):
-            named.extend((str(path), ImageRef(path)) for path in find_images([item]))
+            named.extend((str(path), _file_ref(path)) for path in find_images([item]))
         else:
             named.append((str(position), ImageRef(_picture(item))))
     if isinstance(masks, str):
@@ -49,6 +50,11 @@ def as_table(inputs: Any) -> Any:
     rows = [inputs] if isinstance(inputs, Mapping) else inputs
     # As floats, long identifiers in a column with a gap would lose their last digits.
     return pd.DataFrame(rows, dtype=None if isinstance(rows, pd.DataFrame | np.ndarray) else object)
+
+
+def _file_ref(path: Path) -> ImageRef:
+    files = with_voxels(path)
+    return ImageRef(path, files=tuple((file, "") for file in files) if len(files) > 1 else ())
 
 
 def _is_path(item: Any) -> bool:
@@ -91,7 +97,8 @@ def _files(named: Named) -> list[Path]:
 
 
 def _with_mask_files(named: Named, template: str) -> Named:
-    masks = masks_of(_files(named), template)
+    found = masks_of(_files(named), template)
+    masks = {image: [file for mask in own for file in with_voxels(mask)] for image, own in found.items()}
     mask_files = set().union(*masks.values())
     return [
         (name, replace(ref, mask=own[0], other_masks=tuple(own[1:])) if (own := masks.get(file)) else ref)

@@ -20,7 +20,8 @@ from morphotex.executors.local import batches, thread_map
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage
 from morphotex.filters.geometry import resized, resized_mask
 from morphotex.image import LabelMap
-from morphotex.io.image_ref import SCALED, Decoding, ImageRef
+from morphotex.io.decoding import SCALED, Decoding
+from morphotex.io.image_ref import ImageRef
 from morphotex.model.cases import Case, shared_doubt, with_deciding_images
 from morphotex.model.inputs import Named, as_table, given_folder, image_refs
 from morphotex.model.novelty import Novelty
@@ -248,7 +249,7 @@ class Model:
         """Return any doubt about an image's appearance; for a new size, also observe it at the usual one."""
         if self.novelty is None:
             return None, None
-        if not self.predictor.novelty_:
+        if not (self.predictor.novelty_ and self.decoding.is_plain):
             return self.novelty.of_image(image.pixels), None
         # Resizing bytes rounds them again, which deep training images never were.
         pixels = image.pixels.astype(np.float32, copy=False) if self.decoding.scaling else image.pixels

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,17 @@ import numpy as np
 from morphotex.config.catalog import Catalog
 from morphotex.data.dataset import Dataset
 from morphotex.errors import MorphotexError, VerificationError
-from morphotex.image import LabelMap
+from morphotex.image import Image, LabelMap
+from morphotex.io.decoding import SCALED
 from morphotex.io.image_ref import ImageRef
 from morphotex.model.bundle import load_bundle
 from morphotex.model.cases import Case
 from morphotex.model.model import Model
+from morphotex.planes import Planes
 from morphotex.writing import plain
 
 _INPUTS = 3
-_LONGEST_SIDE = 512
+_LONGEST_SIDE, _BLOCK = 512, 48
 # Another processor's BLAS sums in another order.
 _TOLERANCE = 1e-3
 #: Wording may change between releases, and images that matter equally may change places.
@@ -38,11 +41,20 @@ def save_self_test(model: Model, dataset: Dataset, file: Path) -> None:
             (row, dataset.samples[row])
         ]:
             image, mask = sample.image.open(dataset.decoding)
-            step = -(-max(image.array.shape[:2]) // _LONGEST_SIDE)
-            inputs[f"image{name}"] = image.standard()[::step, ::step]
+            part = _part(image, mask)
+            inputs[f"image{name}"] = (image.standard() if model.decoding.is_plain else image.array)[part]
             if mask is not None:
-                inputs[f"mask{name}"] = mask.array[::step, ::step]
+                inputs[f"mask{name}"] = mask.array[part]
     np.savez(file, answers=json.dumps(_answers(model, inputs)), **inputs)
+
+
+def _part(image: Image, mask: LabelMap | None) -> tuple[slice, ...]:
+    """Return every nth pixel of a picture, or a block of a volume round its object."""
+    if image.is_volume:
+        return tuple(
+            slice(max(at - _BLOCK // 2, 0), at + _BLOCK // 2) for at in Planes.of(image, mask).through
+        )
+    return (slice(None, None, -(-max(image.shape) // _LONGEST_SIDE)),) * 2
 
 
 def run_self_test(model: Model, file: Path) -> None:
@@ -59,14 +71,14 @@ def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
     else:
         masks = {key: LabelMap.of_regions(mask) for key, mask in inputs.items() if key.startswith("mask")}
         refs = [
-            (key, ImageRef(image, masks.get(key.replace("image", "mask")), (0, 0, len(image), len(image[0]))))
+            (key, ImageRef(image, masks.get(key.replace("image", "mask"))))
             for key, image in inputs.items()
             if key.startswith("image")
         ]
         cases = groupby(refs, lambda named: named[0].partition(".")[0])
         values = inputs.get("covariates", [None] * len(refs))
         gathered = [Case(name, [*images], row) for (name, images), row in zip(cases, values, strict=False)]
-        predictions = list(model.unscaled.predict_cases(gathered, workers=1))
+        predictions = list(_for_arrays(model).predict_cases(gathered, workers=1))
     return plain(
         [
             {key: value for key, value in answer.to_dict().items() if key not in _NOT_COMPARED}
@@ -74,6 +86,12 @@ def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
             for answer in predictions
         ]
     )
+
+
+def _for_arrays(model: Model) -> Model:
+    """The inputs are cut out already, and have no spacing. Plain pictures are in the standard form."""
+    decoding = SCALED if model.decoding.is_plain else replace(model.decoding, spacing_varies=False)
+    return replace(model, decoding=decoding, needs=tuple(need for need in model.needs if need != "region"))
 
 
 def _alike(recorded: Any, found: Any) -> bool:

@@ -83,20 +83,6 @@ def require_enough_left(listed: Dataset, kept: Dataset) -> None:
     require_few_failed(listed, kept)
 
 
-def require_one_spacing(dataset: Dataset, recipe: Recipe, catalog: Catalog) -> None:
-    """Refuse to measure objects in pixels that are known to differ in size."""
-    if not (mixed := next((finding for finding in dataset.findings if finding.kind == "spacing"), None)):
-        return
-    masks = dataset.has_masks or bool(recipe.chain("segment"))
-    descriptors = catalog.build_chain(recipe, "descriptor", masks=masks)
-    for stage, descriptor in zip(recipe.chain("descriptor"), descriptors, strict=True):
-        if descriptor.measures_size():
-            raise InputError(
-                f"descriptor={stage.name} cannot compare the sizes of these objects. {mixed.message} "
-                "Or choose a descriptor that measures no size, such as descriptor=lbp."
-            )
-
-
 def usable(
     extractor: Extractor, uses: Sequence[tuple[Dataset, Recipe]], dataset: Dataset, listed: Dataset
 ) -> Dataset:

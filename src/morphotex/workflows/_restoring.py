@@ -128,10 +128,10 @@ class RunData:
             return audited(extractor, dataset, settings.recipe)[1]
         # Today's audit may refuse padding, or take a column for an identifier, that the model learned from.
         model = load_bundle(self.run.file(BUNDLE), self.workspace.catalog)
-        dataset = audited(extractor, dataset.with_scaling(model.decoding.scaling), settings.recipe)[1]
+        dataset = audited(extractor, dataset.read_as(model.decoding), settings.recipe)[1]
         if dataset.table and list(model.columns) != list(dataset.table.columns):
             return with_columns(dataset, model.columns)
-        return dataset.with_scaling(model.decoding.scaling)
+        return dataset.read_as(model.decoding)
 
     def _options_at(self, path: Path) -> dict[str, Any]:
         """Point the options at ``path``. A relative table is sought in the data, then in the workspace."""

@@ -14,7 +14,7 @@ from morphotex.progress import Progress
 from morphotex.study.record import DataSummary
 from morphotex.study.task import build_task
 from morphotex.workflows._pinning import pinned
-from morphotex.workflows._prepare import require_enough_left, require_one_spacing, running, split, suited
+from morphotex.workflows._prepare import require_enough_left, running, split, suited
 from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -70,7 +70,6 @@ def check(
 
 def _obstacle(workspace: Workspace, settings: Settings, listed: Dataset, kept: Dataset) -> str | None:
     try:
-        require_one_spacing(listed, settings.recipe, workspace.catalog)
         require_enough_left(listed, kept.images)
         split(kept, settings, workspace.catalog)
     except InputError as error:

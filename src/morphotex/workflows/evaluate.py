@@ -90,7 +90,7 @@ def held_out_data(
     if bool(dataset.table) != bool(model.columns):
         wanted = "a table" if model.columns else "a folder of images"
         raise InputError(f"The model was trained on {wanted}, and '{dataset.root}' is not one.")
-    dataset = dataset.with_scaling(model.decoding.scaling)
+    dataset = dataset.read_as(model.decoding)
     dataset = audited(extractor, dataset, model.recipe, model)[1]
     return with_columns_of(model, dataset) if dataset.table else dataset
 
@@ -182,7 +182,7 @@ def with_columns_of(model: Model, dataset: Dataset) -> Dataset:
 
 def _as_input_of(model: Model, dataset: Dataset) -> Dataset:
     """Show the data to a model as its training data was shown to it."""
-    dataset = with_columns_of(model, dataset).with_scaling(model.decoding.scaling)
+    dataset = with_columns_of(model, dataset).read_as(model.decoding)
     if absent := [need for need in model.needs if getattr(dataset.images.samples[0], need) is None]:
         raise InputError(
             f"The model was trained with {absent[0]}s. Give the test data's with --{absent[0]}s."

@@ -13,13 +13,13 @@ from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.omissions import leave_out_failed
+from morphotex.data.units import decoding_of, units_finding
 from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor, UnusableImagesError
-from morphotex.io.images import scaling_of
 from morphotex.progress import Progress
 from morphotex.study.task import build_task
 from morphotex.workflows._pinning import pinned
-from morphotex.workflows._prepare import require_one_spacing, running
+from morphotex.workflows._prepare import running
 from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
@@ -96,12 +96,11 @@ def _images(place: Workspace, settings: Settings, data: Data, options: dict[str,
     dataset = read(place, settings, data, options, labelled=False)
     if dataset.table:
         raise InputError(f"'{dataset.root}' is a table already. Give `features` a folder of images.")
-    require_one_spacing(dataset, settings.recipe, place.catalog)
-    paths = (sample.path for sample in dataset.images.samples if sample.path)
-    scaling = scaling_of(paths, settings.compute.params.get("workers"))
+    named = ((f"{dataset.name}/{sample.id}", sample.image) for sample in dataset.images.samples)
+    decoding = decoding_of(named, dataset.options, settings.compute.params.get("workers"))
     if any(sample.boxes for sample in dataset.images.samples):
         dataset = as_cases(build_task(settings.recipe, place.catalog).arrange(dataset.images))
-    return dataset.with_scaling(scaling)
+    return dataset.read_as(decoding).noting(units_finding(decoding, dataset.options))
 
 
 def _tabulate(extractor: Extractor, dataset: Dataset, recipe: Recipe, with_labels: bool) -> FeatureTable:

@@ -100,4 +100,8 @@ def _without_masks(
 def _files(named: Named) -> Iterator[Path]:
     """Yield the images and masks that are read."""
     for _, ref in named:
-        yield from (file for file in (ref.image, ref.mask, *ref.other_masks) if isinstance(file, Path))
+        yield from (
+            file
+            for file in (ref.image, ref.mask, *ref.other_masks, *dict(ref.files))
+            if isinstance(file, Path)
+        )

@@ -14,14 +14,16 @@ import pandas as pd
 
 from morphotex.config.settings import Settings
 from morphotex.data.findings import Finding
+from morphotex.data.options import DataOptions
+from morphotex.data.units import decoding_of
 from morphotex.descriptors.nuclei import Nuclei
 from morphotex.errors import ConfigError, ImageError, InputError
 from morphotex.executors.local import thread_map, worker_count
 from morphotex.extraction.mask_checks import doubt_finding
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage, PinnedModel
 from morphotex.image import LabelMap
-from morphotex.io.image_ref import Decoding, ImageRef
-from morphotex.io.images import image_size, scaling_of
+from morphotex.io.image_ref import ImageRef
+from morphotex.io.images import image_size
 from morphotex.io.masks import encode_mask
 from morphotex.io.objects import encode_geojson, encode_labels, encode_roi_set
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
@@ -87,7 +89,7 @@ def segment(
         rules = place.catalog.build("classifier", stage)
     files, findings = _files(place, settings, root, options)
     workers = _workers(files.values(), settings.compute.params.get("workers"))
-    decoding = Decoding(scaling_of(files.values(), workers))
+    decoding = decoding_of(((name, ImageRef(file)) for name, file in files.items()), DataOptions(), workers)
     pipeline = ImagePipeline(settings.recipe.only(["preprocess", "segment"]), place.catalog, decoding)
     if isinstance(pipeline.segmenter, TrainedSegmenter | PinnedModel | None):
         raise ConfigError(

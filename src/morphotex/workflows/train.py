@@ -23,7 +23,7 @@ from morphotex.study.record import RunKind
 from morphotex.study.result import Result
 from morphotex.study.trainer import Trainer
 from morphotex.workflows._pinning import pinned
-from morphotex.workflows._prepare import audited, require_one_spacing, running, split, suited, usable
+from morphotex.workflows._prepare import audited, running, split, suited, usable
 from morphotex.workflows.reading import Data, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
@@ -159,8 +159,6 @@ def prepare(
 ) -> list[Prepared]:
     """Do everything that can refuse the input, before any run is opened."""
     sweep = [suited(settings, dataset) for settings in sweep]
-    for settings in sweep:
-        require_one_spacing(dataset, settings.recipe, workspace.catalog)
     listed, dataset = audited(extractor, dataset, sweep[0].recipe)
     split(
         dataset, sweep[0], workspace.catalog

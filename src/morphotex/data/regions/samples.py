@@ -16,7 +16,7 @@ from morphotex.data.sample import Sample
 from morphotex.errors import ImageError, InputError, abridge, suggest
 from morphotex.executors.local import thread_map
 from morphotex.io.annotations.entries import UNNAMED
-from morphotex.io.image_ref import Decoding
+from morphotex.io.decoding import Decoding
 from morphotex.io.images import image_size
 from morphotex.io.tables.cells import match_names
 from morphotex.pixels import Box

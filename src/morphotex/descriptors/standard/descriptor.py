@@ -88,8 +88,10 @@ class Standard(Descriptor):
     def columns(self) -> Columns:
         return [column for name in self._chosen() for column in _columns(name)]
 
-    def measures_size(self) -> bool:
-        return not self._chosen().keys().isdisjoint(("size", "shape"))
+    def in_millimetres(self, features: np.ndarray, pixel_size: float) -> np.ndarray:
+        powers = [objects.POWERS.get(name, np.zeros(len(_columns(name)))) for name in self._chosen()]
+        # Zero stands for an object that is not there.
+        return np.where(features == 0, 0, features + np.concatenate(powers) * np.log(pixel_size))
 
     def _chosen(self) -> dict[BlockName, Block]:
         usable = {name: each for name, each in BLOCKS.items() if self.masks or not each.reads_mask}

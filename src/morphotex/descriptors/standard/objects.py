@@ -24,6 +24,8 @@ _SHAPES = (
     "share",
     "log_share",
 )
+#: For each feature of a block, the power of length of which it is the logarithm.
+POWERS = {"size": np.array([2, 2, 0, 0]), "shape": np.pad([2, 1, 1, 1], (0, len(_SHAPES) - 4))}
 _REGIONS = {"object": Region.OBJECT, "nucleus": Region.NUCLEUS}
 
 

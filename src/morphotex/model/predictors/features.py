@@ -13,7 +13,7 @@ from morphotex.data.targets import Target
 from morphotex.errors import count
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
-from morphotex.extraction.pipeline import OpenImage, describe
+from morphotex.extraction.pipeline import OpenImage, describing
 from morphotex.learners.balance import even_sample
 from morphotex.learners.base import HeldOut
 from morphotex.model.cases import shared_doubt
@@ -150,7 +150,7 @@ class FeaturePredictor(Predictor):
         return self.novelty_.flags(X, chances)
 
     def observe(self, image: OpenImage) -> Observed:
-        outputs = [describe(each, image.segmented()) for each in image.pipeline.descriptors.values()]
+        outputs = [describing(each, image) for each in image.pipeline.descriptors.values()]
         return Observed([outputs], image.mask_doubt())
 
     def combined(self, observed: Sequence[Observed], covariates: np.ndarray | None) -> Observed:

@@ -1,0 +1,164 @@
+"""Choose a data set's `Decoding` from what its images hold and state."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from morphotex.errors import abridge
+from morphotex.image import Image
+from morphotex.io.decoding import AIR, SAME_SPACING, Decoding, far_spacing
+from morphotex.pixels import Scaling
+from morphotex.scaling import ValueRange, choose_scaling, out_of_scale
+
+#: From air to dense bone, with the usual window for soft tissue: a width of 400 at 40.
+_CT_RANGE, _SOFT_TISSUE = (float(AIR), 2000.0), (-160.0, 240.0)
+_Z_SCORES = (-4.0, 4.0)
+#: Lung is the least dense tissue, and nothing but CT holds such values by design.
+_LUNG, _DENSEST = -700, 32767
+#: MR's voxels are finer than PET's, and coarser than a microscope's.
+_MR_SPACINGS, _LEAST_MR_TOP = (0.1, 1.95), 200
+_NAMED = {
+    "": "adc",
+    "PT": "pet|pt|suv",
+    "MR": r"mri?|t[12](?:w|c|ce|gd|n|f)?|flair|dwi|mprage",
+    "CT": "ct|cect|ncct",
+}
+
+Kind = TypeVar("Kind", bound=Hashable)
+
+
+class Measures(NamedTuple):
+    """What is known of an image besides its picture. ``ranges`` has one for each named channel, or one."""
+
+    shape: tuple[int, ...] = ()
+    spacing: tuple[float, ...] | None = None
+    modality: str = ""
+    channels: tuple[str, ...] = ()
+    ranges: tuple[ValueRange | None, ...] = (None,)
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        parts = map(image.channel, image.named_channels) if image.named_channels else [image]
+        ranges = tuple(part.value_range() for part in parts)
+        return cls(
+            image.shape if image.is_volume else (),
+            image.spacing,
+            image.modality,
+            image.named_channels,
+            ranges,
+        )
+
+    @property
+    def kind(self) -> str:
+        channels = f" with the channels {abridge(sorted(self.channels), 99)}" if self.channels else ""
+        return ("a volume" if self.shape else "a single picture") + channels
+
+
+def choose_decoding(
+    images: Sequence[Measures],
+    names: Sequence[str],
+    modality: str | None = None,
+    window: Scaling | None = None,
+) -> tuple[Decoding, dict[int, str]]:
+    """Return the one decoding for some images and, by position, why some of them do not fit it.
+
+    ``modality`` and ``window`` are what the user stated, if anything.
+    """
+    if not images:
+        return Decoding(), {}
+    kind = _commonest(image.kind for image in images)
+    causes = {
+        row: f"It is {image.kind}, and most of the others are each {kind}. One model takes one kind."
+        for row, image in enumerate(images)
+        if image.kind != kind
+    }
+    causes |= _spacing_causes({row: image for row, image in enumerate(images) if row not in causes})
+    rows = [row for row in range(len(images)) if row not in causes]
+    alike, first = [images[row] for row in rows], images[rows[0]]
+    shape = tuple(np.median([image.shape for image in alike], axis=0).astype(int).tolist())
+    decoding = replace(_with_spacing(alike), shape=shape, channels=first.channels)
+    if first.channels:
+        each = [[image.ranges[image.channels.index(name)] for image in alike] for name in first.channels]
+        chosen = [_scaling(ranges, rows, causes) or (0.0, 255.0) for ranges in each]
+        return replace(decoding, channel_scalings=tuple(chosen)), causes
+    if not any(ranges := [image.ranges[0] for image in alike]):
+        return decoding, causes
+    modality = _modality(alike, [names[row] for row in rows]) if modality is None else modality
+    causes |= {
+        row: f"Its modality is {image.modality}, and that of the others {modality}. One model takes one."
+        for row, image in zip(rows, alike, strict=True)
+        if modality and image.modality not in ("", modality)
+    }
+    fixed = window or {"CT": _CT_RANGE, "MR": _Z_SCORES}.get(modality)
+    return replace(
+        decoding,
+        modality=modality,
+        scaling=fixed or _scaling(ranges, rows, causes),
+        window=_SOFT_TISSUE if modality == "CT" and not window else None,
+    ), causes
+
+
+def _commonest(values: Iterable[Kind]) -> Kind:
+    counts = Counter(values)
+    return max(sorted(counts, key=str), key=counts.__getitem__)
+
+
+def _scaling(
+    ranges: Sequence[ValueRange | None], rows: Sequence[int], causes: dict[int, str]
+) -> Scaling | None:
+    """Return one scaling, and add the images that would ruin it to ``causes``."""
+    odd = out_of_scale(ranges)
+    causes |= {rows[position]: cause for position, cause in odd.items()}
+    return choose_scaling(own for n, own in enumerate(ranges) if n not in odd) or choose_scaling(ranges)
+
+
+def _usual_spacing(images: Iterable[Measures]) -> tuple[float, ...]:
+    """Return the median along each axis, as a value that some image has."""
+    return tuple(np.quantile([i.spacing for i in images if i.spacing], 0.5, axis=0, method="lower").tolist())
+
+
+def _spacing_causes(images: dict[int, Measures]) -> dict[int, str]:
+    if not (known := {row: image.spacing for row, image in images.items() if image.spacing}):
+        return {}
+    usual = _usual_spacing(images.values())
+    causes = {row: cause for row, spacing in known.items() if (cause := far_spacing(spacing, usual))}
+    if _varies([spacing for row, spacing in known.items() if row not in causes]):
+        unknown = (
+            "It does not state its pixel spacing, which differs among the others. Give the original file."
+        )
+        causes |= dict.fromkeys(images.keys() - known.keys(), unknown) if 2 * len(known) > len(images) else {}
+    return causes
+
+
+def _varies(spacings: Sequence[tuple[float, ...]]) -> bool:
+    return bool(spacings and (np.max(spacings, axis=0) > SAME_SPACING * np.min(spacings, axis=0)).any())
+
+
+def _with_spacing(images: Sequence[Measures]) -> Decoding:
+    """Sizes stay in pixels unless most files know their spacing."""
+    known = [image.spacing for image in images if image.spacing]
+    if 2 * len(known) <= len(images):
+        return Decoding()
+    return Decoding(spacing=_usual_spacing(images), spacing_varies=_varies(known))
+
+
+def _modality(images: Sequence[Measures], names: Sequence[str]) -> str:
+    """Only DICOM states it. Other volumes show it by their values, by a word in every name, or not at all."""
+    if stated := [image.modality for image in images if image.modality]:
+        return found if (found := _commonest(stated)) in _NAMED else ""
+    ranges = [bounds for image in images if (bounds := image.ranges[0])]
+    spacings = [min(image.spacing) for image in images if image.spacing]
+    if not (images[0].shape and spacings):
+        return ""
+    low, high = np.median([bounds[:2] for bounds in ranges], axis=0)
+    if low <= _LUNG and high <= _DENSEST:
+        return "CT"
+    for modality, words in _NAMED.items():
+        if all(re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name.casefold()) for name in names):
+            return modality
+    has_air = -1 < low <= 0.02 * high and high >= _LEAST_MR_TOP
+    return "MR" if has_air and _MR_SPACINGS[0] <= np.median(spacings) <= _MR_SPACINGS[1] else ""

@@ -1,0 +1,1 @@
+"""Volumes and their masks, each with its place in the patient."""
