@@ -38,6 +38,7 @@ TESTED_APART = (
     "LearnedDescriptor",
     "DeepEmbedding",
     "Nuclei",
+    "Radiomics",
     "Shape",
     "SIFTWords",
     "Standard",

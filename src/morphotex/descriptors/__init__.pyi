@@ -15,6 +15,7 @@ from .patterns import NRLBP as NRLBP
 from .patterns import DisSM as DisSM
 from .patterns import LTrP as LTrP
 from .patterns import MLTrP as MLTrP
+from .radiomics import Radiomics as Radiomics
 from .shape import Shape as Shape
 from .sift import SIFTWords as SIFTWords
 from .standard import Standard as Standard

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
+from morphotex.descriptors.haralick import STATISTICS, haralick
 from morphotex.descriptors.support import Levels, object_pixels, plane_prefixes, planes, quantised
 from morphotex.errors import ImageError
 from morphotex.jit import kernel
@@ -18,21 +19,7 @@ from morphotex.pixels import require_size
 _Distance = Annotated[int, Field(ge=1, le=64)]
 _BLOCK = 256
 
-FEATURES = (
-    "angular_second_moment",
-    "contrast",
-    "correlation",
-    "variance",
-    "inverse_difference_moment",
-    "sum_average",
-    "sum_variance",
-    "sum_entropy",
-    "entropy",
-    "difference_variance",
-    "difference_entropy",
-    "information_correlation_1",
-    "information_correlation_2",
-)
+FEATURES = STATISTICS[:13]
 
 
 @dataclass(eq=False, repr=False)
@@ -66,7 +53,8 @@ class GLCM(Descriptor):
         for plane in planes(image, self.colour):
             grey = quantised(plane, self.levels)
             for distance in distances:
-                by_angle = haralick(cooccurrences(grey, self.levels, distance, inside))
+                counts = cooccurrences(grey, self.levels, distance, inside)
+                by_angle = haralick(counts, 0)[:, : len(FEATURES)]
                 if np.isnan(by_angle).any():
                     raise ImageError(
                         f"Its mask is too thin to hold pairs of pixels {distance} apart at every angle, "
@@ -134,79 +122,3 @@ def _count_pairs(pixels: np.ndarray, start: int, end: int, offsets: np.ndarray, 
             for angle in range(4):
                 counts[keys[angle, 0]] += length
     return counts
-
-
-@kernel
-def _entropy(shares: np.ndarray) -> float:
-    total = 0.0
-    for share in shares:
-        if share > 0:
-            total -= share * np.log2(share)
-    return total
-
-
-@kernel
-def _moments(shares: np.ndarray) -> tuple[float, float]:
-    """Return the mean and variance of a distribution over 0, 1, 2 and so on."""
-    mean = variance = 0.0
-    for value, share in enumerate(shares):
-        mean += value * share
-    for value, share in enumerate(shares):
-        variance += (value - mean) ** 2 * share
-    return mean, variance
-
-
-@kernel
-def haralick(counts: np.ndarray) -> np.ndarray:
-    """Return the (angle, `FEATURES`) values of the symmetrised counts; NaN at an angle with no pair."""
-    levels = counts.shape[1]
-    features = np.full((len(counts), len(FEATURES)), np.nan)
-    for angle in range(len(counts)):
-        single, sums, gaps = np.zeros(levels), np.zeros(2 * levels - 1), np.zeros(levels)
-        pairs = squares = logs = 0.0
-        for i in range(levels):
-            for j in range(i + 1):
-                # A cell of the symmetric matrix; one off the diagonal has a twin.
-                cell = np.float64(counts[angle, i, j]) + counts[angle, j, i]
-                if cell > 0:
-                    mass = cell if i == j else 2 * cell
-                    single[i] += mass / 2
-                    single[j] += mass / 2
-                    sums[i + j] += mass
-                    gaps[i - j] += mass
-                    pairs += mass
-                    squares += mass * cell
-                    logs += mass * np.log2(cell)
-        if pairs == 0:
-            continue
-        for shares in (single, sums, gaps):
-            for i in range(shares.size):
-                shares[i] /= pairs
-        variance, (sum_mean, sum_variance), (gap_mean, gap_variance) = (
-            _moments(single)[1],
-            _moments(sums),
-            _moments(gaps),
-        )
-        contrast, closeness = gap_variance + gap_mean**2, 0.0
-        for gap in range(levels):
-            closeness += gaps[gap] / (1 + gap * gap)
-        entropy, single_entropy = max(np.log2(pairs) - logs / pairs, 0.0), _entropy(single)
-        information = max(2 * single_entropy - entropy, 0.0)
-        values = (
-            squares / pairs**2,
-            contrast,
-            1 - contrast / (2 * variance) if variance > 0 else 1.0,
-            variance,
-            closeness,
-            sum_mean,
-            sum_variance,
-            _entropy(sums),
-            entropy,
-            gap_variance,
-            _entropy(gaps),
-            -information / single_entropy if single_entropy > 0 else 0.0,
-            np.sqrt(1 - np.exp(-2 * information)),
-        )
-        for index, value in enumerate(values):
-            features[angle, index] = value
-    return features

@@ -44,6 +44,7 @@ stages:
     sift: a bag of SIFT words [lowe]
     dense_sift: a bag of densely sampled SIFT words [lowe]
     glcm: grey-level co-occurrence features [haralick]
+    radiomics: the radiomic features of the Image Biomarker Standardisation Initiative [zwanenburg]
     colour: colour statistics
     colour_histogram: colour histograms
     shape: measures of the object's shape
@@ -126,3 +127,4 @@ references:
   zare: Zare, Jiao and Glenn (2018). Discriminative multiple instance hyperspectral target characterization. IEEE TPAMI 40.
   zhang: Zhang et al. (2010). Local derivative pattern versus local binary pattern. IEEE TIP 19.
   zuiderveld: Zuiderveld (1994). Contrast limited adaptive histogram equalization. Graphics Gems IV.
+  zwanenburg: Zwanenburg et al. (2020). The Image Biomarker Standardization Initiative. Radiology 295.
