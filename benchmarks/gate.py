@@ -40,7 +40,7 @@ class Run:
         self.data = Dataset(
             "simulated", Path(), "", {}, SAMPLES, table=Table(values, plain_columns(FEATURES))
         )
-        settings = suited(SETTINGS, self.data)
+        settings = suited(SETTINGS, self.data, Catalog())
         self.recipe, self.trainer = (
             settings.recipe,
             Trainer.of(Extractor(CATALOG), self.data, settings.recipe),

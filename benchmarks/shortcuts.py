@@ -15,6 +15,7 @@ import pandas as pd
 import morphotex
 from benchmarks.timing import real_data
 from morphotex.audit.shortcuts import shortcuts
+from morphotex.config.catalog import Catalog
 from morphotex.filters.geometry import resized
 from morphotex.pixels import to_bytes, to_grey, to_rgb
 from morphotex.workflows._prepare import audited, suited
@@ -138,7 +139,7 @@ def kinds(findings):
 
 def audit(data, *overrides, **options):
     with opened(data, *overrides, workspace=SCRATCH.name, **options) as (_, extractor, dataset, settings):
-        recipe = suited(settings, dataset).recipe
+        recipe = suited(settings, dataset, Catalog()).recipe
         return list(shortcuts(extractor, audited(extractor, dataset, recipe)[1], recipe))
 
 

@@ -98,4 +98,5 @@ def words(name: str) -> str:
     spelled = {"auc": "AUC", "mcc": "MCC", "macro_f1": "macro F1", "ppv": "PPV", "npv": "NPV", "dice": "Dice"}
     spelled |= {"brier": "Brier score", "lr_positive": "LR+", "lr_negative": "LR−"}
     spelled |= {"mae": "MAE", "rmse": "RMSE", "r2": "R²"}
+    spelled |= {"f1": "F1", "detection_f1": "detection F1", "classifier_f1": "classifier F1"}
     return spelled.get(name, name.replace("_", " "))

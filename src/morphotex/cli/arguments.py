@@ -33,7 +33,8 @@ _DATA_OPTIONS = {
     "reader": (list[str], "COLUMN", "The table's column with a person's calls. Repeat it, or give A,B."),
     "masks": (str, "TEMPLATE", "Each image's mask, such as '{stem}_mask.png'."),
     "roi": (str, "NAME", "The structure or label in a volume's mask to measure; several as A,B."),
-    "regions": (Path, "FILE", "Boxes, as Pascal VOC, COCO, YOLO, LabelMe or a table."),
+    "mask_classes": (str, "TEMPLATE", "Images that give the class of each object in the masks."),
+    "regions": (Path, "FILE", "Boxes, as Pascal VOC, COCO, YOLO, LabelMe or a table; or points."),
     "encoding": (str, "NAME", "Of tables and annotations, such as cp1251; by default it is detected."),
     "positive": (str, "CLASS", "The class that matters most."),
 }

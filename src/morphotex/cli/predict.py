@@ -17,7 +17,7 @@ def predict(
     out: Annotated[
         Path | None,
         typer.Option(
-            help="Write the rows to this .csv or .parquet; a segmenter's masks go in a folder beside it."
+            help="Write the rows to this .csv or .parquet; masks and outlines go in a folder beside it."
         ),
     ] = None,
     explain: Annotated[

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from morphotex.tracking.runs import Run
     from morphotex.workflows.outputs import Outputs
 
-_CLASS_METRICS = ("sensitivity", "specificity", "dice")
+_CLASS_METRICS = ("sensitivity", "specificity", "dice", "f1", "classifier_f1")
 _MOST_COLUMNS = 12
 _TRAIN = """Cross-validate a recipe, fit it on all the data, and register a model version.
 

@@ -29,6 +29,11 @@ def read_chain(config: Mapping[str, Any], group: str, catalog: Catalog) -> Chain
     return chain if "choices" in config else tuple(_with_changes_pinned(group, s, catalog) for s in chain)
 
 
+def default_stage(group: str, name: str, catalog: Catalog) -> Stage:
+    """Return an option as its file has it."""
+    return Editor(catalog).edited(group, (_stage(group, name, catalog.entry(group, name)),), ())[0]
+
+
 def _with_changes_pinned(group: str, stage: Stage, catalog: Catalog) -> Stage:
     """In a config that was composed elsewhere, a value that differs from its file's came from an override."""
     filed = catalog.entry(group, stage.name)

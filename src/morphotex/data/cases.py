@@ -99,6 +99,7 @@ def _case(name: str, label: str, members: Sequence[Sample], columns: Columns) ->
         first.group,
         hashlib.md5(contents.encode(), usedforsecurity=False).hexdigest(),
         mask_digest=" ".join(filter(None, (member.mask_digest for member in members))),
+        boxes=tuple(box for member in members for box in member.boxes),
         # A case that the given split divides must not be trained on and tested.
         part=min((member.part for member in members), key=lambda part: (part != "test", part != "valid")),
         extras={

@@ -12,6 +12,7 @@ from morphotex.data.found_tables import use_found_tables
 from morphotex.data.image_files import image_files
 from morphotex.data.labels import attach_labels
 from morphotex.data.layout import read_layout
+from morphotex.data.mask_classes import attach_mask_classes, set_class_images_aside
 from morphotex.data.options import DataOptions
 from morphotex.data.pairing import attach_masks, set_masks_aside
 from morphotex.data.regions.attach import attach_regions
@@ -105,8 +106,8 @@ def _describe_images(
     dataset: Dataset, options: DataOptions, workers: int | None, labelled: bool, outputs: set[str]
 ) -> Dataset:
     # Regions carry their own labels.
-    labelled = labelled and options.regions is None
-    dataset = set_masks_aside(dataset, options)
+    labelled = labelled and options.regions is None and options.mask_classes is None
+    dataset = set_masks_aside(set_class_images_aside(dataset, options), options)
     if options.case_pattern is not None:
         if options.case:
             raise ConfigError("--case and --case-pattern both name the cases. Give one of them.")
@@ -117,6 +118,8 @@ def _describe_images(
     elif options.regions is None and options.label:
         raise ConfigError("--label names a column, but there is no table. Give one with --labels FILE.")
     dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)
+    if dataset.target_type.by_object:
+        dataset = dataset.with_samples(replace(sample, label="") for sample in dataset.samples)
     if labelled:
         dataset = classes.note_empty_folders(classes.require_classes(dataset, options), outputs)
     if options.labels is None and (options.regions is None or stated_options(options)):
@@ -130,6 +133,8 @@ def _describe_images(
         dataset = join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
     if options.masks:
         dataset = attach_masks(dataset, options.masks, options, labelled=labelled)
+    if options.mask_classes:
+        return attach_mask_classes(dataset, options.mask_classes, options, workers)
     return dataset if options.regions is None else attach_regions(dataset, options)
 
 

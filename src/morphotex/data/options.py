@@ -31,6 +31,7 @@ class DataOptions(BaseModel):
     reader: str | tuple[str, ...] | None = None
     masks: str | None = None
     roi: str | tuple[str, ...] | None = None
+    mask_classes: str | None = None
     regions: Path | None = None
     #: The encoding of tables and annotations that are text; by default it is detected.
     encoding: str | None = None

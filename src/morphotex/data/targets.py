@@ -32,6 +32,8 @@ class Target:
     ordered: ClassVar[bool] = False
     #: Whether the samples' masks are the answers, and so are kept whatever a model takes as input.
     in_masks: ClassVar[bool] = False
+    #: Whether each object has an answer, and no image has a class. Points can then mark objects too.
+    by_object: ClassVar[bool] = False
 
     @classmethod
     def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
@@ -150,6 +152,12 @@ class Masks(Target):
     @classmethod
     def of(cls, samples: Sequence[Sample], order: Sequence[str] = ()) -> Self:
         return cls(np.array([sample.label for sample in samples]), np.zeros(len(samples), dtype=int))
+
+
+class Instances(Masks):
+    """The answers are each image's objects: in its masks, boxes or points."""
+
+    by_object = True
 
 
 class Boxes(Target):

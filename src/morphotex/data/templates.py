@@ -31,15 +31,13 @@ class MaskTemplate:
     words. Letter case may differ, and ``.*`` at the end stands for any image suffix.
     """
 
-    def __init__(self, text: str, listings: Listings) -> None:
-        self.text = text
+    def __init__(self, text: str, listings: Listings, option: str = "--masks") -> None:
+        self.text, self._called = text, f"{option} '{text}'"
         self._listings = listings
         self._any_suffix = text.endswith(".*")
         self._path = text.removesuffix(".*").replace("\\", "/").replace("*", WILDCARD)
         if any(name.count(WILDCARD) > 1 for name in self._path.split("/")):
-            raise ConfigError(
-                f"--masks '{text}' has two * in one name. Spell out what one of them stands for."
-            )
+            raise ConfigError(f"{self._called} has two * in one name. Spell out what one of them stands for.")
         fields = set(_FIELD.findall(self._path))
         self._parts = {field: _part(match) for field in fields if (match := _PATH_FIELD.fullmatch(field))}
         self._by_words = any(words for _, words in self._parts.values())
@@ -59,7 +57,7 @@ class MaskTemplate:
         values = {**columns, "stem": stem, "name": stem + suffix, "folder": folder.rpartition("/")[2]}
         for unknown in self.columns.difference(values):
             raise ConfigError(
-                f"--masks '{self.text}' has no field {{{unknown}}}. {suggest(unknown, values)} "
+                f"{self._called} has no field {{{unknown}}}. {suggest(unknown, values)} "
                 "For a word of the name, write {stem[0]}. `morphotex check` without --masks offers templates."
             )
         for field, (name, words) in self._parts.items():
@@ -94,7 +92,7 @@ class MaskTemplate:
             found = self._named(listing, patterns, image if self._by_whole_name else "")
         if len(found) > MOST_MASKS:
             raise InputError(
-                f"--masks '{self.text}' gives one image {len(found):,} masks; the most is {MOST_MASKS:,}. "
+                f"{self._called} gives one image {len(found):,} masks; the most is {MOST_MASKS:,}. "
                 "Put {stem} where the image's name goes."
             )
         return found

@@ -86,7 +86,7 @@ class OpenImage:
     """
 
     def __init__(self, ref: ImageRef, pipeline: ImagePipeline) -> None:
-        self.pipeline = pipeline
+        self.ref, self.pipeline = ref, pipeline
         self.image, self.labels = ref.open(pipeline.decoding)
         self._done: dict[Any, Any] = {}
         self._paint: Callable[[np.ndarray], np.ndarray] | None = None

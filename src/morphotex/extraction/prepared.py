@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from morphotex.filters.geometry import resized, smoothly_resized_mask
+from morphotex.filters.geometry import resized, resized_mask, smoothly_resized_mask
 from morphotex.io.decoding import SAME_SPACING
 from morphotex.io.limits import require_one_plane
 from morphotex.pixels import Box
@@ -33,6 +33,11 @@ class PreparedImage:
     source_shape: tuple[int, int]
     pixel_size: float | None = None
 
+    @property
+    def is_moved(self) -> bool:
+        """Whether it was cropped or resized."""
+        return self.image.shape[:2] != self.source_shape or tuple(self.frame) != (0, 0, *self.source_shape)
+
     def boxes_in_source(self, boxes: np.ndarray) -> np.ndarray:
         """Move (n, 4) boxes from this image to the source."""
         return np.reshape(boxes, (-1, 4)) * self._scale() + np.tile(self.frame[:2], 2)
@@ -50,6 +55,11 @@ class PreparedImage:
         laid = np.zeros(self.source_shape, mask.dtype)
         laid[top:bottom, left:right] = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return laid
+
+    def mask_from_source(self, mask: np.ndarray) -> np.ndarray:
+        """Move a mask or label image from the source to this image."""
+        top, left, bottom, right = (round(edge) for edge in self.frame)
+        return resized_mask(mask[top:bottom, left:right], *self.image.shape[:2]) if self.is_moved else mask
 
     def resampled(self, spacing: tuple[float, ...], pixel_size: float) -> Self:
         """Return the image with square pixels of ``pixel_size``, given the ``spacing`` that it has."""

@@ -134,7 +134,8 @@ def prefetch(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> None:
 
     An image that fails is left for the passes that follow, which know what its failure means.
     """
-    if not extractor.cache.file or recipe.chain("segment") or not recipe.chain("descriptor"):
+    finds_objects = recipe.chain("segment") or recipe.chain("detector")
+    if not extractor.cache.file or finds_objects or not recipe.chain("descriptor"):
         return
     with suppress(OSError, UnusableImagesError):
         whole_files = {row: s.path for row, s in enumerate(dataset.samples) if s.path and not s.region}

@@ -15,7 +15,7 @@ from morphotex.learners.encoding import FeatureEncoder
 from morphotex.learners.matched_filter import FilterSearch, Whitening, responses
 from morphotex.parameters import Seed
 
-Statistic = Literal["mean", "median", "max", "min", "std"]
+Statistic = Literal["mean", "median", "max", "min", "std", "sum"]
 
 #: With fewer images in the usual case, or fewer groups in a class, no filter is learned.
 _FEWEST_IMAGES, _FEWEST_GROUPS = 4, 5
@@ -31,7 +31,7 @@ class Pooling(BaseEstimator):
 
     Parameters
     ----------
-    statistics : sequence of {"mean", "median", "max", "min", "std"}
+    statistics : sequence of {"mean", "median", "max", "min", "std", "sum"}
     matched_filter : bool
         Add a block with each class's strongest answer to a learned filter, for a faint sign in one image.
     random_state : int, RandomState or None

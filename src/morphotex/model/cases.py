@@ -49,6 +49,17 @@ def with_deciding_images(
         details=answer.details | {"images": len(names), "deciding_images": deciding},
         remark="; ".join(filter(None, [answer.remark, remark])),
     )
+    return _doubting_gaps(answer, case, errors)
+
+
+def with_parts(answer: Prediction, case: Case, errors: Sequence[str | None]) -> Prediction:
+    """Name the answers that a case's is the sum of. An image that stands alone just gets its own."""
+    names = [name for (name, _), error in zip(case.images, errors, strict=True) if not error]
+    parts = tuple(replace(part, sample=name) for part, name in zip(answer.parts, names, strict=True))
+    return parts[0] if names == [case.name] else _doubting_gaps(replace(answer, parts=parts), case, errors)
+
+
+def _doubting_gaps(answer: Prediction, case: Case, errors: Sequence[str | None]) -> Prediction:
     if failed := [
         f"'{name}': {error}" for (name, _), error in zip(case.images, errors, strict=True) if error
     ]:
@@ -60,6 +71,7 @@ def with_deciding_images(
 def deciding_image(case: Case, answer: Prediction) -> ImageRef:
     """Return the image that mattered most to an answer, or else the first."""
     names = [each["image"] for each in answer.details.get("deciding_images", ())[:1]]
+    names += [part.sample for part in answer.parts[:1]]
     return next((ref for name, ref in case.images if name in names), case.images[0][1])
 
 

@@ -114,5 +114,5 @@ def _with_annotations(named: Named, annotations: Path, encoding: str | None) -> 
     return [
         (name if box is None else f"{name}#{number}", replace(ref, region=box))
         for (name, ref), file in zip(named, _files(named), strict=True)
-        for number, box in enumerate(regions.get(file) or [None], start=1)
+        for number, box in enumerate(regions.get(file, [None]), start=1)
     ]

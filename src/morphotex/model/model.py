@@ -22,7 +22,7 @@ from morphotex.filters.geometry import resized, resized_mask
 from morphotex.image import LabelMap
 from morphotex.io.decoding import SCALED, Decoding
 from morphotex.io.image_ref import ImageRef
-from morphotex.model.cases import Case, shared_doubt, with_deciding_images
+from morphotex.model.cases import Case, shared_doubt, with_deciding_images, with_parts
 from morphotex.model.inputs import Named, as_table, given_folder, image_refs
 from morphotex.model.novelty import Novelty
 from morphotex.model.prediction import Prediction, doubted
@@ -145,9 +145,10 @@ class Model:
     ) -> list[Case]:
         """Return what gets an answer each. ``options`` replace the data options of training."""
         given = {name: value for name, value in options.items() if value is not None}
-        if not self.by_case and (cases is not None or given.keys() & {"case", "case_pattern"}):
+        names_cases = cases is not None or given.keys() & {"case", "case_pattern"}
+        if names_cases and not (self.by_case or self.predictor.adds_up):
             raise InputError("The model answers for each image. To answer for cases, train it with --case.")
-        if not (self.by_case or self.covariates):
+        if not (self.by_case or self.covariates or names_cases):
             return [Case(name, [(name, ref)]) for name, ref in named]
         from morphotex.model.gathering import gather_cases  # It is slow to import.
 
@@ -230,9 +231,12 @@ class Model:
                 yield Prediction(case.name, status="error", message=case.error or images[0].error)
                 continue
             answer = replace(answers[n], sample=case.name, message=case.note or answers[n].message)
-            if self.by_case:
+            errors = [image.error for image in images]
+            if answer.parts:
+                answer = with_parts(answer, case, errors)
+            elif self.by_case:
                 (influences,) = predictor.influences(predictor.features([observed[n]]))
-                answer = with_deciding_images(answer, case, [image.error for image in images], influences)
+                answer = with_deciding_images(answer, case, errors, influences)
             yield doubted(answer, doubts[n])
 
     def _doubt_of_covariates(self, case: Case) -> str | None:

@@ -7,7 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from morphotex.image import LabelMap
+from morphotex.io.images import decode_stored
 from morphotex.writing import plain
+
+_BY_CLASS = {"counts": "count", "shares": "share"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Prediction:
         ``low`` and ``high`` ends of a prediction interval.
     remark : str
         The details in a few words, for a person.
+    label_file : bytes or None
+        The objects that were found, as a TIFF that numbers them. `mask` decodes it.
+    parts : tuple of Prediction
+        If a case's answer is a sum, that of each of its images.
     """
 
     sample: str = ""
@@ -37,24 +44,31 @@ class Prediction:
     label_map: LabelMap | None = field(default=None, repr=False, compare=False)
     details: dict[str, Any] = field(default_factory=dict)
     remark: str = field(default="", repr=False)
+    label_file: bytes | None = field(default=None, repr=False)
+    parts: tuple["Prediction", ...] = field(default=(), repr=False)
 
     @property
     def mask(self) -> np.ndarray | None:
-        """From a segmenter: `morphotex.pixels.Region` codes."""
+        """From a segmenter, `morphotex.pixels.Region` codes; from ``task=instances``, object numbers."""
+        if self.label_file:
+            return decode_stored(self.label_file).values.astype(np.int32)
         return self.label_map.array if self.label_map else None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the answer as ``--json`` prints it."""
         names = ("sample", "predicted", "probabilities", "status", "message")
-        return {name: getattr(self, name) for name in names} | self.details
+        parts = {"by_image": [part.to_dict() for part in self.parts]} if self.parts else {}
+        return {name: getattr(self, name) for name in names} | self.details | parts
 
     def to_row(self) -> dict[str, Any]:
-        """Return the answer as a table's row: a ``p_<class>`` column each, and nested details as JSON."""
+        """Return the answer as a table's row: a column for each class, and other nested details as JSON."""
         probabilities = {f"p_{name}": probability for name, probability in self.probabilities.items()}
-        details = {
-            name: json.dumps(plain(value)) if isinstance(value, list | dict) else value
-            for name, value in self.details.items()
-        }
+        details: dict[str, Any] = {}
+        for name, value in self.details.items():
+            if prefix := _BY_CLASS.get(name):
+                details |= {f"{prefix}_{label}": number for label, number in value.items()}
+            else:
+                details[name] = json.dumps(plain(value)) if isinstance(value, list | dict) else value
         answer = {"sample": self.sample, "predicted": self.predicted} | probabilities
         return answer | {"status": self.status, "message": self.message} | details
 

@@ -9,6 +9,9 @@ grade_predictor: [model.predictors.regressor.GradePredictor, centre_, covariate_
   errors_, floor_, fusion_, grades_, novelty_, pipeline_, regressor_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
+object_predictor: [model.predictors.instances.ObjectPredictor, classifier_, finder_, mean_counts_]
+segmenter_finder: [model.predictors.finders.SegmenterFinder, trained_, whole_cells_]
+detector_finder: [model.predictors.finders.DetectorFinder, detectors_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, case_sizes_, encoder_, learned_, pool_,
   selected_, support_]
 novelty: [model.novelty.Novelty, space_=space, threshold_=threshold, used_=used]

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
@@ -133,7 +132,9 @@ class Methods:
         return (
             masks
             + " ".join(
-                _SENTENCES[group].format(_listed([self._phrase(group, stage) for stage in chain]))
+                (_SENTENCES | self.shown.sentences)[group].format(
+                    _listed([self._phrase(group, stage) for stage in chain])
+                )
                 for group, chain in recipe.stages.items()
                 if chain
             )
@@ -152,7 +153,8 @@ class Methods:
 
     def _phrase(self, group: str, stage: Stage) -> str:
         if group == "pool" and (statistics := stage.params.get("statistics")):
-            is_filtered = hasattr(cast(Any, self.result.model.predictor).pipeline_.pool_, "filters_")
+            pipeline = getattr(self.result.model.predictor, "pipeline_", None)
+            is_filtered = pipeline and hasattr(pipeline.pool_, "filters_")
             more = (
                 self._cite(", and by a multiple-instance matched filter for each class [zare]")
                 if is_filtered

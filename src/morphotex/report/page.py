@@ -50,6 +50,7 @@ def write_report(result: Result, record: Record, run_id: str, file: Path) -> Non
             (each, each.plot and len(each.table) and embedded(exhibit_plot(each))) for each in result.exhibits
         ],
         cohort=vars(patients) | {"uri": data_uri(picture, "image/svg+xml")},
+        class_size=shown.class_size,
         key=shown.picture_key,
         methods=Methods(result, record, shown),
     )

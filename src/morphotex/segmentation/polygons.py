@@ -63,6 +63,12 @@ def outlines(labels: np.ndarray) -> list[Outline]:
     return found
 
 
+def box_outlines(boxes: np.ndarray) -> list[Outline]:
+    """Return (top, left, bottom, right) boxes as outlines, numbered from 1."""
+    rings = np.rint(boxes).astype(np.int32)[:, [[1, 0], [3, 0], [3, 2], [1, 2], [1, 0]]]
+    return [Outline(number, [[ring]]) for number, ring in enumerate(rings, start=1)]
+
+
 def classified(found: Iterable[Outline], labels: Iterable[str], classes: Sequence[str]) -> list[Outline]:
     """Give each outline its label, and the colour of that label's place among all the ``classes``."""
     colours = {name: _OF_CLASSES[place % len(_OF_CLASSES)] for place, name in enumerate(classes)}

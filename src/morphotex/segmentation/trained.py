@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from morphotex.errors import ConfigError, InputError
 from morphotex.masks.regions import as_mask
 from morphotex.parameters import check_parameters
-from morphotex.pixels import as_image
+from morphotex.pixels import Region, as_image
 from morphotex.segmentation.base import Segmenter
+from morphotex.segmentation.morphology import separated
 
 
 class TrainedSegmenter(Segmenter):
@@ -31,6 +32,19 @@ class TrainedSegmenter(Segmenter):
         """Learn from images and their masks, of `morphotex.pixels.Region` codes or a file's values."""
         check_parameters(self)
         return self._fit([(image, as_mask(mask, image)) for image, mask in self._paired(images, masks)])
+
+    def fit_instances(self, fields: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
+        """Learn from standard images and their label images, in which negative pixels are ignored.
+
+        By default it learns the objects as one region, with a line of background between those that touch.
+        """
+        rows = [
+            self.examples(
+                image, np.where(labels < 0, np.uint8(Region.IGNORE), separated(labels)), len(fields)
+            )
+            for image, labels in fields
+        ]
+        return self.learn(np.concatenate(rows))
 
     @staticmethod
     def _paired(

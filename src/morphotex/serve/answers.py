@@ -3,6 +3,7 @@
 import base64
 import json
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 from fastapi import Response
@@ -51,6 +52,13 @@ class Answer(BaseModel):
         None, description="For a case: the `image` and `effect` of those that mattered most."
     )
     mask: str | None = Field(None, description="From a segmenter: a PNG file in base64.")
+    counts: dict[str, int] | None = Field(None, description="From task=instances: each class's count.")
+    shares: dict[str, float | None] | None = Field(None, description="Each class's share of those objects.")
+    objects: list[dict[str, Any]] | int | None = Field(
+        None, description="An image's objects, each with its class and box; from task=segment, their number."
+    )
+    labels: str | None = Field(None, description="A TIFF file in base64 that numbers those objects.")
+    by_image: list[dict[str, Any]] | None = Field(None, description="For a case's counts: each image's.")
     picture: str | None = Field(
         None, description="With ?pictures=true: the image and what was found, as a data URI."
     )
@@ -72,14 +80,23 @@ def case_answer(model: Model, case: Case, *, picture: bool) -> dict[str, Any]:
     """Answer on the calling thread. A case is pictured by the image that mattered most."""
     (prediction,) = model.predict_cases([case], workers=1)
     ref = deciding_image(case, prediction)
-    answer = prediction.to_dict()
-    if prediction.label_map:
-        answer["mask"] = base64.b64encode(encode_mask(prediction.label_map)).decode()
+    answer = _with_files(prediction).to_dict()
     if picture:
         with suppress(ImageError):  # The answer already says why the image cannot be read.
             drawn = model.predictor.draw(ref.pixels(model.decoding), prediction)
             answer["picture"] = picture_uri(drawn, _PICTURE_SIDE)
     return answer
+
+
+def _with_files(prediction: Prediction) -> Prediction:
+    files = {
+        "mask": prediction.label_map and encode_mask(prediction.label_map),
+        "labels": prediction.label_file,
+    }
+    encoded = {name: base64.b64encode(content).decode() for name, content in files.items() if content}
+    return replace(
+        prediction, details=prediction.details | encoded, parts=tuple(map(_with_files, prediction.parts))
+    )
 
 
 def failure(name: str, message: str) -> dict[str, Any]:

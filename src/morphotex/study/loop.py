@@ -13,7 +13,6 @@ from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.mask_checks import implausible_masks
 from morphotex.folds import splits
 from morphotex.model.model import Model
 from morphotex.progress import Advance, stopping, unwatched
@@ -124,7 +123,9 @@ def study(
         _failures([*final.trials, *(trial for fold in folds for trial in fold.trials)]),
         *search_exhibits(recipe, final.trials, result.score.sign),
         stale_features(trainer, result.model),
-        implausible_masks(LazyImages.of(trainer.extractor, dataset.images, final.model.recipe)),
+        final.model.predictor.doubted_inputs(
+            LazyImages.of(trainer.extractor, dataset.images, final.model.recipe)
+        ),
         *_breakdowns(trainer.task, result),
     )
     return evaluation.review(trainer, result.adding(*trainer.task.review(result)))

@@ -126,9 +126,9 @@ class Result:
         return {row: found for fold in self.folds for row, found in fold.notes.get("deciding", {}).items()}
 
     def shown(self, row: int) -> Sample:
-        """Return a held-out sample, or of a case the image that mattered most."""
-        sample = self.dataset.samples[row]
-        return sample.members[self.deciding[row][0][0]] if sample.members else sample
+        """Return a held-out sample, or of a case the image that mattered most, or else its first."""
+        sample, number = self.dataset.samples[row], self.deciding[row][0][0] if row in self.deciding else 0
+        return sample.members[number] if sample.members else sample
 
     def adding(self, *additions: Finding | Exhibit | None) -> Self:
         """Return the result with more findings and exhibits."""

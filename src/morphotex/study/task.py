@@ -49,6 +49,8 @@ class Presentation:
     picture_key = ""
     #: What the bootstrap adds to the groups, for the methods paragraph.
     pseudo_group = "a pseudo-group in each class, scored as wrong for the lower end and right for the upper"
+    #: The methods paragraph's sentence for a config group, where the usual one would be wrong.
+    sentences: ClassVar[dict[str, str]] = {}
 
     def __init__(self, result: Result) -> None:
         self.result = result
@@ -60,6 +62,10 @@ class Presentation:
     def method(self) -> str:
         """Say how scores become answers, if the methods paragraph should."""
         return ""
+
+    def class_size(self, label: str) -> int:
+        """Return how many held-out samples, or objects, a class has."""
+        return int((self.result.outcomes["label"] == label).sum())
 
     def worst(self) -> list[int]:
         """Return the rows of the samples that went wrong, the worst first."""
@@ -97,6 +103,10 @@ class Task:
     predictor: ClassVar[type[Predictor]]
     scores: ClassVar[type[Scores]]
     presentation: ClassVar[type[Presentation]]
+
+    def suit(self, recipe: Recipe, dataset: Dataset, stated: Sequence[str], catalog: Catalog) -> Recipe:
+        """Choose the stages that this data calls for. ``stated`` are the groups that the user named."""
+        return recipe
 
     def arrange(self, dataset: Dataset, model: Model | None = None) -> Dataset:
         """Return the samples as this task sees them, to train or to test ``model``; or refuse the data."""

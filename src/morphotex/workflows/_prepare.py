@@ -27,7 +27,7 @@ from morphotex.study.trainer import Trainer
 from morphotex.workflows.workspace import Workspace
 
 
-def suited(settings: Settings, dataset: Dataset) -> Settings:
+def suited(settings: Settings, dataset: Dataset, catalog: Catalog) -> Settings:
     """Fit the recipe to its data: a table has no image stages, and the task learns the positive class."""
     recipe = settings.recipe
     if positive := dataset.options.positive:
@@ -50,7 +50,9 @@ def suited(settings: Settings, dataset: Dataset) -> Settings:
                 f"'{dataset.root}' is a table, so there are no images for '{idle[0]}'. Remove that override."
             )
         recipe = recipe.only(set(recipe.stages) - set(IMAGE_GROUPS))
-    return settings.replace(recipe=recipe)
+    return settings.replace(
+        recipe=build_task(recipe, catalog).suit(recipe, dataset, settings.stated, catalog)
+    )
 
 
 @contextmanager

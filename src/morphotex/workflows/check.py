@@ -57,7 +57,7 @@ def check(
             listed, obstacle = read(place, settings, data, options), None
         except InputError as error:  # Images that lack their classes can still be checked.
             listed, obstacle = read(place, settings, data, options, labelled=False), str(error)
-        settings = suited(settings, listed)
+        settings = suited(settings, listed, place.catalog)
         listed = build_task(settings.recipe, place.catalog).arrange(listed.images)
         with running(place, settings, progress) as extractor:
             dataset = as_cases(survey(extractor, listed))

@@ -34,7 +34,7 @@ def predict_files(
     **options: Any,
 ) -> list[Prediction]:
     """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
-    table, folder = _destinations(out, "explanations" if explain else "masks")
+    table = _destinations(out, "")[0]
     outputs = Outputs(workspace, [*paths, regions, labels])
     outputs.check(table)
     explainer = None
@@ -43,6 +43,8 @@ def predict_files(
 
         explainer = Explainer(workspace, reference)
     model = explainer.model if explainer else load_saved(workspace, reference).model
+    counts = model.predictor.adds_up
+    folder = _destinations(out, "explanations" if explain else "objects" if counts else "masks")[1]
     if model.columns:
         answer = partial(explainer.rows if explainer else model.predict, encoding=encoding)
         predictions = [prediction for path in paths for prediction in _rows(answer, path)]
@@ -52,6 +54,10 @@ def predict_files(
         cases = model.gather(named, given_folder(paths), labels, encoding=encoding, **options)
         if explainer:
             predictions = list(explainer.images(cases, folder or workspace.root / "explanations", outputs))
+        elif counts:
+            from morphotex.workflows._counting import predict_objects
+
+            predictions = predict_objects(model, cases, folder, outputs)
         else:
             predictions = list(_without_masks(model, cases, folder, outputs))
     if not predictions:
@@ -59,7 +65,9 @@ def predict_files(
     if table:
         import pandas as pd
 
-        outputs.write_table(table, pd.DataFrame([prediction.to_row() for prediction in predictions]))
+        rows = pd.DataFrame([prediction.to_row() for prediction in predictions])
+        # The objects have a table of their own; a list of them would not fit a spreadsheet's cell.
+        outputs.write_table(table, rows.drop(columns=["objects"] * counts, errors="ignore"))
     return predictions
 
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 from math import prod
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 
@@ -25,15 +23,14 @@ from morphotex.image import LabelMap
 from morphotex.io.image_ref import ImageRef
 from morphotex.io.images import image_size
 from morphotex.io.masks import encode_mask
-from morphotex.io.objects import encode_geojson, encode_labels, encode_roi_set
+from morphotex.io.objects import encode_labels
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
 from morphotex.pixels import Region
 from morphotex.progress import Progress
 from morphotex.segmentation.inventory import Inventory, inventory
-from morphotex.segmentation.overlay import object_overlay
 from morphotex.segmentation.polygons import ORANGE, outlines
 from morphotex.segmentation.trained import TrainedSegmenter
-from morphotex.workflows._picture_names import picture_files
+from morphotex.workflows._object_files import object_files, outline_contents
 from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.reading import read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
@@ -41,14 +38,6 @@ from morphotex.workflows.workspace import Location, Workspace
 Record = dict[str, Any]
 
 _USED = ("preprocess", "segment", "classifier", "data", "compute", "experiment", "seed")
-#: The folder and suffix of each file that is written of an image.
-_WRITTEN = {
-    "mask": ("masks", ".png"),
-    "overlay": ("overlays", ".png"),
-    "labels": ("labels", ".tif"),
-    "outlines": ("outlines", ".geojson"),
-    "rois": ("outlines", ".zip"),
-}
 #: Each pixel of an open image takes about 20 bytes.
 _OPEN_PIXELS = 100_000_000
 
@@ -97,10 +86,11 @@ def segment(
             "Train the others with task=segment and --masks, and apply them with `morphotex predict`."
         )
 
-    named = [picture_files(Path(where), files, kind, suffix) for kind, (where, suffix) in _WRITTEN.items()]
-    jobs = [(name, dict(zip(_WRITTEN, own, strict=True))) for name, *own in zip(files, *named, strict=True)]
+    jobs = list(zip(files, named := object_files(list(files)), strict=True))
     outputs = Outputs(place, files.values())
-    outputs.check(folder / "objects.csv", folder / "images.csv", *map(folder.joinpath, chain(*named)))
+    outputs.check(
+        folder / "objects.csv", folder / "images.csv", *(folder / f for own in named for f in own.values())
+    )
     work, images, tables = _Work(pipeline, rules, files, folder, outputs), [], []
     with (progress or Progress()).step("Segmenting", len(jobs)) as advance:
         for summary, table in thread_map(work, jobs, workers):
@@ -190,9 +180,6 @@ class _Work:
 def _contents(pixels: np.ndarray, mask: LabelMap, listed: Inventory) -> Iterator[tuple[str, bytes]]:
     yield "mask", encode_mask(mask)
     yield "labels", encode_labels(listed.labels)
-    yield "outlines", encode_geojson(listed.outlines)
-    yield "rois", encode_roi_set(listed.outlines)
     debris = mask.array == Region.DEBRIS
     drawn = [each._replace(colour=ORANGE) for each in outlines(debris)] if debris.any() else []
-    picture = object_overlay(pixels, drawn + listed.outlines)
-    yield "overlay", cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
+    yield from outline_contents(pixels, listed.outlines, drawn)

@@ -158,7 +158,7 @@ def prepare(
     workspace: Workspace, extractor: Extractor, dataset: Dataset, sweep: Sequence[Settings]
 ) -> list[Prepared]:
     """Do everything that can refuse the input, before any run is opened."""
-    sweep = [suited(settings, dataset) for settings in sweep]
+    sweep = [suited(settings, dataset, workspace.catalog) for settings in sweep]
     listed, dataset = audited(extractor, dataset, sweep[0].recipe)
     split(
         dataset, sweep[0], workspace.catalog

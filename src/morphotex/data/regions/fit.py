@@ -10,7 +10,7 @@ from morphotex.data.sample import Sample
 from morphotex.errors import ImageError, InputError
 from morphotex.io.annotations import geometry
 from morphotex.io.annotations.entries import Annotations, Entry, Shape
-from morphotex.io.images import read_file, read_header
+from morphotex.io.images import decode_image, read_file, read_header
 from morphotex.io.raster import TRANSPOSED
 
 #: A box with a shorter side, in pixels, is a slip of the mouse.
@@ -32,15 +32,16 @@ class Frame(NamedTuple):
 
     size: tuple[int, int]
     orientation: int
+    file: Path = Path()
 
     @classmethod
     def of(cls, sample: Sample) -> "Frame | None":
         try:
-            header = read_header(read_file(Path(sample.path or "")))
+            header = read_header(read_file(file := Path(sample.path or "")))
         except ImageError:  # It is reported, and left out, with the other unreadable files.
             return None
         size = header.rows, header.columns
-        return cls(size[::-1] if header.orientation in TRANSPOSED else size, header.orientation)
+        return cls(size[::-1] if header.orientation in TRANSPOSED else size, header.orientation, file)
 
     @property
     def stored_size(self) -> tuple[int, int]:
@@ -87,7 +88,8 @@ def fit_boxes(
         _UNDECIDED: frame.orientation > 1 and drawn == "auto",
     }
     entry.doubts.update(doubt for doubt, applies in doubts.items() if applies)
-    boxes = (np.sort(corners, axis=1) * (size if annotations.fractional else 1)).reshape(-1, 4)
+    scale = _pixels_a_micrometre(image, frame) if annotations.micrometres else 1
+    boxes = (np.sort(corners, axis=1) * (size if annotations.fractional else scale)).reshape(-1, 4)
     boxes = geometry.rotated(boxes, angles)
     if annotations.upwards:
         boxes = geometry.flipped(boxes, 0, size[0])
@@ -97,12 +99,23 @@ def fit_boxes(
     whole, shown = (each[:, 2:] - each[:, :2] for each in (boxes, inside))
     outside = ~is_finite | (shown.prod(axis=1) < whole.prod(axis=1) / 4)
     tiny = (shown.round(2) < LEAST_SIDE).any(axis=1) & ~outside
+    if annotations.points:
+        outside, tiny = ~is_finite | (np.abs(boxes - inside) > 1).any(axis=1), np.zeros_like(tiny)
     fitted = [
         shape._replace(box=tuple(box)) for shape, box in zip(shapes, inside.round(2).tolist(), strict=True)
     ]
     return Fitted(
         *([fitted[row] for row in np.flatnonzero(rows)] for rows in (~tiny & ~outside, tiny, outside))
     )
+
+
+def _pixels_a_micrometre(image: str, frame: Frame) -> np.ndarray:
+    if not (spacing := decode_image(read_file(frame.file)).spacing):
+        raise InputError(
+            f"The points are in micrometres, but '{image}' does not say how large its pixels are. Divide the "
+            "coordinates by the pixel size, and call the columns x and y."
+        )
+    return 1e-3 / np.array(spacing)
 
 
 def _wrong_size(image: str, size: tuple[int, int], stated: tuple[int, int]) -> str:

@@ -25,6 +25,8 @@ from morphotex.pixels import Box
 _ENLARGEMENT = 1.25
 #: The least side of a region, in pixels; texture needs some room.
 _LEAST_REGION = 32
+#: The findings for an image that may have an object, though it has no box.
+_NO_WORD = ("no_region", "bad_box", "unlocated")
 
 
 def as_region_samples(dataset: Dataset) -> Dataset:
@@ -48,7 +50,10 @@ def as_region_samples(dataset: Dataset) -> Dataset:
 def regions_of(
     images: Sequence[Path], annotations: Path, encoding: str | None = None
 ) -> dict[Path, list[Box]]:
-    """Return the regions that an annotation file marks in these images, cut as for training."""
+    """Return the regions that an annotation file marks in these images, cut as for training.
+
+    An image has an empty list only if the file says that it shows nothing.
+    """
     if not images:
         return {}
     root = Path(os.path.commonpath([image.absolute().parent for image in images]))
@@ -56,7 +61,12 @@ def regions_of(
     samples = tuple(Sample(name, "", name, "", path) for name, path in paths.items())
     options = DataOptions(regions=annotations, encoding=encoding, infer_groups=False)
     dataset = attach_regions(Dataset(root.name, root, "", {}, samples), options)
-    return {paths[s.id]: [_surroundings(box, s) for _, box in s.boxes] for s in dataset.samples}
+    unknown = {file for each in dataset.findings if each.kind in _NO_WORD for file in each.files}
+    return {
+        paths[s.id]: [_surroundings(box, s) for _, box in s.boxes]
+        for s in dataset.samples
+        if s.boxes or s.id not in unknown
+    }
 
 
 def _surroundings(box: Box, sample: Sample) -> Box:

@@ -1,5 +1,6 @@
-"""Read boxes or circles from a table, one a row."""
+"""Read boxes, circles or points from a table, one a row."""
 
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -9,9 +10,13 @@ import numpy as np
 from morphotex.data.options import DataOptions
 from morphotex.data.tables.roles import group_names, patient_column
 from morphotex.errors import InputError, abridge
-from morphotex.io.annotations.entries import UNNAMED, Annotations, Shape, stated_size
+from morphotex.io.annotations.answers import add_answers
+from morphotex.io.annotations.entries import UNNAMED, Annotations, OtherFormatError, Shape, stated_size
+from morphotex.io.annotations.formats import Found
 from morphotex.io.annotations.geometry import between, centred, cornered, enclosing
+from morphotex.io.folders import is_clutter, walk
 from morphotex.io.tables.cells import is_missing, name_key
+from morphotex.io.tables.formats import TABLE_SUFFIXES
 from morphotex.io.tables.sheet import Sheet, read_sheet
 from morphotex.pixels import Box
 
@@ -20,19 +25,33 @@ _IMAGE = (
     r"file|image|img|(image|img|file)(file|id)",
     "name",
     "id",
+    "sample",
 )
 _CLASS = (
-    r"(class|label|category)(name)?|classlabel",
+    r"(class|label|category)(name)?|classlabel|classification",
     r"celltype|type|diagnosis|severity",
     "name",
-    r"(class|category)id",
+    r"(class|category)id|counter",
 )
 _LEFT, _TOP = r"xmin|minx|left|mincol|bx", r"ymin|miny|top|minrow|by"
 _CENTRE = r"c{0}|{0}c|{0}cent(er|re|roid)|cent(er|re|roid){0}"
 _X, _Y, _WIDTH, _HEIGHT = _CENTRE.format("x"), _CENTRE.format("y"), r"w|width", r"h|height"
+_MICROMETRES = r"([uμ]m|microns?)"
 _OF_IMAGE = r"(image|img|orig|original)({0})"
 _ANGLE = r"(angle|rotation|theta)(in)?({0})"
 _PIXELS = re.compile(r"[^a-zµμ]*(e[+-]?\d+|px|pixels?)?", re.IGNORECASE)
+#: What programs put round an image's name when they name its table.
+_AFFIXES = re.compile(
+    r"^(cellcounter|results)[\W_]+|[\W_]+(points|detections|annotations|measurements|results)$", re.IGNORECASE
+)
+BOX_COLUMNS = (
+    "Name them xmin, ymin, xmax, ymax; or left, top, width, height; or cx, cy, width, height; or x, y, "
+    "radius."
+)
+
+
+def _point(x: float, y: float) -> Box:
+    return y, x, y, x
 
 
 def _circle(x: float, y: float, diameter: float) -> Box:
@@ -54,6 +73,7 @@ _LAYOUTS: list[tuple[tuple[str, ...], Callable[..., Box]]] = [
     ((_LEFT, _TOP, _WIDTH, _HEIGHT), cornered),
     ((_X, _Y, _WIDTH, _HEIGHT), centred),
     (("x", "y", _WIDTH, _HEIGHT), cornered),
+    *(((rf"({_X}|x){unit}", rf"({_Y}|y){unit}"), _point) for unit in ("", _MICROMETRES)),
 ]
 
 
@@ -71,9 +91,9 @@ def _layout(sheet: Sheet) -> tuple[list[str], Callable[..., Box]]:
         columns = [name for pattern in patterns if (name := _column(sheet, pattern))]
         if len(columns) == len(patterns):
             return columns, to_box
-    raise InputError(
-        f"'{sheet.name}' has no columns that make a box; it has {abridge(sheet.cells, 20)}. Name them xmin, "
-        "ymin, xmax, ymax; or left, top, width, height; or cx, cy, width, height; or x, y, radius."
+    raise OtherFormatError(
+        f"'{sheet.name}' has no columns that make a box; it has {abridge(sheet.cells, 20)}. {BOX_COLUMNS} "
+        "A point needs x and y."
     )
 
 
@@ -134,15 +154,46 @@ def _size_columns(sheet: Sheet, box_columns: list[str], numbers: np.ndarray) -> 
     return plain if fits.sum() > np.isfinite(far[:, 0]).sum() / 2 else []
 
 
-def read_region_table(path: Path, options: DataOptions) -> Annotations:
-    """Read a table with a column of image names, the columns of a box and, if it has one, a class."""
+def read_region_tables(folder: Path, options: DataOptions) -> Found | None:
+    """Read a folder's tables as one. A table that names no images is of the image that it is named after."""
+    tables, unread = [], []
+    for file in (folder / name for name in walk(folder, is_clutter)):
+        try:
+            tables += (
+                [read_region_table(file, options, named=True)]
+                if file.suffix.lower() in TABLE_SUFFIXES
+                else []
+            )
+        except OtherFormatError:
+            unread.append(file)
+    if not tables:
+        return None
+    first, *others = tables
+    for other in others:
+        if (other.points, other.micrometres) != (first.points, first.micrometres):
+            raise InputError(
+                f"'{min(first.files)}' and '{min(other.files)}' have other columns. Export them alike."
+            )
+        for key, entry in other.entries.items():
+            first.entries[key[0], (*key[1], str(len(first.entries)))] = entry
+        first.files |= other.files
+        first.fractional &= other.fractional
+        first.omits_empty = False
+    return Found([first], unread)
+
+
+def read_region_table(path: Path, options: DataOptions, *, named: bool = False) -> Annotations:
+    """Read a table with the columns of a box or point, any class, and image names unless it is ``named``."""
     sheet = read_sheet(path, options.encoding)
+    if {"sample", "boxes"} <= sheet.cells.keys():
+        return _answers(sheet, path)
     columns, to_box = _layout(sheet)
-    image_column = _column(sheet, *_IMAGE)
-    if image_column is None:
+    # Beside points, a name or an id is the object's.
+    image_column = _column(sheet, *(n for n in _IMAGE if to_box is not _point or n not in ("name", "id")))
+    if image_column is None and not named:
         raise InputError(
             f"'{sheet.name}' has no column of image names; it has {abridge(sheet.cells, 20)}. "
-            "Call one 'image'."
+            "Call one 'image', or give a folder of tables that are named after their images."
         )
     # With a label table, --label and --group name its columns instead.
     label, group = (None, None) if options.labels else (options.label, options.group)
@@ -163,10 +214,14 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
     annotations = Annotations(
         "table",
         has_columns=True,
+        points=to_box is _point,
+        micrometres=bool(re.search(f"{_MICROMETRES}$", name_key(columns[0]))),
         fractional=bool(located.any() and numbers[located].max() <= 1.5),
+        files={path},
         upwards=options.regions_origin == "bottom-left",
         # A table with rows for images that show nothing has said nothing of those that it does not list.
-        omits_empty=all(boxed or name in boxed_classes for name, boxed in zip(classes, located, strict=True)),
+        omits_empty=bool(image_column)
+        and all(boxed or name in boxed_classes for name, boxed in zip(classes, located, strict=True)),
         patient_column=group_column,
         patients_inferred=not group,
         notes=list(sheet.notes),
@@ -175,8 +230,13 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
         annotations.notes.append(
             "x and y were read as a box's corner. If they are its centre, call them cx and cy."
         )
-    for row, image in enumerate(sheet.cells[image_column]):
-        for column in (image_column, class_column):
+    own_image = _AFFIXES.sub("", path.stem)
+    if not image_column:
+        annotations.entry(own_image, path).alias = path.stem
+    if annotations.points:  # A point with no class still marks an object.
+        classes = tuple(UNNAMED if is_missing(name) else name for name in classes)
+    for row, image in enumerate(sheet.cells[image_column] if image_column else [own_image] * len(sheet)):
+        for column in (image_column, None if annotations.points else class_column):
             if column and located[row] and is_missing(sheet.cells[column][row]):
                 raise InputError(f"{sheet.place(column, row)}, but the row has a box. Fill it in.")
         if not is_missing(image):
@@ -187,4 +247,20 @@ def read_region_table(path: Path, options: DataOptions) -> Annotations:
                 box = to_box(*numbers[row].tolist()) if located[row] else None
                 fields = {name: cells[row] for name, cells in further.items()}
                 entry.shapes.append(Shape(classes[row], box, fields, angles[row]))
+    return annotations
+
+
+def _answers(sheet: Sheet, path: Path) -> Annotations:
+    """Read the table that `predict` writes of a detector's answers."""
+    answers = []
+    for row, cell in enumerate(sheet.cells["boxes"]):
+        try:
+            boxes = None if is_missing(cell) else json.loads(cell)
+        except ValueError:
+            raise InputError(
+                f"{sheet.place('boxes', row)}, which is not a list of boxes. A spreadsheet may have cut it "
+                "short; give the file as `predict` wrote it."
+            ) from None
+        answers.append({name: cells[row] for name, cells in sheet.cells.items()} | {"boxes": boxes})
+    add_answers(annotations := Annotations("Morphotex"), answers, path)
     return annotations

@@ -65,6 +65,10 @@ class Annotations:
     entries: dict[tuple[str, tuple[str, ...]], Entry] = field(default_factory=dict)
     #: Coordinates are fractions of the image's sides.
     fractional: bool = False
+    #: Each shape is a point, as a box of no size.
+    points: bool = False
+    #: Coordinates are micrometres.
+    micrometres: bool = False
     #: Rows are counted up from the bottom edge.
     upwards: bool = False
     #: The format leaves out images that show no object, so an unlisted image is background.

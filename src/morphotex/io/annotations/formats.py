@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from morphotex.errors import InputError
+from morphotex.io.annotations.answers import add_answers, are_answers
+from morphotex.io.annotations.cell_counter import add_cell_counter, is_cell_counter
 from morphotex.io.annotations.coco import add_coco
 from morphotex.io.annotations.entries import Annotations, OtherFormatError
 from morphotex.io.annotations.files import EXPORT_AGAIN, TextFiles
@@ -41,14 +43,18 @@ def read_annotations(path: Path, encoding: str | None = None) -> Found | None:
 def _read_files(files: list[Path], root: Path, reader: TextFiles) -> Found:
     labelme, coco = Annotations("LabelMe"), Annotations("COCO")
     voc = Annotations("Pascal VOC", image_folder="JPEGImages")
+    counter, answers = Annotations("Cell Counter", points=True), Annotations("Morphotex")
     yolo_texts, unread, causes = {}, [], []
     for file in files:
         suffix = file.suffix.lower()
         try:
             if suffix == ".xml":
-                add_voc(voc, reader.document(file), file)
+                if is_cell_counter(data := reader.document(file)):
+                    add_cell_counter(counter, data, file)
+                else:
+                    add_voc(voc, data, file)
             elif suffix == ".json":
-                _add_json(labelme, coco, reader.document(file), file)
+                _add_json(labelme, coco, answers, reader.document(file), file)
             elif suffix == ".txt" and is_yolo(file, text := reader.read(file)):
                 yolo_texts[file] = text
             elif suffix == ".txt":
@@ -57,9 +63,11 @@ def _read_files(files: list[Path], root: Path, reader: TextFiles) -> Found:
             unread.append(file)
             causes.append(str(error))
     check_corners(voc, root)
-    formats = [each for each in (labelme, voc, coco, read_yolo(yolo_texts, root, reader)) if each.entries]
+    yolo = read_yolo(yolo_texts, root, reader)
+    formats = [each for each in (labelme, voc, coco, yolo, answers) if each.entries]
+    formats = formats or [counter] * bool(counter.entries)  # Points and boxes do not mix.
     if not formats:
-        raise InputError(
+        raise OtherFormatError(
             causes[0]
             if causes
             else f"'{root}' holds no Pascal VOC (.xml), COCO or LabelMe (.json) or YOLO (.txt) annotations. "
@@ -68,7 +76,7 @@ def _read_files(files: list[Path], root: Path, reader: TextFiles) -> Found:
     return Found(formats, unread)
 
 
-def _add_json(labelme: Annotations, coco: Annotations, data: bytes, file: Path) -> None:
+def _add_json(labelme: Annotations, coco: Annotations, answers: Annotations, data: bytes, file: Path) -> None:
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -77,5 +85,7 @@ def _add_json(labelme: Annotations, coco: Annotations, data: bytes, file: Path) 
         raise kind(f"'{file}' is not valid JSON ({error}). {EXPORT_AGAIN}") from None
     if isinstance(document, dict) and isinstance(document.get("shapes"), list):
         add_labelme(labelme, document, file)
+    elif are_answers(document):
+        add_answers(answers, document, file)
     else:
         add_coco(coco, document, file)

@@ -8,6 +8,7 @@ import numpy as np
 from morphotex.config.catalog import Catalog
 from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
 from morphotex.data.targets import Target
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
@@ -16,6 +17,7 @@ from morphotex.extraction.pipeline import OpenImage
 from morphotex.image import LabelMap
 from morphotex.model.feature_novelty import FeatureNovelty
 from morphotex.model.prediction import Prediction
+from morphotex.segmentation.polygons import Outline
 
 
 class Predictor:
@@ -23,6 +25,8 @@ class Predictor:
 
     #: Whether it writes `locate`, and so can stand in front of another model as ``segment=model``.
     locates: ClassVar[bool] = False
+    #: Whether it counts objects. A case's answer is then the sum of its images', however it was trained.
+    adds_up: ClassVar[bool] = False
     #: The labels that it chooses from.
     classes_: Sequence[str] = ()
     #: Set by `learn_novelty`, if it can judge an image by its own features.
@@ -51,6 +55,9 @@ class Predictor:
 
     def expect(self, population: Target) -> None:
         """Take the population that a fold's model is scored on, which all the folds share."""
+
+    def doubted_inputs(self, images: LazyImages) -> Finding | None:
+        """Report the training images whose per-image stages seem to have gone wrong."""
 
     def learn_novelty(self, inputs: Any, target: Target, groups: np.ndarray) -> None:
         """Learn, after the final `fit`, which inputs are unlike these."""
@@ -88,6 +95,10 @@ class Predictor:
 
     def locate(self, image: OpenImage) -> LabelMap:
         """Return what it finds in an image, as the mask that another model's descriptors will measure."""
+        raise NotImplementedError
+
+    def outlines(self, prediction: Prediction) -> list[Outline]:
+        """If it ``adds_up``, return the objects of an image's answer, in the colours of their classes."""
         raise NotImplementedError
 
     def draw(self, image: np.ndarray, prediction: Prediction) -> np.ndarray:

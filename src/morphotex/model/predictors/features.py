@@ -9,10 +9,13 @@ import numpy as np
 
 from morphotex.config.recipe import IMAGE_GROUPS, Recipe, Stage
 from morphotex.data.dataset import Dataset, Table
+from morphotex.data.findings import Finding
 from morphotex.data.targets import Target
 from morphotex.errors import count
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
+from morphotex.extraction.lazy_images import LazyImages
+from morphotex.extraction.mask_checks import implausible_masks
 from morphotex.extraction.pipeline import OpenImage, describing
 from morphotex.learners.balance import even_sample
 from morphotex.learners.base import HeldOut
@@ -95,6 +98,9 @@ class FeaturePredictor(Predictor):
 
     def reads_images(self) -> bool:
         return self.recipe.only(IMAGE_GROUPS).is_searchable
+
+    def doubted_inputs(self, images: LazyImages) -> Finding | None:
+        return implausible_masks(images)
 
     def fit(self, inputs: Features, target: Target, groups: np.ndarray) -> Self:
         scores, rows = self._held_out = self.fit_estimator(inputs, target, groups)

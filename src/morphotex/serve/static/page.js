@@ -37,15 +37,17 @@ function card(answer, version) {
   if (answer.picture) Object.assign(article.querySelector("img"), { src: answer.picture, alt: answer.sample, hidden: false });
   article.querySelector(".sample").textContent = `${answer.sample} · version ${version}`;
   const count = answer.count ? ` (${answer.count})` : "";
-  const label = answer.status === "error" ? "No answer" : `${spelled(answer.predicted, answer) ?? "Segmented"}${count}`;
+  const found = answer.counts ? `${answer.count} object${answer.count === 1 ? "" : "s"}` : `${spelled(answer.predicted, answer) ?? "Segmented"}${count}`;
+  const label = answer.status === "error" ? "No answer" : found;
   article.querySelector("h2").textContent = answer.status === "unfamiliar" ? `Unfamiliar: ${label}?` : label;
-  const deciding = answer.images > 1 && `Of ${answer.images} images, ${answer.deciding_images[0].image} mattered most.`;
+  const deciding = answer.images > 1 && (answer.by_image ? `In ${answer.images} images; the first is shown.` : `Of ${answer.images} images, ${answer.deciding_images[0].image} mattered most.`);
   const decision = answer.rule?.startsWith(answer.decision) ? null : answer.decision && `${answer.decision}.`;
   const interval = answer.coverage && `${Math.round(100 * answer.coverage)}% prediction interval ${spelled(answer.low, answer)} to ${spelled(answer.high, answer)}.`;
   article.querySelector(".message").textContent = [answer.message, interval, decision, answer.rule, deciding].filter(Boolean).join(" ");
-  for (const [name, share] of Object.entries(answer.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 8)) {
+  const shares = answer.count && Object.keys(answer.shares ?? {}).length > 1 ? answer.shares : answer.probabilities;
+  for (const [name, share] of Object.entries(shares).sort((a, b) => b[1] - a[1]).slice(0, 8)) {
     const row = copyOf("share");
-    row.querySelector("span").textContent = name;
+    row.querySelector("span").textContent = answer.counts ? `${name} (${answer.counts[name]})` : name;
     row.querySelector("progress").value = share;
     row.querySelector("output").textContent = share.toFixed(2);
     article.querySelector(".shares").append(row);

@@ -1,0 +1,1 @@
+"""Instance segmentation: each object of an image, its class, and the counts."""

@@ -1,0 +1,165 @@
+"""The outcome of the chain on one image, and the metrics of many.
+
+An outcome is a set of tallies, which add up over the images of a case. ``<tally>.<class>`` is one class's.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from morphotex.detection.boxes import mostly_inside
+from morphotex.detection.objects import Objects, Pairs, paired
+from morphotex.io.annotations.entries import UNNAMED
+from morphotex.study.intervals import Extremes, estimates, mean_bounds
+from morphotex.study.metric import Metric, Scores
+
+#: The ending of a tally that was taken with the objects moved by half the image.
+_MOVED = "_by_chance"
+#: Each of these is twice a tally over the sum of two others.
+_HARMONIC_MEANS = {
+    "f1": ("right", "found", "true"),
+    "panoptic_quality": ("overlap", "found", "true"),
+    "detection_f1": ("paired", "found", "true"),
+    "sensitivity": ("right", "true", "true"),
+    "precision": ("right", "found", "found"),
+    "classifier_f1": ("called_right", "called", "given"),
+}
+_BY_CLASS = ("f1", "classifier_f1", "count_error", "exact_counts")
+
+
+def object_tallies(
+    found: Objects,
+    calls: np.ndarray,
+    true: Objects,
+    classes: np.ndarray,
+    ignored: np.ndarray,
+    shape: tuple[int, ...],
+) -> Counter[str]:
+    """Tally the objects found in an image, and their ``calls``, against the true ones and their ``classes``.
+
+    A found object that is paired with one of unknown class is right, and counts for no class.
+    """
+    pairs = paired(found, true)
+    counted = pairs.counted & ~mostly_inside(found.boxes, ignored)
+    counted[pairs.found] = True
+    tallies = Counter(true=len(true), found=int(counted.sum()))
+    counted[pairs.found[classes[pairs.true] == UNNAMED]] = False
+    tallies.update(_by_class("true", classes) + _by_class("found", calls[counted]))
+    for ending, each in (("", pairs), (_MOVED, paired(found.shifted(shape), true))):
+        tallies.update(_hits(each, calls, classes, ending))
+    return tallies
+
+
+def classifier_tallies(calls: np.ndarray, classes: np.ndarray) -> Counter[str]:
+    """Tally a classifier's ``calls`` on true objects."""
+    right = calls[calls == classes]
+    tallies = Counter(given=len(calls), called=len(calls), called_right=len(right))
+    tallies.update(
+        _by_class("given", classes) + _by_class("called", calls) + _by_class("called_right", right)
+    )
+    return tallies
+
+
+def _hits(pairs: Pairs, calls: np.ndarray, classes: np.ndarray, ending: str) -> dict[str, float]:
+    calls, classes = calls[pairs.found], classes[pairs.true]
+    right = classes[(calls == classes) | (classes == UNNAMED)]
+    hits: dict[str, float] = {f"paired{ending}": len(calls), f"right{ending}": len(right)}
+    if pairs.ious is not None:
+        hits[f"overlap{ending}"] = float(pairs.ious.sum())
+    return hits | _by_class(f"right{ending}", right)
+
+
+def _by_class(tally: str, classes: Iterable[str]) -> Counter[str]:
+    return Counter(f"{tally}.{name}" for name in classes if name != UNNAMED)
+
+
+class ObjectScores(Scores):
+    """Scored by the F1 of all objects. One is right if it is paired with a true one, and has its class."""
+
+    also_compared = ("count_error",)
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes of which any object is true or was found."""
+        named = (column.partition(".") for column in self.outcomes)
+        return sorted(
+            {c for tally, _, c in named if c and tally in ("true", "found") and self.tally(tally, c).any()}
+        )
+
+    def tally(self, name: str, label: str = "") -> np.ndarray:
+        """Return each sample's tally, of one class or of all."""
+        column = f"{name}.{label}" if label else name
+        if column not in self.outcomes:
+            return np.zeros(len(self.outcomes))
+        return np.nan_to_num(self.outcomes[column].to_numpy(float))
+
+    def weighted(self, weights: np.ndarray) -> np.ndarray:
+        return self.measure("f1", weights)
+
+    def measure(self, name: str, weights: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self._bounds(name, weights, np.zeros((len(weights), 1)))[0]
+
+    def metrics(self) -> dict[str, Metric]:
+        classes = self.classes if self.tally("true").any() and len(self.classes) > 1 else []
+        lacking = {
+            "panoptic_quality": "overlap" not in self.outcomes,
+            "detection_f1": not classes,
+            "classifier_f1": not self.tally("given").any(),
+        }
+        names = [name for name in (*_HARMONIC_MEANS, "count_error", "exact_counts") if not lacking.get(name)]
+        return self._estimates(
+            names + [f"{name}.{c}" for c in classes for name in _BY_CLASS if name in names]
+        )
+
+    def main(self) -> Metric:
+        return self._estimates(["f1"])["f1"]
+
+    def _estimates(self, names: list[str]) -> dict[str, Metric]:
+        def extremes(weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
+            return {name: self._bounds(name, weights, pseudo) for name in names}
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            chance = {name: self._chance(name) for name in names}
+        groups = self.outcomes["group"].to_numpy()
+        return estimates(extremes, np.zeros(len(groups)), groups, chance, ["count_error"])
+
+    def _bounds(self, name: str, weights: np.ndarray, pseudo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        metric, _, label = name.partition(".")
+        true, found = self.tally("true", label), self.tally("found", label)
+        if metric == "exact_counts":
+            return mean_bounds(true == found, weights, pseudo)
+        if metric == "count_error":
+            part, whole = np.abs(found - true), true
+        else:
+            part, first, second = (self.tally(each, label) for each in _HARMONIC_MEANS[metric])
+            whole = (first + second) / 2
+        # The pseudo-group's samples hold the usual number of objects.
+        extra = pseudo[:, 0] * whole.sum() / max(np.count_nonzero(whole), 1)
+        part, whole = weights @ part, weights @ whole + extra
+        whole = np.where(whole > 0, whole, np.nan)
+        return part / whole, (part + extra) / whole
+
+    def _chance(self, name: str) -> float:
+        """For a count, always give the training mean; for a class, guess; for the rest, move the objects."""
+        metric, _, label = name.partition(".")
+        true, mean = self.tally("true", label), self.tally("mean", label)
+        if metric == "exact_counts":
+            return float(np.mean(true == mean.round()))
+        if metric == "count_error":
+            return float(np.abs(mean - true).sum() / (true.sum() or np.nan))
+        if metric == "classifier_f1":
+            shares = {c: self.tally("given", c).sum() / self.tally("given").sum() for c in self.classes}
+            return float(shares[label] if label else max(shares.values()))
+        part, *wholes = _HARMONIC_MEANS[metric]
+        return float(
+            2 * self.tally(part + _MOVED, label).sum() / sum(self.tally(w, label).sum() for w in wholes)
+        )
+
+
+def outcome_table(tallies: Iterable[Counter[str]]) -> pd.DataFrame:
+    """Return a row for each sample's tallies, with those of all classes first."""
+    table = pd.DataFrame(map(dict, tallies))
+    return table[sorted(table, key=lambda column: column.partition(".")[2])].fillna(0)
