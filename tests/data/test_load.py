@@ -32,7 +32,7 @@ def test_clutter_is_passed_over(tmp_path):
     dataset = read(tmp_path)
     assert dataset.ids == ["a/1.png", "b/1.png"]
     assert [finding.files for finding in dataset.findings] == [("a/1_thumb.png", "a/thumbs/1.png")]
-    assert find_images([tmp_path]) == [tmp_path / "a/1.png", tmp_path / "b/1.png"]
+    assert [image.name for image in find_images([tmp_path])] == [tmp_path / "a/1.png", tmp_path / "b/1.png"]
 
 
 def test_spellings_of_a_class_are_one_class(tmp_path):
@@ -115,7 +115,7 @@ def test_a_name_that_is_not_utf8_gets_an_id_that_can_be_written(tmp_path):
 def test_find_images_keeps_files_as_given_and_names_an_empty_folder(tmp_path):
     write(tmp_path, "a/2.png a/1.png")
     found = find_images([tmp_path / "a/2.png", tmp_path / "gone.png", tmp_path / "a"])
-    assert [path.name for path in found] == ["2.png", "gone.png", "1.png"]
+    assert [path.name for path, _ in found] == ["2.png", "gone.png", "1.png", "2.png"]
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="no image in"):
         find_images([tmp_path / "empty"])

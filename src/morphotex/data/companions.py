@@ -6,11 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from morphotex.data.image_files import image_files
 from morphotex.data.listings import Listings
 from morphotex.data.templates import MaskTemplate, refuse_shared_masks
 from morphotex.errors import ImageError, InputError
@@ -34,24 +36,40 @@ _OUTLINES, _FLAT = 0.3, 0.15
 Item = TypeVar("Item")
 
 
-def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Return each file as given, and for each folder the images under it, less the masks beside them.
+class Found(NamedTuple):
+    """An image and the files that it is made of."""
+
+    name: Path
+    files: list[Path]
+
+
+def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
+    """Return the images that some files make up, and those under each folder, less the masks beside them.
 
     A path that does not exist is returned too, so that the caller reports it in its place among the rest.
     """
-    found = []
-    for path in map(Path, paths):
-        if not path.is_dir():
-            found.append(path)
-            continue
-        images = [
-            name for name in images_among(path, walk(path, is_clutter)) if not is_own_output(path / name)
-        ]
-        if not images:
-            raise InputError(f"There is no image in '{path}'. Give image files, or a folder that holds some.")
-        masks = recognise_masks(path, images)
-        found += [path / image for image in images if image not in masks]
-    return list(dict.fromkeys(found))
+    found: list[Found] = []
+    for is_folder, run in groupby(map(Path, paths), Path.is_dir):
+        given = list(run)
+        found += [image for folder in given for image in _under(folder)] if is_folder else _made_of(given)
+    return found
+
+
+def _made_of(files: Sequence[Path]) -> list[Found]:
+    """Keep the order given, and any repeats, as a list of masks or regions goes by it."""
+    given = [file.as_posix() for file in files]
+    images = image_files(Path(), [*dict.fromkeys(given)])
+    starting = {own[0]: Found(Path(name), [*map(Path, own)]) for name, own in images.items()}
+    return [starting[file] for file in given if file in starting]
+
+
+def _under(folder: Path) -> list[Found]:
+    names = [n for n in images_among(folder, walk(folder, is_clutter)) if not is_own_output(folder / n)]
+    if not names:
+        raise InputError(f"There is no image in '{folder}'. Give image files, or a folder that holds some.")
+    images = image_files(folder, names)
+    masks = recognise_masks(folder, [*images])
+    return [Found(folder / n, [folder / file for file in own]) for n, own in images.items() if n not in masks]
 
 
 def masks_of(images: Sequence[Path], text: str) -> dict[Path, list[Path]]:

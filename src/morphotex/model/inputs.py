@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ Named = list[tuple[str, ImageRef]]
 def image_refs(inputs: Any, masks: Any = None, regions: Any = None, encoding: str | None = None) -> Named:
     """Name each image by its path, or by its position when it is an array or bytes."""
     named: Named = []
-    for position, item in enumerate([inputs] if _is_one_image(inputs) else inputs):
-        if _is_path(item):
-            named.extend((str(path), _file_ref(path)) for path in find_images([item]))
+    items = enumerate([inputs] if _is_one_image(inputs) else inputs)
+    for are_paths, run in groupby(items, lambda item: _is_path(item[1])):
+        if are_paths:
+            found = find_images(path for _, path in run)
+            named += [(str(name), _file_ref(files)) for name, files in found]
         else:
-            named.append((str(position), ImageRef(_picture(item))))
+            named += [(str(position), ImageRef(_picture(item))) for position, item in run]
     if isinstance(masks, str):
         named = _with_mask_files(named, masks)
     elif masks is not None:
@@ -52,9 +55,8 @@ def as_table(inputs: Any) -> Any:
     return pd.DataFrame(rows, dtype=None if isinstance(rows, pd.DataFrame | np.ndarray) else object)
 
 
-def _file_ref(path: Path) -> ImageRef:
-    files = with_voxels(path)
-    return ImageRef(path, files=tuple((file, "") for file in files) if len(files) > 1 else ())
+def _file_ref(files: Sequence[Path]) -> ImageRef:
+    return ImageRef(files[0], files=tuple((file, "") for file in files) if len(files) > 1 else ())
 
 
 def _is_path(item: Any) -> bool:
