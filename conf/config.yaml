@@ -5,7 +5,7 @@ defaults:
   - preprocess: none
   - segment: none
   - detector: combined
-  - descriptor: standard
+  - descriptor: standard  # For volumes, radiomics takes its place.
   - pool: mean_extremes  # Only with --case.
   - clean: none
   - select: none

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from morphotex.errors import ImageError
-from morphotex.pixels import Region, Scaling, checked_pixels, on_white, solid_alpha, to_byte_scale
+from morphotex.pixels import Region, Scaling, checked_pixels, foreground, on_white, solid_alpha, to_byte_scale
 from morphotex.scaling import ValueRange, own_scaling, value_range
 
 #: No instrument measures this much. Programs mark "no data" with the far ends of the float types.
@@ -216,6 +216,14 @@ class LabelMap:
         cells = cells or bool((array == Region.NUCLEUS).any())
         return cls(
             array, ("background", "cytoplasm", "nucleus", "debris") if cells else ("background", "object")
+        )
+
+    def share(self) -> float:
+        """Return the share of the pixels, less any to ignore, that are the object or the cell."""
+        if self.array.ndim > 2:  # A volume's mask holds nothing else, and is large.
+            return np.count_nonzero(self.array) / self.array.size
+        return np.count_nonzero(foreground(self.array)) / max(
+            np.count_nonzero(self.array != Region.IGNORE), 1
         )
 
     @property

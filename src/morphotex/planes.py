@@ -8,7 +8,7 @@ import numpy as np
 
 from morphotex.image import Image, LabelMap
 
-NAMES = ("axial", "coronal", "sagittal")
+KEY = "From left to right: the axial, coronal and sagittal planes, with any mask outlined in green."
 #: The field of view, as a multiple of the object's longest side.
 _FIELD = 1.5
 _LEAST_SIDE, _MOST_SIDE = 48, 256

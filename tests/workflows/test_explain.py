@@ -30,7 +30,7 @@ def test_the_evidence_lies_on_the_spot(spots):
     model = cross_validated(spots, *QUICK).model
 
     def evidence(image, label="spot"):
-        return evidence_map(model, model.open(ImageRef(image[..., ::-1])).segmented(), label, Observed([]))
+        return evidence_map(model, model.open(ImageRef(image[..., ::-1])), label, Observed([]))
 
     for row, column in [(1, 5), (6, 2)]:
         image = picture(99, (8 * column + 4, 8 * row + 4))

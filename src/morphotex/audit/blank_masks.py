@@ -2,33 +2,27 @@
 
 import json
 import shlex
-from contextlib import suppress
+
+import numpy as np
 
 from morphotex.audit.baselines import Problem, division
 from morphotex.data.findings import Finding
-from morphotex.errors import ImageError
-from morphotex.executors.local import thread_map
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.pixels import Region, foreground
+from morphotex.extraction.summaries import Summaries
 
 #: A blank mask is the whole answer for its image, so it counts even in a minority of a class.
 _LEAST_GAP = 0.3
 
 
-def blank_mask_finding(images: LazyImages) -> Finding | None:
+def blank_mask_finding(images: LazyImages, seen: Summaries) -> Finding | None:
     """Report classes whose masks are empty, or cover the whole image, where those of others do not."""
     dataset, rows = images.dataset, images.rows
     if not dataset.has_masks or images.recipe.chain("segment"):
         return None
 
-    def state(row: int) -> str:
-        with suppress(ImageError):
-            if mask := dataset.samples[row].image.read_mask(dataset.decoding):
-                inside = foreground(mask.array)[mask.array != Region.IGNORE]
-                return "empty" if not inside.any() else "filled" if inside.all() else ""
-        return ""
-
-    states, labels = list(thread_map(state, rows, images.extractor.executor.workers)), dataset.labels[rows]
+    shares = seen.readable()["outlined"]
+    rows = np.delete(rows, list(seen.causes))
+    states, labels = np.select([shares == 0, shares == 1], ["empty", "filled"], ""), dataset.labels[rows]
     if not (
         found := division(states, Problem.of(labels, dataset.groups[rows], images.recipe.seed), _LEAST_GAP)
     ):

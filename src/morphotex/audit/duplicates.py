@@ -15,7 +15,6 @@ from morphotex.data.groups import components, join_groups
 from morphotex.errors import InputError, abridge, count
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.summaries import greys
-from morphotex.filters.geometry import resized_mask
 from morphotex.pixels import foreground
 
 #: Past this many sets of copies, they share one finding.
@@ -27,9 +26,7 @@ _FLAT_SHARE = 0.8
 
 def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarray) -> Dataset:
     """Group copies and other views, and leave out the conflicts. ``records`` are of the whole files."""
-    _, firsts, file_of = np.unique(
-        [s.digest for s in dataset.samples], return_index=True, return_inverse=True
-    )
+    _, firsts, file_of = np.unique(_contents(dataset, records), return_index=True, return_inverse=True)
     pairs = copies(Fingerprints.of(records, firsts))
     ids, number = np.array(dataset.ids), dict(zip(dataset.ids, file_of.tolist(), strict=True))
     links = picture_links(extractor, dataset, records) if dataset.options.infer_groups else []
@@ -52,6 +49,13 @@ def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarr
     is_view = np.isin(pictures, pictures[firsts[views]]) & ~is_background
     grouped = group_views(grouped, dict(zip(ids[is_view].tolist(), pictures[is_view].tolist(), strict=True)))
     return grouped.noting(background_finding(sorted(set(ids[is_background].tolist()) & set(grouped.ids))))
+
+
+def _contents(dataset: Dataset, records: np.ndarray) -> list[str]:
+    """A volume's picture shows only its object, so one scan in two files is known by its voxels."""
+    if dataset.decoding.shape:
+        return [str(voxels.tolist()) for voxels in records["voxels"]]
+    return [sample.digest for sample in dataset.samples]
 
 
 def group_row_copies(dataset: Dataset) -> Dataset:
@@ -116,7 +120,7 @@ def _conflicts(
             continue
         alike = altered and _same_tone(records[same]) and not _drawings(records[same])
         for part in [same] if alike else _equal_pixels(records, same):
-            if _disagree(dataset, part) and not _other_objects(dataset, part):
+            if _disagree(dataset, part) and not _other_objects(dataset, records, part):
                 yield part
 
 
@@ -141,15 +145,15 @@ def _same_tone(records: np.ndarray) -> bool:
     return bool(np.ptp(colours, axis=0).max() <= 3 and np.ptp(contrasts) <= 1 + contrasts.max() / 3)
 
 
-def _other_objects(dataset: Dataset, rows: list[int]) -> bool:
+def _other_objects(dataset: Dataset, records: np.ndarray, rows: list[int]) -> bool:
     """One file may be listed once for each of its objects, with that object's mask and class."""
-    samples = [dataset.samples[row] for row in rows]
-    if len({sample.digest for sample in samples}) > 1 or not all(sample.mask for sample in samples):
+    own = dataset.subset(rows)
+    if len(set(_contents(own, records[rows]))) > 1 or not all(sample.mask for sample in own.samples):
         return False
-    masks = (dataset.samples[row].image.open(dataset.decoding)[1] for row in rows)
-    shapes = [foreground(resized_mask(mask.array, 128, 128)) for mask in masks if mask is not None]
+    masks = (sample.image.open(dataset.decoding)[1] for sample in own.samples)
+    shapes = [np.flatnonzero(foreground(mask.array)) for mask in masks if mask is not None]
     return all(
-        2 * (first & second).sum() < min(first.sum(), second.sum())
+        2 * len(np.intersect1d(first, second, assume_unique=True)) < min(len(first), len(second))
         for first, second in combinations(shapes, 2)
     )
 

@@ -67,7 +67,7 @@ def _image_findings(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> I
     def find() -> list[Finding | None]:
         plain = Summaries.of_samples(extractor, dataset, rows)
         files = file_findings(dataset, recipe, rows, plain)
-        return [_edge_finding(images, plain), *files, blank_mask_finding(images)]
+        return [_edge_finding(images, plain), *files, blank_mask_finding(images, plain)]
 
     question = "shortcuts", dataset.options.omit
     yield from filter(None, remembered(extractor, dataset, images.recipe, question, find))

@@ -24,7 +24,11 @@ def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -
     digests, rows = np.unique([sample.digest for sample in dataset.samples], return_index=True)
 
     def read(number: int) -> np.ndarray:
-        return to_grey(replace(extractor.ref(dataset, rows[number]), region=None).pixels(dataset.decoding))
+        return to_grey(
+            replace(extractor.ref(dataset, rows[number]), region=None).pixels(
+                dataset.decoding, outlined=False
+            )
+        )
 
     key = value_hash(digests.tolist(), dataset.decoding, package_hash())
     if key not in (kept := dict(extractor.cache.get("related", [key]))):

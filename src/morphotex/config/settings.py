@@ -1,10 +1,10 @@
 """What one run will do, from the config files and the user's overrides."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from morphotex.config.catalog import Catalog, read_yaml
 from morphotex.config.compose import Composer
@@ -27,8 +27,13 @@ MOST_RUNS = 500
 #: For work that repeats a recorded run, whose cluster may be gone and whose extra studies are not needed.
 LOCAL = Stage(name="local")
 FOLDS_ONLY = Stage(name="cv")
-#: For a table, the default estimator gives way to one that keeps no training row.
-_DEFAULT, _DEFAULT_FOR_TABLES = "kernel_ridge", "rbf_network"
+DataKind = Literal["pictures", "table", "volumes"]
+#: The defaults that give way to another for a kind of data. A table's estimator is to keep no training row.
+_DEFAULTS_FOR: dict[DataKind, dict[str, tuple[str, Any]]] = {
+    "table": dict.fromkeys(ESTIMATOR_GROUPS, ("kernel_ridge", "rbf_network")),
+    "volumes": {"descriptor": ("standard", "radiomics")},
+}
+_SAMPLE_KINDS: dict[Any, DataKind] = {"table": "table", "nodules": "volumes"}
 #: A whole config of format 1, such as a ``params.yaml``, lacks these groups, and takes their defaults.
 _LATER_GROUPS = ("pool", "regressor")
 _TASKS_WITH = {"regressor": "use task=regress or task=grade"}
@@ -89,15 +94,15 @@ def resolve(
     tune: bool = False,
     config_file: Path | None = None,
     own_data: bool = False,
-    table: bool | None = None,
+    kind: DataKind | Callable[[Path], DataKind] = "pictures",
 ) -> list[Settings]:
     """Return the settings of each run: several for a sweep, and always one when tuning.
 
     ``config_file`` is a config that was composed elsewhere, such as DVC's ``params.yaml``. With ``own_data``,
     an embedded sample's presets give way to none; those of a layout that was chosen for real data stay.
-    ``table`` says whether that data is one; with ``None`` the ``data`` group decides.
+    ``kind`` is that of the data, or tells it from the path that the ``data`` group gives.
     """
-    resolver = _Resolver(catalog, config_file, table)
+    resolver = _Resolver(catalog, config_file, kind)
     overrides = resolver.with_experiment([parse_override(text) for text in texts])
     if own_data and not config_file:
         overrides = resolver.without_sample(overrides)
@@ -106,14 +111,11 @@ def resolve(
     return runs
 
 
-def _names_table(data: Stage) -> bool:
-    path = data.params.get("path")
-    return data.params.get("sample") == "table" if path is None else Path(path).expanduser().is_file()
-
-
 class _Resolver:
-    def __init__(self, catalog: Catalog, config_file: Path | None, table: bool | None) -> None:
-        self.table = table
+    def __init__(
+        self, catalog: Catalog, config_file: Path | None, kind: DataKind | Callable[[Path], DataKind]
+    ) -> None:
+        self.kind = kind
         self.catalog = catalog
         self.config_file = config_file
         self.composer = Composer(catalog)
@@ -191,8 +193,7 @@ class _Resolver:
         seed = int(seed) if isinstance(seed, str) and seed.isdecimal() else seed
         if type(seed) is not int or not 0 <= seed < 2**31:
             raise ConfigError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
-        if _names_table(run["data"]) if self.table is None else self.table:
-            overrides = [*self._table_defaults(used, overrides), *overrides]
+        overrides = [*self._defaults_for(run["data"], used, overrides), *overrides]
         stages = {group: self._chain(group, overrides) for group in MODEL_GROUPS if group in used}
         recipe = Recipe(task=task, stages=stages, seed=seed)
         return Settings(
@@ -209,16 +210,29 @@ class _Resolver:
             return f"Write {own}{given.key.removeprefix(idle)}={given.value}"
         return f"Write {own}={given.value if given.value in options else ' or '.join(options)}"
 
-    def _table_defaults(self, used: Sequence[str], overrides: Sequence[Override]) -> list[Override]:
-        """Replace the default estimator, unless an override, an experiment or a whole config chose it."""
-        group = next((group for group in ESTIMATOR_GROUPS if group in used), None)
-        if group is None or self.config_file or any(override.key == group for override in overrides):
+    def _defaults_for(
+        self, data: Stage, used: Sequence[str], overrides: Sequence[Override]
+    ) -> list[Override]:
+        """Replace the defaults that do not suit the data, unless the user or an experiment chose them."""
+        if self.config_file:
             return []
+        if isinstance(kind := self.kind, str):
+            replaced = _DEFAULTS_FOR.get(kind, {})
+        elif path := data.params.get("path"):
+            replaced = _DEFAULTS_FOR.get(kind(Path(path)), {})
+        else:
+            replaced = _DEFAULTS_FOR.get(_SAMPLE_KINDS.get(data.params.get("sample"), "pictures"), {})
         choices = self._config(overrides)["choices"]
         experiment = self.catalog.entry("experiment", name) if (name := choices.get("experiment")) else {}
-        if any(group in str(entry) for entry in experiment.get("defaults", ())):
-            return []
-        return [Override(group, _DEFAULT_FOR_TABLES, optional=True)] if choices.get(group) == _DEFAULT else []
+        stated, presets = {override.key for override in overrides}, str(experiment.get("defaults", ""))
+        return [
+            Override(group, option, optional=True)
+            for group, (default, option) in replaced.items()
+            if group in used
+            and choices.get(group) == default
+            and group not in stated
+            and group not in presets
+        ]
 
     def _chain(self, group: str, overrides: Sequence[Override]) -> Chain:
         config = self._config(overrides)

@@ -13,7 +13,7 @@ NoteKind = Literal[
 ReadingKind = Literal[
     "annotation", "bad_box", "date_column", "empty_folder", "id_column", "label_mismatch", "limit_value",
     "missing_group", "missing_image", "missing_mask", "missing_value", "mixed_column", "no_region",
-    "omitted_class", "rare_category", "small_class", "spacing", "thumbnails", "unannotated", "unlabelled",
+    "omitted_class", "rare_category", "small_class", "thumbnails", "unannotated", "unlabelled",
     "unlisted", "unlocated", "unmatched_row", "unreadable", "unseen_category", "unusable", "unused_mask",
     "unused_table",
 ]
@@ -22,8 +22,8 @@ StudyKind = Literal[
     "cannot_train", "doubtful_label", "duplicate", "empty_mask", "failed_trials", "few_folds",
     "few_groups", "forgotten_group", "groups_unknown", "implausible_segmentation", "label_conflict",
     "learned_features", "learning_curve", "marks", "metadata", "missingness", "outlier", "overlap_unchecked",
-    "related", "shortcut", "site", "split_leak", "stale_features", "trained_on", "ungrouped",
-    "weak_subgroup",
+    "related", "shortcut", "site", "size_alone", "split_leak", "stale_features", "trained_on",
+    "ungrouped", "weak_subgroup",
 ]
 # fmt: on
 Kind = NoteKind | ReadingKind | StudyKind

@@ -52,6 +52,10 @@ class Descriptor(TransformerMixin, BaseEstimator):
         """Return what `describe` gave with its sizes converted from pixels, where the files know them."""
         return features
 
+    def size_feature(self) -> str | None:
+        """Name the column that is the object's volume. A run then says how far that alone gets."""
+        return None
+
     def fingerprint(self) -> str | None:
         """Return a hash of any pretrained weights, which a saved model records and checks."""
         return None

@@ -66,6 +66,16 @@ class Features:
         assert self.covariates
         return type(self)([self.covariates.values], self.rows, table_columns=self.covariates.columns)
 
+    def only_size(self) -> Self | None:
+        """Return the logarithm of each sample's size as the features of a table, if a descriptor gives it."""
+        for descriptor, output in zip(self.descriptors.values(), self.outputs, strict=False):
+            if name := descriptor.size_feature():
+                sizes = output[:, [column.name for column in descriptor.columns()].index(name)]
+                sizes = np.array([sizes[own].sum() for own in self.members]) if self.members else sizes
+                logs = np.log(sizes, out=np.full_like(sizes, np.nan), where=sizes > 0)
+                return type(self)([logs[:, None]], self.rows, table_columns=[Column("log_size")])
+        return None
+
     def learn(self, y: np.ndarray | None) -> Learned:
         """Fit the descriptors that learn, on these samples alone."""
         learned: Learned = [None] * len(self.outputs)

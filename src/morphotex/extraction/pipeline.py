@@ -19,6 +19,7 @@ from morphotex.io.image_ref import ImageRef
 from morphotex.pixels import to_grey
 from morphotex.planes import Planes
 from morphotex.segmentation.base import Segmentation
+from morphotex.segmentation.overlay import overlay
 from morphotex.segmentation.plausibility import doubt
 
 Value = TypeVar("Value")
@@ -151,6 +152,19 @@ class OpenImage:
         other = copy(self)
         other._paint = paint
         return other
+
+    def with_labels(self, labels: LabelMap) -> Self:
+        """Return this volume with another mask, and the same planes."""
+        other = copy(self)
+        other.labels, other._done = labels, {"planes": self.planes, "picture": self.picture}
+        return other
+
+    def shown(self) -> np.ndarray:
+        """Return the picture that the descriptors see, and a volume's with its outline."""
+        seen = self.segmented()
+        return (
+            overlay(seen.image, seen.mask) if self.image.is_volume and seen.mask is not None else seen.image
+        )
 
     def _once(self, key: Any, compute: Callable[[], Value]) -> Value:
         # functools.cached_property would make all threads wait for one lock, before Python 3.12.

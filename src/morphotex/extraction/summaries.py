@@ -31,6 +31,8 @@ _RECORD = np.dtype(
         ("shape", "<i4", 2),
         ("kind", "u1"),
         ("sums", "<f8", 2),
+        ("voxels", "<f4", 3),
+        ("outlined", "<f4"),
         ("levels", "<f4", 2),
         ("thumbnail", "u1", (SIDE, SIDE)),
         ("colours", "u1", (GRID, GRID, 3)),
@@ -66,7 +68,8 @@ class Summaries:
     ----------
     records : ndarray
         ``thumbnail`` is grey and stretched to 0..255 from its ``levels``; ``colours`` is a coarse RGB grid;
-        ``sums`` are of the pixels and their squares.
+        ``sums`` are of the pixels and their squares. ``voxels`` has the same for a whole volume, and its
+        size. ``outlined`` is the share of the image that its mask takes, or NaN.
     causes : dict
         Why the images at some positions could not be read. Their records are zeros.
     measures : dict
@@ -156,4 +159,9 @@ def _has_units(ref: ImageRef) -> bool:
 
 def _as_saved(opened: OpenImage) -> tuple[bytes, Measures]:
     pixels = opened.pixels if opened.pipeline.decoding.scaling else to_bytes(opened.pixels)
-    return summarise(pixels).tobytes(), Measures.of(opened.image)
+    record, image = summarise(pixels), opened.image
+    record["outlined"] = opened.labels.share() if opened.labels else np.nan
+    if image.is_volume:
+        voxels = image.sampled().astype(np.float64).ravel()
+        record["voxels"] = voxels.sum(), voxels @ voxels, image.array.size
+    return record.tobytes(), Measures.of(image)

@@ -63,13 +63,13 @@ class ImageRef:
             raise ImageError(f"The region lies outside the {columns} x {rows} image.")
         return image.cut(window), mask and replace(mask, array=mask.array[window].copy())
 
-    def pixels(self, decoding: Decoding) -> np.ndarray:
+    def pixels(self, decoding: Decoding, *, outlined: bool = True) -> np.ndarray:
         """Return the image in the standard form: a picture alone, or a volume's planes with any outline."""
         image, mask = (self if decoding.shape else replace(self, mask=None)).open(decoding)
         if not image.is_volume:
             return image.standard()
         picture = (planes := Planes.of(image, mask, decoding.pixel_size)).show(image).standard()
-        return overlay(picture, planes.outline(mask).array) if mask else picture
+        return overlay(picture, planes.outline(mask).array) if mask and outlined else picture
 
     def image_files(self) -> list[tuple[Picture, str]]:
         """Return each file of the image, with its digest."""
@@ -86,8 +86,6 @@ class ImageRef:
         """Return the whole image's masks laid over each other, if all have the image's ``shape``."""
         if self.mask is None or isinstance(self.mask, LabelMap):
             return self.mask
-        if decoding.shape and shape is None:
-            return self.open(decoding)[1]
         read = []
         for given, digest in self.masks():
             called = _called(given)

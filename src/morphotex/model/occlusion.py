@@ -1,6 +1,6 @@
 """Which parts of an image a classifier's answer rests on, found by hiding each in turn."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 from functools import partial
 from itertools import product
 
@@ -9,41 +9,70 @@ import numpy as np
 
 from morphotex.errors import ImageError
 from morphotex.executors.local import batches
-from morphotex.extraction.pipeline import describe
-from morphotex.extraction.prepared import PreparedImage
+from morphotex.extraction.pipeline import OpenImage, describing
 from morphotex.filters.geometry import resized
+from morphotex.image import LabelMap
 from morphotex.model.calibration import log_odds
 from morphotex.model.model import Model
 from morphotex.model.predictors.features import Observed
+from morphotex.planes import bounds
 
 #: Cells along a side. Every window of 2 x 2 of them is hidden, those that overhang the edge too.
 CELLS = 8
+#: Along each side of a volume's object.
+_BLOCKS = 3
 _FILL_SIDE = 48
 _BATCH = 8
 
 
-def evidence_map(model: Model, prepared: PreparedImage, label: str, rest: Observed) -> np.ndarray:
-    """Return, for each cell, how far the log odds of ``label`` fall when it is hidden. The mask stays.
+def evidence_map(model: Model, image: OpenImage, label: str, rest: Observed) -> np.ndarray:
+    """Return, over the picture that the model saw, how far the log odds of ``label`` fall where it is hidden.
 
     ``rest`` is what else the answer is for: the other images of a case, and the values of any columns.
     """
+    if image.image.is_volume:
+        return _volume_evidence(model, image, label, rest)
+    corners = product(range(-1, CELLS), repeat=2)
+    hidden = (image.painted(partial(_hidden, corner=corner)) for corner in corners)
+    falls = _falls(model, image.painted(np.asarray), hidden, label, rest).reshape(CELLS + 1, CELLS + 1)
+    return (falls[:-1, :-1] + falls[1:, :-1] + falls[:-1, 1:] + falls[1:, 1:]) / 4
 
-    def observe(image: np.ndarray) -> Observed:
-        outputs = [describe(d, replace(prepared, image=image)) for d in model.pipeline.descriptors.values()]
+
+def _falls(
+    model: Model, whole: OpenImage, hidden: Iterable[OpenImage], label: str, rest: Observed
+) -> np.ndarray:
+    def observe(image: OpenImage) -> Observed:
+        outputs = [describing(descriptor, image) for descriptor in model.pipeline.descriptors.values()]
         return rest._replace(images=[outputs, *rest.images])
 
-    thumbnail = resized(prepared.image, _FILL_SIDE, _FILL_SIDE).astype(np.float32)
-    observed = [observe(prepared.image)]
-    for corner in product(range(-1, CELLS), repeat=2):
+    observed = [observe(whole)]
+    for image in hidden:
         try:
-            observed.append(observe(_hidden(prepared.image, thumbnail, corner)))
+            observed.append(observe(image))
         except ImageError:  # With nothing to compare, the window counts as making no difference.
             observed.append(observed[0])
     answers = [answer for batch in batches(observed, _BATCH) for answer in model.predictor.predict(batch)]
     probabilities = np.array([list(answer.probabilities.values()) for answer in answers])
     odds = log_odds(probabilities, list(answers[0].probabilities).index(label))
-    falls = (odds[0] - odds[1:]).reshape(CELLS + 1, CELLS + 1)
-    return (falls[:-1, :-1] + falls[1:, :-1] + falls[:-1, 1:] + falls[1:, 1:]) / 4
+    return odds[0] - odds[1:]
+
+
+def _volume_evidence(model: Model, image: OpenImage, label: str, rest: Observed) -> np.ndarray:
+    """Take each block out of the object in turn, so that its shape and size count too."""
+    mask = image.labels.array if image.labels else np.ones(image.image.shape, np.uint8)
+    box = bounds(mask) or tuple(slice(0, side) for side in mask.shape)
+    edges = [np.unique(np.linspace(span.start, span.stop, _BLOCKS + 1).round().astype(int)) for span in box]
+    blocks = [block for block in product(*(map(slice, at, at[1:]) for at in edges)) if mask[block].any()]
+
+    def without(block: tuple[slice, ...]) -> OpenImage:
+        (rest := mask.copy())[block] = 0
+        return image.with_labels(LabelMap.of_regions(rest))
+
+    whole = image.with_labels(LabelMap.of_regions(mask))
+    evidence = np.zeros(mask.shape, np.float16)
+    for block, fall in zip(blocks, _falls(model, whole, map(without, blocks), label, rest), strict=True):
+        evidence[block] = fall * mask[block]
+    return image.planes.cut(evidence, cv2.BORDER_CONSTANT)
 
 
 def _cover(side: int, first_cell: int) -> np.ndarray:
@@ -52,8 +81,9 @@ def _cover(side: int, first_cell: int) -> np.ndarray:
     return np.clip(2.5 - 2 * np.abs(place), 0, 1)
 
 
-def _hidden(image: np.ndarray, thumbnail: np.ndarray, corner: tuple[int, ...]) -> np.ndarray:
+def _hidden(image: np.ndarray, corner: tuple[int, ...]) -> np.ndarray:
     """Paint over a window with the colours round it; a grey or black patch would be evidence in itself."""
+    thumbnail = resized(image, _FILL_SIDE, _FILL_SIDE).astype(np.float32)
     known = (np.outer(*(_cover(_FILL_SIDE, cell) for cell in corner)) == 0).astype(np.float32)
     channels = (..., *[None] * (image.ndim - 2))
     spread = partial(cv2.GaussianBlur, ksize=(_FILL_SIDE + 1, _FILL_SIDE + 1), sigmaX=_FILL_SIDE / CELLS / 2)

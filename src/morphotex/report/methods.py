@@ -113,6 +113,7 @@ class Methods:
     def _data(self) -> str:
         data, dataset = self.record.data, self.result.dataset
         unit = "rows" if dataset.table else "regions" if dataset.images.samples[0].region else "images"
+        unit = "volumes" if dataset.decoding.shape else unit
         unit = f"cases, with {len(dataset.images)} {unit}," if dataset.has_cases else unit
         classes = "; ".join(f"{name}, {size}" for name, size in data.classes.items())
         classes = classes if len(data.classes) <= 20 else f"{len(data.classes)} classes"
@@ -131,6 +132,7 @@ class Methods:
         masks = "The masks that came with the images marked the objects. " if "mask" in needs else ""
         return (
             masks
+            + self._units()
             + " ".join(
                 (_SENTENCES | self.shown.sentences)[group].format(
                     _listed([self._phrase(group, stage) for stage in chain])
@@ -140,6 +142,17 @@ class Methods:
             )
             + f"{self._covariates()} {self.shown.method()}".rstrip()
         )
+
+    def _units(self) -> str:
+        decoding, said = self.result.model.decoding, ""
+        if decoding.modality == "MR":
+            said = "Each MR image was z-scored over the body. "
+        if any(not each.in_units for each in self.result.model.pipeline.descriptors.values()):
+            if decoding.shape:
+                said += "Descriptors of pictures saw three orthogonal planes through the object. "
+            elif decoding.spacing_varies:
+                said += f"Images were resampled to pixels of {decoding.pixel_size:.3g} mm. "
+        return said
 
     def _covariates(self) -> str:
         if not (columns := self.result.model.covariates):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from morphotex.errors import ImageError
+from morphotex.planes import KEY as PLANES_KEY
 from morphotex.plotting import Drawing
 from morphotex.report.exhibit_plots import exhibit_plot
 from morphotex.report.methods import Methods
@@ -51,17 +52,19 @@ def write_report(result: Result, record: Record, run_id: str, file: Path) -> Non
         ],
         cohort=vars(patients) | {"uri": data_uri(picture, "image/svg+xml")},
         class_size=shown.class_size,
-        key=shown.picture_key,
+        key=shown.picture_key or (PLANES_KEY if result.dataset.decoding.shape else ""),
+        wide=bool(result.dataset.decoding.shape),
         methods=Methods(result, record, shown),
     )
     file.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _worst(shown: Presentation) -> Iterator[dict[str, Any]]:
+    side = _PICTURE_SIDE * (2 if shown.result.dataset.decoding.shape else 1)
     for row in shown.worst()[:_WORST]:
         outcome, sample, picture = shown.result.outcomes.loc[row], shown.result.shown(row), None
         # If the file went or changed during the run, the score stands without it.
         with suppress(ImageError):
-            picture = sample.path and picture_uri(shown.picture(row), _PICTURE_SIDE)
+            picture = sample.path and picture_uri(shown.picture(row), side)
         name = f"{sample.case}: {sample.id}" if sample.case else outcome["sample"]
         yield {"sample": name, "picture": picture, "caption": shown.caption(outcome)}

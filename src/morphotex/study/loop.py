@@ -72,7 +72,9 @@ class _Job:
         trainer, model, start = self.trainer, fitted.model, time.thread_time()
         outcomes, seconds = trainer.outcomes(model, test), time.thread_time() - start
         notes = trainer.task.inspect(model.predictor, trainer.part(model.recipe, test))
-        notes |= self.evaluation.inspect(trainer, model, train, test) | inspect_parts(trainer, model, test)
+        notes |= self.evaluation.inspect(trainer, model, train, test) | inspect_parts(
+            trainer, model, test, train
+        )
         notes |= inspect_groups(trainer, model, outcomes)
         return Fold(model.recipe, outcomes, fitted.trials, seconds, notes)
 
@@ -135,7 +137,7 @@ def tested(trainer: Trainer, model: Model) -> Result:
     """Score a fitted model on every sample of data that it has not seen."""
     rows = np.arange(len(trainer.dataset))
     outcomes = trainer.outcomes(model, rows)
-    notes = inspect_parts(trainer, model, rows, fitted=False) | inspect_groups(trainer, model, outcomes)
+    notes = inspect_parts(trainer, model, rows) | inspect_groups(trainer, model, outcomes)
     fold = Fold(model.recipe, outcomes, (), 0, notes)
     result = _result(trainer, model.recipe, np.zeros_like(rows), model, (fold,))
     return result.adding(*_breakdowns(trainer.task, result), *trainer.task.review(result))

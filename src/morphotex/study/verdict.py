@@ -18,6 +18,7 @@ _DOUBTS: dict[Kind, str] = {
 _CAUTIONS: dict[Kind, str] = {
     "ungrouped": "Samples that seem to be related were not kept together, so expect less on new patients.",
     "site": "The site alone tells part of the class, so see the score within sites.",
+    "size_alone": "It is not shown to beat the object's size alone.",
     "marks": "Marks that give the class away were seen in this data, and some may remain.",
     "metadata": "The classes also differ in where their files come from.",
     "overlap_unchecked": "The data could not be checked for overlap with the training data.",

@@ -14,7 +14,6 @@ from morphotex.data.tables.rows import read_rows
 from morphotex.data.versions.snapshot import file_digest
 from morphotex.errors import ImageError, InputError
 from morphotex.executors.local import thread_map
-from morphotex.extraction.prepared import PreparedImage
 from morphotex.io.image_ref import ImageRef
 from morphotex.learners.rbf_network import RBFNetworkClassifier
 from morphotex.model.cases import Case, deciding_image
@@ -86,16 +85,16 @@ class Explainer:
         """Yield each explained answer, and draw its image, or a case's deciding one, in ``folder``."""
         files = picture_files(folder, (case.name for case in cases), "explained")
         outputs.check(*files)
-        for file, (prediction, prepared, evidence) in zip(
+        for file, (prediction, picture, evidence) in zip(
             files, thread_map(self._examine, cases), strict=True
         ):
-            if prepared is not None:
+            if picture is not None:
                 nearest = list(self._shown(prediction))
-                outputs.write(file, draw_explanation(prediction, prepared.image, evidence, nearest))
+                outputs.write(file, draw_explanation(prediction, picture, evidence, nearest))
                 prediction = replace(prediction, details=prediction.details | {"picture": str(file)})
             yield prediction
 
-    def _examine(self, case: Case) -> tuple[Prediction, PreparedImage | None, Any]:
+    def _examine(self, case: Case) -> tuple[Prediction, np.ndarray | None, Any]:
         model = self.model
         (prediction,) = model.predict_cases([case], workers=1)
         if prediction.status == "error":
@@ -106,8 +105,8 @@ class Explainer:
                 rest.images.extend(model.predictor.observe(model.open(ref)).images)
         image = model.open(shown)
         whole = model.predictor.combined([model.predictor.observe(image), rest], case.covariates)
-        evidence = evidence_map(model, image.segmented(), str(prediction.predicted), rest)
-        return self._with_nearest(prediction, self.predictor.nearest(whole)), image.segmented(), evidence
+        evidence = evidence_map(model, image, str(prediction.predicted), rest)
+        return self._with_nearest(prediction, self.predictor.nearest(whole)), image.shown(), evidence
 
     def _with_nearest(self, prediction: Prediction, found: Iterator[tuple[int, float]]) -> Prediction:
         found = islice(found, NEAREST if self.examples else 0)

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from morphotex.config.settings import Settings, resolve
+from morphotex.config.settings import DataKind, Settings, resolve
 from morphotex.data.dataset import Dataset
 from morphotex.data.load import read_dataset
 from morphotex.data.options import DataOptions
+from morphotex.data.volumes import holds_volumes
 from morphotex.errors import ConfigError
 from morphotex.io.folders import locate_beside, resolved
 from morphotex.parameters import checked
@@ -41,14 +42,16 @@ def settings_for(
 ) -> list[Settings]:
     """Resolve the overrides of a job on ``data``."""
     file = Path(config) if config else None
-    table = None if data is None else _is_table(data)
+    kind = _kind_of if data is None else _kind_of(data)
     return resolve(
-        overrides, workspace.catalog, tune=tune, config_file=file, own_data=data is not None, table=table
+        overrides, workspace.catalog, tune=tune, config_file=file, own_data=data is not None, kind=kind
     )
 
 
-def _is_table(data: Location | Dataset) -> bool:
-    return data.table is not None if isinstance(data, Dataset) else Path(data).expanduser().is_file()
+def _kind_of(data: Location | Dataset) -> DataKind:
+    path = data.root if isinstance(data, Dataset) else Path(data).expanduser()
+    is_table = data.table is not None if isinstance(data, Dataset) else path.is_file()
+    return "table" if is_table else "volumes" if holds_volumes(path) else "pictures"
 
 
 def read(

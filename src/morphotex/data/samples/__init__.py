@@ -21,7 +21,7 @@ from filelock import FileLock
 from morphotex.errors import ConfigError, WorkspaceError, suggest
 from morphotex.writing import NO_RIGHTS, atomic_write, is_writable, writing_to
 
-NAMES = ("cells", "fibrosis", "fields", "lesions", "table", "textures")
+NAMES = ("cells", "fibrosis", "fields", "lesions", "nodules", "table", "textures")
 _README, _HEADING = "README.txt", b"An embedded sample of Morphotex.\n"
 
 

@@ -19,6 +19,9 @@ from morphotex.model.feature_novelty import FeatureNovelty
 from morphotex.model.prediction import Prediction
 from morphotex.segmentation.polygons import Outline
 
+#: The input of `Predictor.alone` that is a baseline, and no part of the model.
+SIZE = "size"
+
 
 class Predictor:
     """Fits the learned stages of ``recipe``, and answers. Only what it learned is saved."""
@@ -77,8 +80,8 @@ class Predictor:
         """Yield for each case its images' numbers with their effect on its answer, the greatest first."""
         return iter(())
 
-    def alone(self, inputs: Any) -> dict[str, tuple["Predictor", Any]]:
-        """After `fit` on several kinds of input, return the predictor of each alone, with its inputs."""
+    def alone(self, train: tuple[Any, Target, np.ndarray], inputs: Any) -> dict[str, tuple["Predictor", Any]]:
+        """After `fit` on ``train``, return a predictor of each kind of input alone, with its ``inputs``."""
         return {}
 
     def predict(self, observed: Sequence[Any]) -> list[Prediction]:

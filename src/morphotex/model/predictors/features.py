@@ -24,7 +24,7 @@ from morphotex.model.feature_novelty import MOST_ROWS, FeatureNovelty
 from morphotex.model.feature_pipeline import FeaturePipeline
 from morphotex.model.fusion import fusion_weights
 from morphotex.model.prediction import Prediction, doubted
-from morphotex.model.predictors.base import Predictor
+from morphotex.model.predictors.base import SIZE, Predictor
 
 #: A large case's images are left out in this many parts, and those of the parts that mattered most again.
 _PARTS, _KEPT_PARTS = 24, 6
@@ -92,8 +92,7 @@ class FeaturePredictor(Predictor):
         return extractor.extract(dataset, recipe)
 
     def prepare(self, extractor: Extractor, dataset: Dataset) -> None:
-        if dataset.covariates:
-            self.catalog.stage_class(*self.for_columns)  # A worker on another machine cannot look it up.
+        self.catalog.stage_class(*self.for_columns)  # A worker on another machine cannot look it up.
         super().prepare(extractor, dataset)
 
     def reads_images(self) -> bool:
@@ -106,10 +105,9 @@ class FeaturePredictor(Predictor):
         scores, rows = self._held_out = self.fit_estimator(inputs, target, groups)
         self.calibrate(scores, target[rows], target, groups[rows])
         if inputs.covariates:
-            self._images_alone, (group, option) = copy(self), self.for_columns
-            recipe = self.recipe.only(()).with_chain(group, [Stage(name=option)])
-            self.covariate_model_ = type(self)(recipe, self.catalog)
-            others, their_rows = self.covariate_model_.fit(inputs.only_covariates(), target, groups)._held_out
+            self._images_alone = copy(self)
+            self.covariate_model_ = self._for_columns().fit(inputs.only_covariates(), target, groups)
+            others, their_rows = self.covariate_model_._held_out
             rows, own, theirs = np.intersect1d(rows, their_rows, return_indices=True)
             both, truth = (scores[own], others[theirs]), target[rows]
             self.fusion_ = fusion_weights(lambda w: self.losses(self.fused(w, *both), truth), groups[rows])
@@ -117,13 +115,21 @@ class FeaturePredictor(Predictor):
             self.calibrate(self._held_out[0], truth, target, groups[rows])
         return self
 
-    def alone(self, inputs: Features) -> dict[str, tuple[Predictor, Features]]:
-        if self.covariate_model_ is None:
-            return {}
-        return {
-            "images": (self._images_alone, inputs),
-            "columns": (self.covariate_model_, inputs.only_covariates()),
-        }
+    def alone(
+        self, train: tuple[Features, Target, np.ndarray], inputs: Features
+    ) -> dict[str, tuple[Predictor, Features]]:
+        parts: dict[str, tuple[Predictor, Features]] = {}
+        if self.covariate_model_ is not None:
+            parts["images"] = self._images_alone, inputs
+            parts["columns"] = self.covariate_model_, inputs.only_covariates()
+        known, sizes = train[0].only_size(), inputs.only_size()
+        if known and sizes:
+            parts[SIZE] = self._for_columns().fit(known, *train[1:]), sizes
+        return parts
+
+    def _for_columns(self) -> Self:
+        group, option = self.for_columns
+        return type(self)(self.recipe.only(()).with_chain(group, [Stage(name=option)]), self.catalog)
 
     def scores(self, features: Features) -> np.ndarray:
         """Return the final scores of some samples."""
