@@ -45,7 +45,7 @@ class RunData:
         self.root = (
             self.options.path if self.options.path and gone else locate(self.options, workspace.samples)
         )
-        self.kept, self.then = _kept_samples(run), run.hashes()
+        self.kept, self.then = kept_samples(run), run.hashes()
         self.now = (
             {} if gone else dict(without_outputs(snapshot(self.root), self.root, keeping=self.then).files)
         )
@@ -168,7 +168,7 @@ class RunData:
         )
 
 
-def _kept_samples(run: Run) -> KeptSamples | None:
+def kept_samples(run: Run) -> KeptSamples | None:
     if SAMPLES not in run.record.checksums:
         return None
     if checksum(file := run.file(SAMPLES)) != run.record.checksums[SAMPLES]:

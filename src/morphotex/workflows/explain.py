@@ -21,7 +21,9 @@ from morphotex.model.occlusion import evidence_map
 from morphotex.model.prediction import Prediction
 from morphotex.model.predictors.features import Explainable, Observed
 from morphotex.report.explanation import draw_explanation
+from morphotex.tracking.runs import Run
 from morphotex.workflows._picture_names import picture_files
+from morphotex.workflows._restoring import kept_samples
 from morphotex.workflows.loading import is_export, load_saved, load_version
 from morphotex.workflows.outputs import Outputs
 from morphotex.workflows.workspace import Workspace
@@ -52,9 +54,7 @@ class Explainer:
             options = version.run.record.data_options
             with suppress(InputError):  # The data has moved, so the nearest images are named but not shown.
                 root = locate(options.within(workspace.root), workspace.samples)
-                self.files = {
-                    name: ImageRef(root / name, digest=md5) for name, md5 in version.run.hashes().items()
-                }
+                self.files = _training_images(version.run, root, workspace.root)
                 if root.is_file() and file_digest(root) == version.run.record.data.version:
                     self.table = root, options.encoding
 
@@ -121,3 +121,14 @@ class Explainer:
             if ref := self.files.get(example["sample"]):
                 with suppress(InputError):  # The file has changed or gone since training.
                     yield example["sample"], example["label"], ref.pixels(self.model.decoding)
+
+
+def _training_images(run: Run, root: Path, workspace: Path) -> dict[str, ImageRef]:
+    """Return an image of each sample. A run of format 1 kept no samples, but named them by their files."""
+    if (kept := kept_samples(run)) is None:
+        return {name: ImageRef(root / name, digest=md5) for name, md5 in run.hashes().items()}
+    places = {
+        name: workspace / kept.outside[name][0] if name in kept.outside else root / name
+        for name in kept.pictures()
+    }
+    return {sample.case or sample.id: sample.image for sample in kept.at(places)}

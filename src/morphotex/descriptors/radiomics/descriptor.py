@@ -98,6 +98,9 @@ class Radiomics(Descriptor):
         named += texture.tags(families, self._aggregations())
         return [Column(f"radiomics.{family}_{tag}", f"radiomics.{family}") for family, tag in named]
 
+    def size_feature(self) -> str | None:
+        return "radiomics.morph_volume" if self.dimensions == 3 and "morph" in self._families() else None
+
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         return self.measure(Image.of(to_grey(image), scaling=(0, 255)), mask)
 
