@@ -14,8 +14,8 @@ from morphotex.scaling import ValueRange, own_scaling, value_range
 #: No instrument measures this much. Programs mark "no data" with the far ends of the float types.
 _NO_DATA = 1e30
 RGB = ("red", "green", "blue")
-#: The share of the 0..255 scale that lies below a window, and above it.
-_OUTSIDE_WINDOW = 0.2
+#: The levels to which the ends of the scaling and of a window go. Below a window for soft tissue lies lung.
+_WINDOW_LEVELS = [0.0, 80.0, 220.0, 255.0]
 _MOST_VALUES = 2**21
 #: As microscopists show them: magenta and green first, which colour-blind readers tell apart.
 _CHANNEL_COLOURS = np.array(
@@ -190,7 +190,7 @@ class Image:
 
     def _curve(self) -> tuple[list[float], list[float]]:
         linear = [0, *to_byte_scale(np.array(self.window), self.scaling or (0, 255)), 255]
-        return linear, [0, 255 * _OUTSIDE_WINDOW, 255 * (1 - _OUTSIDE_WINDOW), 255]
+        return linear, _WINDOW_LEVELS
 
     def _composite(self) -> np.ndarray:
         colours = np.resize(_CHANNEL_COLOURS, (len(self.channels), 3))
@@ -221,10 +221,8 @@ class LabelMap:
     def share(self) -> float:
         """Return the share of the pixels, less any to ignore, that are the object or the cell."""
         if self.array.ndim > 2:  # A volume's mask holds nothing else, and is large.
-            return np.count_nonzero(self.array) / self.array.size
-        return np.count_nonzero(foreground(self.array)) / max(
-            np.count_nonzero(self.array != Region.IGNORE), 1
-        )
+            return float(np.count_nonzero(self.array) / self.array.size)
+        return float(foreground(self.array).sum() / ((self.array != Region.IGNORE).sum() or 1))
 
     @property
     def shows_cells(self) -> bool:

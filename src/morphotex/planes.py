@@ -62,6 +62,13 @@ class Planes(NamedTuple):
         array = np.stack(channels, axis=-1) if "C" in image.axes else channels[0]
         return image.flat(array, self.pixel_size if image.spacing else None)
 
+    def for_reading(self, picture: np.ndarray, image: Image) -> np.ndarray:
+        """Blank what `show` repeated, which would pass for anatomy, and draw a line between the views."""
+        inside = self.cut(np.broadcast_to(np.uint8(1), image.shape), cv2.BORDER_CONSTANT) >= 0.5
+        shown = picture.copy()
+        shown[~inside], shown[:, len(shown) :: len(shown)] = 0, 255
+        return shown
+
     def outline(self, mask: LabelMap) -> LabelMap:
         return LabelMap((self.cut(mask.array, cv2.BORDER_CONSTANT) >= 0.5).view(np.uint8), mask.names)
 

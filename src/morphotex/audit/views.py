@@ -26,7 +26,7 @@ def picture_links(extractor: Extractor, dataset: Dataset, records: np.ndarray) -
     def read(number: int) -> np.ndarray:
         return to_grey(
             replace(extractor.ref(dataset, rows[number]), region=None).pixels(
-                dataset.decoding, outlined=False
+                dataset.decoding, for_reading=False
             )
         )
 

@@ -15,11 +15,10 @@ from morphotex.extraction.prepared import PreparedImage
 from morphotex.hashing import libraries_hash, own_code_hash, package_hash, value_hash
 from morphotex.image import Image, LabelMap
 from morphotex.io.decoding import Decoding
-from morphotex.io.image_ref import ImageRef
+from morphotex.io.image_ref import ImageRef, drawn_planes
 from morphotex.pixels import to_grey
 from morphotex.planes import Planes
 from morphotex.segmentation.base import Segmentation
-from morphotex.segmentation.overlay import overlay
 from morphotex.segmentation.plausibility import doubt
 
 Value = TypeVar("Value")
@@ -161,10 +160,9 @@ class OpenImage:
 
     def shown(self) -> np.ndarray:
         """Return the picture that the descriptors see, and a volume's with its outline."""
-        seen = self.segmented()
-        return (
-            overlay(seen.image, seen.mask) if self.image.is_volume and seen.mask is not None else seen.image
-        )
+        if self.image.is_volume:
+            return drawn_planes(self.planes, self.pixels, self.image, self.labels)
+        return self.segmented().image
 
     def _once(self, key: Any, compute: Callable[[], Value]) -> Value:
         # functools.cached_property would make all threads wait for one lock, before Python 3.12.

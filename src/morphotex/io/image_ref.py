@@ -63,13 +63,13 @@ class ImageRef:
             raise ImageError(f"The region lies outside the {columns} x {rows} image.")
         return image.cut(window), mask and replace(mask, array=mask.array[window].copy())
 
-    def pixels(self, decoding: Decoding, *, outlined: bool = True) -> np.ndarray:
+    def pixels(self, decoding: Decoding, *, for_reading: bool = True) -> np.ndarray:
         """Return the image in the standard form: a picture alone, or a volume's planes with any outline."""
         image, mask = (self if decoding.shape else replace(self, mask=None)).open(decoding)
         if not image.is_volume:
             return image.standard()
         picture = (planes := Planes.of(image, mask, decoding.pixel_size)).show(image).standard()
-        return overlay(picture, planes.outline(mask).array) if mask and outlined else picture
+        return drawn_planes(planes, picture, image, mask) if for_reading else picture
 
     def image_files(self) -> list[tuple[Picture, str]]:
         """Return each file of the image, with its digest."""
@@ -117,6 +117,11 @@ class ImageRef:
         except ImageError as error:
             raise ImageError(f"{_called(self.mask)} cannot be used. {error}") from error
         return LabelMap(laid, ("background", "object"))
+
+
+def drawn_planes(planes: Planes, picture: np.ndarray, image: Image, mask: LabelMap | None) -> np.ndarray:
+    picture = planes.for_reading(picture, image)
+    return overlay(picture, planes.outline(mask).array) if mask else picture
 
 
 def _called(mask: Picture) -> str:
