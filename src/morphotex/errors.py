@@ -27,6 +27,10 @@ class ImageError(InputError):
     kind = "image"
 
 
+class StackError(ImageError):
+    """A file holds channels or pages where one grey or colour picture is needed."""
+
+
 class ConfigError(InputError):
     """An option, override or parameter is unknown or out of range."""
 

@@ -1,5 +1,6 @@
 """An image in its own units, a map of labels over one, and the adapter to what per-image stages take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from morphotex.channels import COLOURS, channel_colours
 from morphotex.errors import ImageError
 from morphotex.pixels import Region, Scaling, checked_pixels, foreground, on_white, solid_alpha, to_byte_scale
 from morphotex.scaling import ValueRange, own_scaling, value_range
@@ -16,11 +18,9 @@ _NO_DATA = 1e30
 RGB = ("red", "green", "blue")
 #: The levels to which the ends of the scaling and of a window go. Below a window for soft tissue lies lung.
 _WINDOW_LEVELS = [0.0, 80.0, 220.0, 255.0]
+#: The same, as channels that are each measured on their own.
+BANDS = ("Red", "Green", "Blue")
 _MOST_VALUES = 2**21
-#: As microscopists show them: magenta and green first, which colour-blind readers tell apart.
-_CHANNEL_COLOURS = np.array(
-    [(1, 0, 1), (0, 1, 0), (0, 0.5, 1), (1, 0.5, 0), (0, 1, 1), (1, 1, 0)], np.float32
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +102,15 @@ class Image:
                 measured, voxels, voxels.min(where=measured, initial=np.inf) if measured.any() else 0
             )
         return cls(voxels, "ZYX", spacing, modality=modality, affine=affine)
+
+    @classmethod
+    def of_channels(cls, names: Sequence[str], parts: Sequence["Image"]) -> Self:
+        """Join grey pictures, or volumes, of one shape. Each stays in one piece of memory."""
+        first, gaps = parts[0], [part.missing for part in parts if part.missing is not None]
+        array = np.moveaxis(np.stack([part.array for part in parts]), 0, -1)
+        names = BANDS if tuple(names) == RGB else names
+        missing = np.all(gaps, axis=0) if len(gaps) == len(parts) else None
+        return cls(array, f"{first.axes}C", first.spacing, tuple(names), missing=missing, affine=first.affine)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -193,8 +202,8 @@ class Image:
         return linear, _WINDOW_LEVELS
 
     def _composite(self) -> np.ndarray:
-        colours = np.resize(_CHANNEL_COLOURS, (len(self.channels), 3))
-        colours /= np.maximum(colours.sum(axis=0), 1) ** 0.5
+        colours = np.array([COLOURS[name] for name in channel_colours(self.channels).values()], np.float32)
+        colours /= max(colours.sum(axis=0).max(), 1) ** 0.5
         picture = np.zeros((*self.shape, 3), np.float32)
         for name, colour in zip(self.channels, colours, strict=True):
             channel = self.channel(name).standard()

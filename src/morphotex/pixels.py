@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morphotex.errors import ImageError
+from morphotex.errors import ImageError, StackError
 
 #: The values that become 0 and 255.
 Scaling = tuple[float, float]
@@ -75,8 +75,8 @@ def require_alpha(channel: np.ndarray) -> None:
     shown = np.count_nonzero(channel)
     opaque = np.count_nonzero(channel == solid_alpha(channel))
     if 2 * opaque <= shown and not (shown and channel.min() == channel.max()):
-        raise ImageError(
-            "The image's last channel holds measurements and not transparency, and only grey or RGB is read. "
+        raise StackError(
+            "The image's last channel holds measurements and not transparency, where grey or RGB is needed. "
             "Export one channel, or three as RGB."
         )
 

@@ -172,7 +172,7 @@ def test_scaling_keeps_order_ties_and_half_the_range(low, span, seed):
     assert 0 <= image.min() < image.min() + 127 < image.max() <= 255
 
 
-@pytest.mark.parametrize("kind", ["PNG", "WEBP", "TIFF", "GIF"])
+@pytest.mark.parametrize("kind", ["PNG", "WEBP", "GIF"])
 def test_pages_are_never_dropped_in_silence(kind):
     data = encoded(GREY, kind, save_all=True, append_images=[Image.fromarray(noise(seed=s)) for s in (1, 2)])
     with pytest.raises(ImageError, match="3 pages"):

@@ -97,7 +97,7 @@ def test_a_thumbnail_is_neither_a_page_nor_the_picture(place, pixels, photometri
 
 
 @pytest.mark.parametrize("options", [{}, {"imagej": True, "truncate": True}, {"truncate": True}])
-def test_a_stack_is_refused_however_it_is_stored(options):
+def test_a_stack_is_no_single_picture_however_it_is_stored(options):
     with pytest.raises(ImageError, match="5 pages"):
         decode_pixels(saved(np.stack([DEEP] * 5), **options))
 
@@ -210,27 +210,6 @@ def test_imagej_s_signed_values_are_shifted_back():
 )
 def test_only_a_calibrated_file_has_a_spacing(options, spacing):
     assert decode_image(saved(DEEP, **options)).spacing == spacing
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        saved(noise((24, 32, 4), top=4096, dtype=np.uint16)),
-        saved(noise((24, 32, 4), top=65536, dtype=np.uint16)),
-        saved(noise((24, 32, 4))),
-        saved(noise((24, 32, 4)).astype(np.float32) / 255, photometric="rgb"),
-        saved(np.dstack([DEEP, DEEP, DEEP, 0 * DEEP])),
-        saved(noise((24, 32, 4)), photometric="rgb", extrasamples=["unspecified"]),
-        saved(noise((24, 32, 4)), photometric="minisblack", planarconfig="contig"),
-        saved(noise((24, 32, 2)), photometric="minisblack", planarconfig="contig"),
-        saved(noise((24, 32, 6)), photometric="rgb", planarconfig="contig"),
-        saved(noise((4, 24, 32), top=4096, dtype=np.uint16), photometric="rgb", planarconfig="separate"),
-    ],
-    ids=lambda _: "",
-)
-def test_a_measured_channel_is_neither_dropped_nor_taken_for_alpha(data):
-    with pytest.raises(ImageError, match=r"channel.* Export one channel, or three as RGB"):
-        decode_image(data)
 
 
 @pytest.mark.parametrize("kind", ["unassalpha", "unspecified"])

@@ -28,6 +28,8 @@ _DATA_OPTIONS = {
     "group_pattern": (str, "REGEX", "Its first capture in an image's relative path is the group."),
     "case": (str, "COLUMN", "The table's column with the case, all of whose images get one answer."),
     "case_pattern": (str, "REGEX", "Its first capture in an image's relative path is the case."),
+    "channel_pattern": (str, "REGEX", "Its first capture in a file's relative path is the channel."),
+    "channel": (str, "NAME", "The channel that a segmenter sees; by default the nuclear stain."),
     "columns": (str, "A,B", "The table's columns that the model uses beside the images."),
     "site": (str, "COLUMN", "The table's column with the hospital or laboratory that a sample comes from."),
     "reader": (list[str], "COLUMN", "The table's column with a person's calls. Repeat it, or give A,B."),

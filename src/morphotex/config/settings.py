@@ -216,7 +216,9 @@ class _Resolver:
         """Replace the defaults that do not suit the data, unless the user or an experiment chose them."""
         if self.config_file:
             return []
-        if isinstance(kind := self.kind, str):
+        if axes := data.params.get("axes"):
+            replaced = _DEFAULTS_FOR["volumes"] if "Z" in str(axes).upper() else {}
+        elif isinstance(kind := self.kind, str):
             replaced = _DEFAULTS_FOR.get(kind, {})
         elif path := data.params.get("path"):
             replaced = _DEFAULTS_FOR.get(kind(Path(path)), {})

@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 # fmt: off
 #: These only say how the data was read, and call for nothing.
 NoteKind = Literal[
-    "background", "class_spelling", "constant_column", "embedded_sample", "groups", "layout", "masks", "note",
-    "spelling", "table_layout", "units",
+    "background", "channels", "class_spelling", "constant_column", "embedded_sample", "groups", "layout",
+    "masks", "note", "spelling", "table_layout", "units",
 ]
 #: These say what was left out, or read in a way that deserves a look.
 ReadingKind = Literal[

@@ -87,17 +87,23 @@ def sample_names(dataset: Dataset) -> list[str]:
     return min(codes, key=lambda cells: sum(cell.count(" ") for cell in cells), default=ids)
 
 
-def pattern_keys(dataset: Dataset, pattern: str, unit: str = "group") -> dict[str, str]:
-    """Return the first capture of ``--group-pattern``, or of another ``unit``'s, in each sample's path."""
+def compiled_pattern(pattern: str, unit: str, example: str) -> re.Pattern[str]:
+    """Return the expression of an option such as ``--group-pattern``, which must capture something."""
     try:
         expression = re.compile(pattern)
     except (re.error, RecursionError, OverflowError) as error:
         raise ConfigError(f"--{unit}-pattern '{pattern}' is not a regular expression: {error}.") from None
     if not expression.groups:
         raise ConfigError(
-            f"--{unit}-pattern '{pattern}' captures nothing. Put brackets round the part that names the "
-            r"patient, as in '(patient\d+)_'."
+            f"--{unit}-pattern '{pattern}' captures nothing. Put brackets round the part that names "
+            f"{example}."
         )
+    return expression
+
+
+def pattern_keys(dataset: Dataset, pattern: str, unit: str = "group") -> dict[str, str]:
+    """Return the first capture of ``--group-pattern``, or of another ``unit``'s, in each sample's path."""
+    expression = compiled_pattern(pattern, unit, r"the patient, as in '(patient\d+)_'")
     matches = dict(zip(dataset.ids, map(expression.search, sample_names(dataset)), strict=True))
     keys = {name: next(filter(None, match.groups()), "") if match else "" for name, match in matches.items()}
     if missed := [name for name, key in keys.items() if not key]:

@@ -31,7 +31,7 @@ def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str
     """Return the column that names the images, or else their folders or patients, and each image's rows."""
     columns = [sheet.find(options.key)] if options.key else _candidates(sheet, options)
     for number, owners in enumerate(_owners(dataset, options)):
-        if found := _best_column(sheet, columns, FileIndex(owners, suffixes=number == 0)):
+        if owners and (found := _best_column(sheet, columns, FileIndex(owners, suffixes=number < 2))):
             rows: Rows = defaultdict(list)
             for row, owner in sorted(found[1].items()):
                 for image in owners[owner]:
@@ -47,7 +47,7 @@ def join_rows(dataset: Dataset, sheet: Sheet, options: DataOptions) -> tuple[str
 
 
 def _owners(dataset: Dataset, options: DataOptions) -> Iterator[Mapping[str, list[str]]]:
-    """Yield the images of each thing that a row may name: files, and then folders, cases and patients."""
+    """Yield the images of each thing that a row may name: images, channels, folders, cases, patients."""
 
     def gathered(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
         images = defaultdict(list)
@@ -57,6 +57,8 @@ def _owners(dataset: Dataset, options: DataOptions) -> Iterator[Mapping[str, lis
 
     ids = dataset.ids
     yield {image: [image] for image in ids}
+    channels = ((s.id, path) for s in dataset.samples if s.channels for path, _ in s.files)
+    yield gathered((field, path.relative_to(dataset.root).as_posix()) for field, path in channels)
     yield gathered((image, image[: slash.start()]) for image in ids for slash in re.finditer("/", image))
     yield gathered((sample.id, sample.case) for sample in dataset.samples if sample.case)
     if options.group_pattern is not None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from morphotex.data import cases, classes, groups
+from morphotex.data.channel_files import join_channel_files
 from morphotex.data.dataset import Dataset
 from morphotex.data.dicom_patients import join_dicom_patients
 from morphotex.data.findings import Finding
@@ -24,6 +25,7 @@ from morphotex.data.targets import Classes, Target
 from morphotex.data.versions.snapshot import snapshot, without_outputs
 from morphotex.errors import ConfigError, InputError, abridge, count
 from morphotex.io.archives import is_archive
+from morphotex.io.decoding import Decoding
 from morphotex.io.folders import (
     images_among,
     is_clutter,
@@ -107,6 +109,8 @@ def _describe_images(
 ) -> Dataset:
     # Regions carry their own labels.
     labelled = labelled and options.regions is None and options.mask_classes is None
+    dataset = replace(dataset, decoding=Decoding(axes=options.axes or ""))
+    dataset = join_channel_files(dataset, options, needs_folders=labelled and options.labels is None)
     dataset = set_masks_aside(set_class_images_aside(dataset, options), options)
     if options.case_pattern is not None:
         if options.case:

@@ -26,6 +26,8 @@ class DataOptions(BaseModel):
     group_pattern: str | None = None
     case: str | None = None
     case_pattern: str | None = None
+    channel_pattern: str | None = None
+    channel: str | None = None
     columns: str | tuple[str, ...] | None = None
     site: str | None = None
     reader: str | tuple[str, ...] | None = None
@@ -44,6 +46,12 @@ class DataOptions(BaseModel):
     infer_groups: bool = True
     #: Whether files that look like masks are set aside unasked.
     infer_masks: bool = True
+    #: Whether files whose names plainly say so are joined unasked, as the channels of one field.
+    infer_channels: bool = True
+    #: The channels to use, by name or by number from 1; by default all.
+    channels: str | tuple[str, ...] | None = None
+    #: What the axes of a TIFF's array are, such as ZYX or CYX; by default the file says, or its shape.
+    axes: str | None = None
     #: Whether ``masks`` may give two images the same file.
     share_masks: bool = False
     #: The folder under ``path`` to read instead, where ``path`` has one of that name.
@@ -77,12 +85,27 @@ class DataOptions(BaseModel):
             raise ValueError("give the lowest and the highest value, not a centre and a width")
         return window
 
+    @field_validator("axes")
+    @classmethod
+    def _each_axis_once(cls, axes: str | None) -> str | None:
+        if axes and "".join(sorted(axes.upper())) not in ("CXY", "XYZ", "CXYZ"):
+            raise ValueError("give Y and X with Z, C or both, in the order of the array, as in ZYX or YXC")
+        return axes and axes.upper()
+
     @property
     def structures(self) -> tuple[str, ...]:
         """The names or numbers in ``roi``."""
-        names = self.roi.split(",") if isinstance(self.roi, str) else self.roi or ()
-        return tuple(name.strip() for name in names if name.strip())
+        return _listed(self.roi)
+
+    @property
+    def chosen_channels(self) -> tuple[str, ...]:
+        return _listed(self.channels)
 
     def within(self, workspace: Path) -> Self:
         """Return recorded options, whose ``path`` may be relative to their workspace, with it absolute."""
         return self.model_copy(update={"path": self.path and workspace / self.path})
+
+
+def _listed(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    names = given.split(",") if isinstance(given, str) else given or ()
+    return tuple(name.strip() for name in names if name.strip())

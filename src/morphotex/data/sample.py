@@ -29,6 +29,8 @@ class Sample:
         Further mask files of the image, which are laid over the first.
     files : tuple of (Path, str)
         If the image is made of several files, each with its MD5. ``digest`` is then a hash of those.
+    channels : tuple of str
+        If each of the ``files`` is a channel, their names.
     region : Box or None
         The part of the image that is the sample.
     boxes : tuple of (class, Box)
@@ -71,19 +73,25 @@ class Sample:
     site: str = ""
     calls: Mapping[str, str] = field(default_factory=dict)
     files: tuple[tuple[Path, str], ...] = ()
+    channels: tuple[str, ...] = ()
 
     @classmethod
-    def of_files(cls, name: str, files: Sequence[tuple[Path, str]]) -> "Sample":
+    def of_files(
+        cls, name: str, files: Sequence[tuple[Path, str]], channels: tuple[str, ...] = ()
+    ) -> "Sample":
         """Return the image that some files make up, with no label or group yet."""
-        (path, digest), several = files[0], tuple(files) if len(files) > 1 else ()
+        (path, digest), several = files[0], tuple(files) if len(files) > 1 or channels else ()
         if several:
-            joined = " ".join(sorted(digest for _, digest in several))
+            digests = [digest for _, digest in several]
+            joined = " ".join([*digests, *map(ascii, channels)] if channels else sorted(digests))
             digest = hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()
-        return cls(name, "", name, digest, path, files=several)
+        return cls(name, "", name, digest, path, files=several, channels=channels)
 
     @property
     def image(self) -> ImageRef:
         assert self.path is not None, "A table's row, or a case, has no image of its own."
         return ImageRef(
-            self.path, self.mask, self.region, self.digest, self.mask_digest, self.other_masks, self.files
+            *(self.path, self.mask, self.region, self.digest, self.mask_digest, self.other_masks),
+            files=self.files,
+            channels=self.channels,
         )

@@ -1,9 +1,11 @@
 """Give a data set its units, and say what they were taken to be."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from morphotex.channels import channel_colours
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.omissions import leave_out_failed
@@ -23,12 +25,12 @@ _TREATMENT = {
 }
 
 
-def measures_of(ref: ImageRef) -> Measures | None:
+def measures_of(ref: ImageRef, axes: str | None = None) -> Measures | None:
     """Decode an image only if it can have units. One that fails is left for whoever opens it to report."""
     if isinstance(ref.image, Path) and not ref.files and not may_have_units(ref.image):
         return Measures()
     try:
-        return Measures.of(replace(ref, mask=None, region=None).open(Decoding())[0])
+        return Measures.of(replace(ref, mask=None, region=None).open(Decoding(axes=axes or ""))[0])
     except ImageError:
         return None
 
@@ -38,7 +40,9 @@ def decoding_of(
 ) -> Decoding:
     """Return the one decoding of some images, or refuse those that do not fit it."""
     refs = dict(named)
-    measured = zip(refs, thread_map(measures_of, refs.values(), workers), strict=True)
+    measured = zip(
+        refs, thread_map(partial(measures_of, axes=options.axes), refs.values(), workers), strict=True
+    )
     read = {name: measures for name, measures in measured if measures}
     decoding, causes = _chosen([*read.values()], [*read], options)
     if causes:
@@ -55,11 +59,9 @@ def with_units(dataset: Dataset, measures: Sequence[Measures]) -> Dataset:
 
 
 def units_finding(decoding: Decoding, options: DataOptions) -> Finding | None:
-    said = []
+    said: list[str] = []
     if decoding.channels:
-        said.append(
-            f"The channels are {abridge(decoding.channels, 12)}; each has one scaling for all images."
-        )
+        said += _of_channels(decoding, options)
     elif (decoding.shape or decoding.modality) and not options.modality:
         said.append(
             f"The images are taken to be {_TREATMENT[decoding.modality]}. "
@@ -72,9 +74,20 @@ def units_finding(decoding: Decoding, options: DataOptions) -> Finding | None:
     return Finding("units", " ".join(said)) if said else None
 
 
+def _of_channels(decoding: Decoding, options: DataOptions) -> Iterator[str]:
+    shown = (f"{name} ({colour})" for name, colour in channel_colours(decoding.channels).items())
+    yield f"The channels, with their colours in pictures, are {abridge(shown, 12)}."
+    if decoding.by_position and not (options.axes or options.channel_pattern or decoding.shape):
+        yield "The files do not name them; if they are the slices of a z-stack, set data.axes=ZYX."
+    if len(decoding.channels) > 1 and not (options.channel or decoding.shape):
+        yield f"Any segmenter sees {decoding.nuclear}; --channel chooses another."
+
+
 def _chosen(
     measures: Sequence[Measures], names: Sequence[str], options: DataOptions
 ) -> tuple[Decoding, dict[int, str]]:
-    return choose_decoding(
-        measures, names, "" if options.modality == "none" else options.modality, options.window
+    modality = "" if options.modality == "none" else options.modality
+    decoding, causes = choose_decoding(
+        measures, names, modality, options.window, options.chosen_channels, options.channel or ""
     )
+    return replace(decoding, axes=options.axes or ""), causes

@@ -5,6 +5,7 @@ from .colour import ColourStatistics as ColourStatistics
 from .deep import DeepEmbedding as DeepEmbedding
 from .glcm import GLCM as GLCM
 from .hog import HOG as HOG
+from .intensity import Intensity as Intensity
 from .nuclei import Nuclei as Nuclei
 from .patterns import BRINT as BRINT
 from .patterns import CLBP as CLBP

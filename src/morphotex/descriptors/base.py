@@ -1,6 +1,7 @@
 """What every descriptor shares."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from itertools import repeat
 from typing import Any, ClassVar, Literal, Self
 
@@ -30,7 +31,7 @@ class Descriptor(TransformerMixin, BaseEstimator):
     reach: ClassVar[Literal["objects", "box", "image"]] = "image"
     #: Whether it writes `measure`, which a pipeline then calls in place of `describe`.
     in_units: ClassVar[bool] = False
-    #: The channel that it describes. A pipeline makes a copy for each named channel, and sets this.
+    #: The channel that it describes. `for_channels` sets this.
     channel: str | None = None
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
@@ -55,6 +56,13 @@ class Descriptor(TransformerMixin, BaseEstimator):
     def size_feature(self) -> str | None:
         """Name the column that is the object's volume. A run then says how far that alone gets."""
         return None
+
+    def for_channels(self, channels: Sequence[str]) -> Sequence["Descriptor"]:
+        """Return what takes its place for images with named channels: by default, a copy for each."""
+        copies = [copy(self) for _ in channels]
+        for each, channel in zip(copies, channels, strict=True):
+            each.channel = channel
+        return copies
 
     def fingerprint(self) -> str | None:
         """Return a hash of any pretrained weights, which a saved model records and checks."""

@@ -1,5 +1,8 @@
 """The measurements on which the nucleus rules of sputum cytology rest."""
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 
 from morphotex.columns import Columns, block
@@ -20,6 +23,9 @@ class Nuclei(Descriptor):
 
     reach = "objects"
     needs_mask = True
+
+    def for_channels(self, channels: Sequence[str]) -> list[Self]:
+        return [self]  # It reads the mask alone.
 
     def columns(self) -> Columns:
         """Name each feature."""

@@ -1,8 +1,9 @@
 """The size, outline and colour of the object in a mask."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -50,6 +51,9 @@ class Shape(Descriptor):
     needs_mask = True
 
     features: Literal["all", "basic", "outline", "particles"] = "all"
+
+    def for_channels(self, channels: Sequence[str]) -> list[Self]:
+        return [self]  # The mask is the same in each, and a channel has no colour.
 
     def columns(self) -> Columns:
         """Name each feature."""

@@ -85,4 +85,4 @@ class FilteredImages(Sequence[np.ndarray]):
         images = self._images
         if images.recipe.chain("preprocess"):
             return images[[position]].map("Preparing images", filtered_pixels)[0]
-        return images.extractor.ref(images.dataset, images.rows[position]).pixels(images.dataset.decoding)
+        return filtered_pixels(images.open(images.rows[position]))

@@ -54,13 +54,8 @@ class ImagePipeline:
             "usual_shape": decoding.shape,
         }
         self.descriptors: dict[str, Descriptor] = {}
-        for channel in decoding.channels or [None]:
-            built = catalog.build_chain(recipe, "descriptor", masks=masks, **offered)
-            for stage, descriptor in zip(recipe.chain("descriptor"), built, strict=True):
-                if channel:
-                    descriptor.channel = channel
-                self.descriptors[f"{channel}.{stage.name}" if channel else stage.name] = descriptor
-        for name, descriptor in self.descriptors.items():
+        built = catalog.build_chain(recipe, "descriptor", masks=masks, **offered)
+        for name, descriptor in zip((stage.name for stage in recipe.chain("descriptor")), built, strict=True):
             if descriptor.needs_mask and not masks:
                 raise ConfigError(
                     f"descriptor={name} measures an object, so it needs masks. "
@@ -70,6 +65,9 @@ class ImagePipeline:
                 raise ConfigError(
                     f"descriptor={name} measures a volume, which no filter takes. Remove 'preprocess'."
                 )
+            for each in descriptor.for_channels(decoding.channels) if decoding.channels else [descriptor]:
+                part = each.channel or (type(each).__name__ if type(each) is not type(descriptor) else "")
+                self.descriptors[f"{part}.{name}" if part else name] = each
 
     def cache_key(self, *steps: Any) -> str:
         """Return the key of what ``steps`` compute behind this pipeline: every setting, and the code."""
@@ -117,7 +115,11 @@ class OpenImage:
         return self._once("mask", lambda: self.planes.outline(labels))
 
     def filtered(self, channel: str | None = None) -> PreparedImage:
-        """Return the picture or a channel behind the filters, with the pinned model's mask or its own."""
+        """Return the picture behind the filters, with the pinned model's mask or its own.
+
+        Of named channels it is one: by default the nuclear one.
+        """
+        channel = channel or self.pipeline.decoding.nuclear
         return self._once(("filtered", channel), lambda: self._filter(channel))
 
     def segmentation(self) -> Segmentation:
@@ -132,8 +134,15 @@ class OpenImage:
         return replace(done, image=self._paint(done.image)) if self._paint else done
 
     def in_units(self, channel: str | None = None) -> tuple[Image, np.ndarray | None]:
-        """Return the same in grey, in the file's units and, unless it was filtered, on its grid."""
+        """Return the same in the file's units and, unless it was filtered, on its grid.
+
+        It is grey, or has all its named channels if none is asked for.
+        """
         self.pipeline.decoding.require_like(self.image)
+        if (names := self.image.named_channels) and not channel:
+            parts, masks = zip(*map(self.in_units, names), strict=True)
+            scalings = self.image.channel_scalings
+            return replace(Image.of_channels(names, parts), channel_scalings=scalings), masks[0]
         image = self.image.channel(channel) if channel else self.image
         mask = self.labels.array if self.labels else None
         if self.pipeline.filters or self._paint:
@@ -171,15 +180,24 @@ class OpenImage:
         value: Value = self._done[key]
         return value
 
-    def _filter(self, channel: str | None) -> PreparedImage:
+    def _shown(self, channel: str) -> np.ndarray:
+        """Return the picture in the standard form; of named channels, that one or else the nuclear one."""
+        if not (names := self.picture.named_channels):
+            return self.pixels
+        return self.picture.channel(
+            channel if channel in names else self.pipeline.decoding.nuclear
+        ).standard()
+
+    def _filter(self, channel: str) -> PreparedImage:
         pipeline, picture = self.pipeline, self.picture
         pipeline.decoding.require_like(self.image)
         pinned: Any = pipeline.pinned
-        mask = self._once("located", lambda: pinned.locate(self.pixels)) if pinned else self.mask
-        pixels, (rows, columns) = (
-            picture.channel(channel).standard() if channel else self.pixels,
-            picture.shape,
+        mask = (
+            self._once("located", lambda: pinned.locate(self._shown(pinned.decoding.nuclear)))
+            if pinned
+            else self.mask
         )
+        pixels, (rows, columns) = self._shown(channel), picture.shape
         done = PreparedImage(pixels, mask.array if mask else None, (0, 0, rows, columns), (rows, columns))
         if pipeline.descriptors and (size := pipeline.decoding.pixel_size) and picture.spacing:
             done = done.resampled(picture.spacing, picture.spacing[0] if self.image.is_volume else size)

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from morphotex.channels import numbered, positions
 from morphotex.errors import ImageError, abridge
-from morphotex.image import Image
+from morphotex.image import BANDS, Image
 from morphotex.masks.legend import Legend
 from morphotex.pixels import Scaling
 from morphotex.scaling import BELOW_AIR
@@ -36,7 +37,10 @@ class Decoding:
     spacing : tuple of float or None
         The usual millimetres between pixels, if the files knew them. ``spacing_varies`` if they differed.
     channels : tuple of str
-        The named channels that each image has, with their ``channel_scalings``.
+        The named channels that each image has, with their ``channel_scalings``. They are among the
+        ``file_channels``, and segmenters see the ``nuclear`` one.
+    axes : str
+        What the axes of a TIFF's array are, if the user stated it.
     """
 
     scaling: Scaling | None = None
@@ -49,6 +53,9 @@ class Decoding:
     spacing_varies: bool = False
     channels: tuple[str, ...] = ()
     channel_scalings: tuple[Scaling, ...] = ()
+    file_channels: tuple[str, ...] = ()
+    nuclear: str = ""
+    axes: str = ""
 
     @property
     def dimensions(self) -> int:
@@ -60,13 +67,19 @@ class Decoding:
         return min(self.spacing) if self.spacing else None
 
     @property
+    def by_position(self) -> bool:
+        """Whether the channels have numbers and no names."""
+        return self.file_channels == numbered(len(self.file_channels))
+
+    @property
     def is_plain(self) -> bool:
         """Whether an image in the standard form holds all that a model reads of its file."""
         return not (self.shape or self.spacing or self.channels)
 
     def for_masks_of(self, other: "Decoding") -> "Decoding":
-        """Return this way to read images, with another data set's way to read its masks."""
-        return replace(self, mask_legend=other.mask_legend, roi=other.roi or self.roi)
+        """Return this way to read images, with what another data set says of its masks and its files."""
+        roi, axes = other.roi or self.roi, other.axes or self.axes
+        return replace(self, mask_legend=other.mask_legend, roi=roi, axes=axes)
 
     def applied(self, image: Image) -> Image:
         """Return an image in these units. One of another kind is left for `require_like` to refuse."""
@@ -77,9 +90,11 @@ class Decoding:
             window=self.window,
             spacing=image.spacing or (self.spacing if is_alike and not self.spacing_varies else None),
         )
-        if self.channels and set(self.channels) <= set(image.channels):
-            order = [image.channels.index(name) for name in self.channels]
-            array = image.array if image.channels == self.channels else image.array[..., order]
+        own = image.channels if self.file_channels == BANDS else image.named_channels
+        if order := positions(self.channels, own, self.file_channels):
+            array = image.array
+            if order != [*range(len(own))]:
+                array = np.moveaxis(np.moveaxis(array, -1, 0)[order], 0, -1)
             image = replace(
                 image, array=array, channels=self.channels, channel_scalings=self.channel_scalings
             )
@@ -96,7 +111,7 @@ class Decoding:
         if image.named_channels != self.channels:
             has, takes = (
                 f"the channels {abridge(own, 8)}" if own else "no channels but grey or RGB"
-                for own in (image.named_channels, self.channels)
+                for own in (image.named_channels, self.file_channels if self.by_position else self.channels)
             )
             raise ImageError(f"It has {has}, and the model takes {takes}.")
         if self.modality and image.modality != self.modality:

@@ -2,14 +2,16 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from itertools import chain, repeat
+from itertools import chain, product, repeat
 from math import ceil, floor
 from pathlib import Path
 
 import numpy as np
 
-from morphotex.errors import ImageError
+from morphotex.errors import ImageError, abridge
 from morphotex.image import Image, LabelMap
+from morphotex.io import tiff, tiff_stacks
+from morphotex.io.channel_files import decode_channels
 from morphotex.io.decoding import Decoding
 from morphotex.io.images import decode_image, read_file
 from morphotex.io.masks import decode_mask
@@ -28,7 +30,8 @@ class ImageRef:
 
     A `LabelMap` is a mask that has been read already. ``other_masks`` outline further objects of the image,
     and ``mask_digest`` has a word for each of the `masks`. An image that is made of several files, as a DICOM
-    series is, has them all in ``files`` with a digest each.
+    series is, has them all in ``files`` with a digest each, and if each is a channel, their names in
+    ``channels``.
     """
 
     image: Picture | Image
@@ -38,6 +41,7 @@ class ImageRef:
     mask_digest: str = ""
     other_masks: tuple[Picture, ...] = ()
     files: tuple[tuple[Path | bytes, str], ...] = ()
+    channels: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -104,16 +108,30 @@ class ImageRef:
         if isinstance(self.image, Image):
             return self.image
         if not isinstance(self.image, np.ndarray):
-            return decode_image(*(file_content(*file) for file in self.image_files()))
-        if decoding.channels and self.image.shape[decoding.dimensions :] == (len(decoding.channels),):
-            return Image(self.image, "ZYXC"[-self.image.ndim :], channels=decoding.channels)
-        return Image.of_volume(self.image) if decoding.shape else Image.of(self.image)
+            files = [file_content(*file) for file in self.image_files()]
+            if self.channels:
+                return decode_channels(self.channels, files, decoding.axes)
+            return decode_image(*files, axes=decoding.axes)
+        wrap = Image.of_volume if decoding.shape else Image.of
+        if not decoding.channels or self.image.ndim != decoding.dimensions + 1:
+            return wrap(self.image)
+        # An array has no names, so it holds the channels in the order of the training files.
+        for axis, names in product((-1, 0), (decoding.file_channels, decoding.channels)):
+            if self.image.shape[axis] == len(names):
+                return Image.of_channels(names, [*map(wrap, np.moveaxis(self.image, axis, 0))])
+        raise ImageError(
+            f"The array has the shape {self.image.shape}, and the model takes the channels "
+            f"{abridge(decoding.channels, 8)}. Give them in that order, along the last axis."
+        )
 
     def _volume_mask(self, image: Image, decoding: Decoding) -> LabelMap | None:
         if self.mask is None or isinstance(self.mask, LabelMap):
             return self.mask
         try:
-            laid = volume_mask([_content(*file) for file in self.masks()], image, decoding.roi)
+            files = [_content(*file) for file in self.masks()]
+            if image.affine is None:  # A z-stack has no place but its own grid.
+                files = [_stack_labels(file, decoding.axes) for file in files]
+            laid = volume_mask(files, image, decoding.roi)
         except ImageError as error:
             raise ImageError(f"{_called(self.mask)} cannot be used. {error}") from error
         return LabelMap(laid, ("background", "object"))
@@ -122,6 +140,11 @@ class ImageRef:
 def drawn_planes(planes: Planes, picture: np.ndarray, image: Image, mask: LabelMap | None) -> np.ndarray:
     picture = planes.for_reading(picture, image)
     return overlay(picture, planes.outline(mask).array) if mask else picture
+
+
+def _stack_labels(mask: bytes | np.ndarray, axes: str) -> bytes | np.ndarray:
+    is_tiff = isinstance(mask, bytes) and mask.startswith(tiff.SIGNATURES)
+    return tiff_stacks.read_labels(bytes(mask), axes) if is_tiff else mask
 
 
 def _called(mask: Picture) -> str:

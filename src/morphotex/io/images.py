@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from morphotex.errors import ImageError
+from morphotex.errors import ImageError, StackError
 from morphotex.image import Image, opaque
-from morphotex.io import common_formats, dicom, tiff
+from morphotex.io import common_formats, dicom, tiff, tiff_stacks
 from morphotex.io.raster import TRANSPOSED, Header, Raster
 from morphotex.io.volumes import files as volumes
 
@@ -35,11 +35,21 @@ def _decoder(data: bytes) -> ModuleType:
     )
 
 
-def decode_image(*files: bytes) -> Image:
-    """Return the upright picture or the volume in a file, or in all the files of one image."""
-    if _decoder(files[0]) is volumes:
+def decode_image(*files: bytes, axes: str = "") -> Image:
+    """Return the upright picture or the volume in a file, or in all the files of one image.
+
+    ``axes``, such as "ZYX", say what a TIFF's array holds, whatever the file says.
+    """
+    if (decoder := _decoder(files[0])) is volumes:
         return volumes.read_scan(files).image()
-    raster = decode_stored(files[0])
+    if decoder is tiff and len(axes) > 2 and tiff_stacks.has_samples(files[0]):
+        return tiff_stacks.read(files[0], axes)
+    try:
+        raster = decode_stored(files[0])
+    except StackError:
+        if decoder is not tiff:
+            raise
+        return tiff_stacks.read(files[0], axes)
     image = Image.of(opaque(raster.pixels()), raster.spacing, missing=raster.missing)
     return replace(image, modality=raster.modality) if raster.modality else image
 
@@ -60,8 +70,13 @@ def decode_stored(data: bytes) -> Raster:
 
 
 def read_header(data: bytes) -> Header:
-    """Return the size and orientation of what `decode_stored` would decode, and decode nothing."""
-    return _decoder(data).read_header(data)
+    """Return the size and orientation of what `decode_image` would decode, and decode nothing."""
+    try:
+        return _decoder(data).read_header(data)
+    except StackError:
+        if _decoder(data) is not tiff:
+            raise
+        return tiff_stacks.read_header(data)
 
 
 def image_size(path: Path) -> tuple[int, int]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from morphotex.errors import ImageError
+from morphotex.errors import ImageError, StackError
 from morphotex.io import jpeg, tiff_colour, tiff_metadata
 from morphotex.io.limits import COUNTED_PAGES, require_one_plane
 from morphotex.io.raster import Header, Raster, covering
@@ -23,48 +24,71 @@ _PREMULTIPLIED, _ALPHA = 1, 2
 #: A tag is found much faster by its number than by its name.
 _PHOTOMETRIC, _ORIENTATION, _GDAL_NODATA = 262, 274, 42113
 #: JPEG and JPEG 2000, under their several numbers.
-_JPEG = (7, 33003, 33004, 33005, 33007, 34712, 34892)
+JPEG = (7, 33003, 33004, 33005, 33007, 34712, 34892)
 
 
 def read_header(data: bytes) -> Header:
-    with _opened(BytesIO(data)) as page:
+    with _picture(data) as page:
         channels = 4 if page.photometric not in (_WHITE_IS_ZERO, _GREY, _RGB) else page.samplesperpixel
         pixels = max(page.imagelength * page.imagewidth, page.tilelength * page.tilewidth)
-        depth, copies = page.dtype.itemsize, 6 if page.compression in _JPEG else 3
+        depth, copies = page.dtype.itemsize, 6 if page.compression in JPEG else 3
         if _PREMULTIPLIED in page.extrasamples:
             copies = 12
         nbytes = pixels * channels * depth
-        return Header(page.imagelength, page.imagewidth, nbytes, _orientation(page), depth, copies)
+        return Header(page.imagelength, page.imagewidth, nbytes, orientation(page), depth, copies)
 
 
 def read(data: bytes) -> Raster:
     """Return the file's one picture, upright."""
-    with _opened(BytesIO(data)) as page:
-        _require_sound_segments(page, data)
+    with _picture(data) as page:
+        require_sound_segments(page, data)
         values = _grey_or_rgb(page, data)
-        palette, bits = _palette(page, values), int(np.max(page.bitspersample))
-        if palette is not None and values.ndim == 3:
+        if (palette := _palette(page, values)) is not None and values.ndim == 3:
             values, palette = np.dstack([palette[values[..., 0]], values[..., 1]]), None
-        is_narrow = values.dtype.kind == "u" and bits % 8 and isinstance(page.bitspersample, int)
-        return Raster(
-            values,
-            palette,
-            white=2**bits - 1 if is_narrow else None,
-            white_is_zero=_white_is_zero(page),
-            to_pixels=tiff_metadata.measured(page, values, palette),
-            missing=_missing(page, values),
-            spacing=tiff_metadata.spacing(page),
-        ).upright(_orientation(page))
+        raster, masked = as_raster(page, values, palette), _masked(page, values)
+        return (raster if masked is None else replace(raster, missing=masked)).upright(orientation(page))
+
+
+def as_raster(page: Any, values: np.ndarray, palette: np.ndarray | None) -> Raster:
+    """Return stored values with what the page's tags say that they mean."""
+    values, bits = values.astype(np.uint8) if values.dtype == bool else values, page.bitspersample
+    is_narrow = values.dtype.kind == "u" and isinstance(bits, int) and bits % 8
+    return Raster(
+        values,
+        palette,
+        white=2**bits - 1 if is_narrow else None,
+        white_is_zero=_white_is_zero(page),
+        to_pixels=tiff_metadata.measured(page, values, palette),
+        missing=_no_data(page, values),
+        spacing=tiff_metadata.spacing(page),
+    )
+
+
+def is_photograph(page: Any) -> bool:
+    return bool(page.photometric == _RGB and page.samplesperpixel == 3 and page.dtype == np.uint8)
+
+
+def require_plain_samples(page: Any) -> None:
+    """Refuse a colour model whose samples are not intensities."""
+    if page.photometric not in (_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE):
+        raise ImageError("The TIFF holds several pictures in inks, YCbCr or Lab. Export each as a file.")
 
 
 @contextmanager
-def _opened(source: BytesIO) -> Iterator[Any]:
+def _picture(data: bytes) -> Iterator[Any]:
     """Give the page that holds the picture."""
+    with opened(data) as file:
+        yield _checked(_main_page(file))
+
+
+@contextmanager
+def opened(data: bytes) -> Iterator[Any]:
+    """Give tifffile's view of a file, and turn its failures into `ImageError`."""
     import tifffile
 
     try:
-        with tifffile.TiffFile(source) as file:
-            yield _checked(_main_page(file))
+        with tifffile.TiffFile(BytesIO(data)) as file:
+            yield file
     except ImageError:
         raise
     except Exception as error:  # A damaged file can fail anywhere in the decoder.
@@ -89,6 +113,8 @@ def _main_page(file: Any) -> Any:
     page = max(full or pictures, key=lambda page: page.imagelength * page.imagewidth)
     # Some programs put a whole stack behind one page. An OME series also counts other files' planes.
     planes = 1 if file.is_ome or page is not first else file.series[0].size // page.size
+    if file.is_imagej and not file.is_ome and page.samplesperpixel == 1:  # Also if it was cut short.
+        planes = max(planes, file.imagej_metadata.get("images", 1))
     count = max(len(full), planes, page.imagedepth)
     require_one_plane(max(page.imagewidth, page.tilewidth), max(page.imagelength, page.tilelength), count)
     return page
@@ -105,16 +131,16 @@ def _checked(page: Any) -> Any:
     return page
 
 
-def _too_many_channels(count: int) -> ImageError:
-    return ImageError(f"The file holds {count} channels. Export one channel, or three as RGB.")
+def _too_many_channels(count: int) -> StackError:
+    return StackError(f"The file holds {count} channels. Export one channel, or three as RGB.")
 
 
-def _orientation(page: Any) -> int:
-    return int(orientation) if (orientation := page.tags.valueof(_ORIENTATION)) in range(1, 9) else 1
+def orientation(page: Any) -> int:
+    return int(stated) if (stated := page.tags.valueof(_ORIENTATION)) in range(1, 9) else 1
 
 
-def _require_sound_segments(page: Any, data: bytes) -> None:
-    if page.compression not in _JPEG or page.jpegheader:
+def require_sound_segments(page: Any, data: bytes) -> None:
+    if page.compression not in JPEG or page.jpegheader:
         return
     size = (page.tilelength, page.tilewidth) if page.is_tiled else (page.imagelength, page.imagewidth)
     for start, length in zip(page.dataoffsets, page.databytecounts, strict=True):
@@ -130,7 +156,7 @@ def _white_is_zero(page: Any) -> bool:
 
 def _grey_or_rgb(page: Any, data: bytes) -> np.ndarray:
     if page.photometric == _YCBCR:
-        return tiff_colour.from_ycbcr(page, data, _orientation(page))
+        return tiff_colour.from_ycbcr(page, data, orientation(page))
     values = _samples(page)
     if page.photometric == _CMYK:
         return tiff_colour.from_cmyk(page, values)
@@ -180,11 +206,15 @@ def _palette(page: Any, values: np.ndarray) -> np.ndarray | None:
     return covering(colours.astype(np.uint8), values)
 
 
-def _missing(page: Any, values: np.ndarray) -> np.ndarray | None:
-    """Return what a transparency mask or GDAL's no-data value excludes."""
+def _masked(page: Any, values: np.ndarray) -> np.ndarray | None:
+    """Return what a transparency mask excludes."""
     for other in _pages(page.parent) if page.parent.pages.is_multipage else ():
         if other.is_mask and other.offset != page.offset and other.shape == values.shape[:2]:
             return other.asarray(maxworkers=1) == 0
+    return None
+
+
+def _no_data(page: Any, values: np.ndarray) -> np.ndarray | None:
     if not (text := page.tags.valueof(_GDAL_NODATA, "").strip()):
         return None
     with np.errstate(over="ignore"):

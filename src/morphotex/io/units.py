@@ -8,8 +8,10 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from morphotex.channels import numbered, positions
 from morphotex.errors import abridge
-from morphotex.image import Image
+from morphotex.image import BANDS, Image
+from morphotex.io.channel_choice import choose_channels
 from morphotex.io.decoding import AIR, SAME_SPACING, Decoding, far_spacing
 from morphotex.pixels import Scaling
 from morphotex.scaling import ValueRange, choose_scaling, out_of_scale
@@ -21,6 +23,7 @@ _Z_SCORES = (-4.0, 4.0)
 _LUNG, _DENSEST = -700, 32767
 #: MR's voxels are finer than PET's, and coarser than a microscope's.
 _MR_SPACINGS, _LEAST_MR_TOP = (0.1, 1.95), 200
+_MICROSCOPIC = 0.02
 _NAMED = {
     "": "adc",
     "PT": "pet|pt|suv",
@@ -52,6 +55,14 @@ class Measures(NamedTuple):
             ranges,
         )
 
+    def with_channels(self, chosen: Decoding) -> Self:
+        """Keep the ``chosen`` channels alone, if it has them all."""
+        is_picture = chosen.file_channels == BANDS and not self.channels
+        own, ranges = (BANDS, self.ranges * 3) if is_picture else (self.channels, self.ranges)
+        if not (order := positions(chosen.channels, own, chosen.file_channels)):
+            return self
+        return self._replace(channels=chosen.channels, ranges=tuple(ranges[at] for at in order))
+
     @property
     def kind(self) -> str:
         channels = f" with the channels {abridge(sorted(self.channels), 99)}" if self.channels else ""
@@ -63,28 +74,29 @@ def choose_decoding(
     names: Sequence[str],
     modality: str | None = None,
     window: Scaling | None = None,
+    channels: Sequence[str] = (),
+    nuclear: str = "",
 ) -> tuple[Decoding, dict[int, str]]:
     """Return the one decoding for some images and, by position, why some of them do not fit it.
 
-    ``modality`` and ``window`` are what the user stated, if anything.
+    The arguments after ``names`` are what the user stated, if anything.
     """
     if not images:
         return Decoding(), {}
-    kind = _commonest(image.kind for image in images)
-    causes = {
-        row: f"It is {image.kind}, and most of the others are each {kind}. One model takes one kind."
-        for row, image in enumerate(images)
-        if image.kind != kind
-    }
+    chosen = choose_channels([image.channels for image in images], channels, nuclear)
+    images = [image.with_channels(chosen) for image in images]
+    kinds = {image.kind: image for image in images}
+    usual = kinds[_commonest(image.kind for image in images if image.channels == chosen.channels)]
+    causes = {row: _other_kind(image, usual) for row, image in enumerate(images) if image.kind != usual.kind}
     causes |= _spacing_causes({row: image for row, image in enumerate(images) if row not in causes})
     rows = [row for row in range(len(images)) if row not in causes]
-    alike, first = [images[row] for row in rows], images[rows[0]]
+    alike = [images[row] for row in rows]
     shape = tuple(np.median([image.shape for image in alike], axis=0).astype(int).tolist())
-    decoding = replace(_with_spacing(alike), shape=shape, channels=first.channels)
-    if first.channels:
-        each = [[image.ranges[image.channels.index(name)] for image in alike] for name in first.channels]
-        chosen = [_scaling(ranges, rows, causes) or (0.0, 255.0) for ranges in each]
-        return replace(decoding, channel_scalings=tuple(chosen)), causes
+    decoding = replace(_with_spacing(chosen, alike), shape=shape)
+    if chosen.channels:
+        each = zip(*(image.ranges for image in alike), strict=True)
+        scalings = tuple(window or _channel_scaling(ranges, rows, causes) for ranges in each)
+        return replace(decoding, channel_scalings=scalings), causes
     if not any(ranges := [image.ranges[0] for image in alike]):
         return decoding, causes
     modality = _modality(alike, [names[row] for row in rows]) if modality is None else modality
@@ -116,6 +128,27 @@ def _scaling(
     return choose_scaling(own for n, own in enumerate(ranges) if n not in odd) or choose_scaling(ranges)
 
 
+def _channel_scaling(
+    ranges: Sequence[ValueRange | None], rows: Sequence[int], causes: dict[int, str]
+) -> Scaling:
+    """A marker may be absent from most fields and fill the camera's range in a few. Those are no outliers."""
+    deep = [bounds for bounds in ranges if bounds]
+    are_counts = all(0 <= low <= high < 2**16 and high % 1 == 0 for low, high, _ in deep)
+    return (choose_scaling(ranges) if are_counts else _scaling(ranges, rows, causes)) or (0.0, 255.0)
+
+
+def _other_kind(image: Measures, usual: Measures) -> str:
+    advice = "One model takes one kind."
+    if bool(image.shape) != bool(usual.shape) and (image.channels or usual.channels):
+        advice = "If all are z-stacks, set data.axes=ZYX; if all hold channels, data.axes=CYX."
+    elif image.channels and set(image.channels) < set(usual.channels):
+        advice = "Add the channel that it lacks, or choose those that all have with data.channels."
+    elif image.channels and len(image.channels) == len(usual.channels):
+        numbers = ",".join(numbered(len(usual.channels)))
+        advice = f"If only the names differ, take the channels in their order: 'data.channels=[{numbers}]'."
+    return f"It is {image.kind}, and most of the others are each {usual.kind}. {advice}"
+
+
 def _usual_spacing(images: Iterable[Measures]) -> tuple[float, ...]:
     """Return the median along each axis, as a value that some image has."""
     return tuple(np.quantile([i.spacing for i in images if i.spacing], 0.5, axis=0, method="lower").tolist())
@@ -138,12 +171,12 @@ def _varies(spacings: Sequence[tuple[float, ...]]) -> bool:
     return bool(spacings and (np.max(spacings, axis=0) > SAME_SPACING * np.min(spacings, axis=0)).any())
 
 
-def _with_spacing(images: Sequence[Measures]) -> Decoding:
+def _with_spacing(decoding: Decoding, images: Sequence[Measures]) -> Decoding:
     """Sizes stay in pixels unless most files know their spacing."""
     known = [image.spacing for image in images if image.spacing]
     if 2 * len(known) <= len(images):
-        return Decoding()
-    return Decoding(spacing=_usual_spacing(images), spacing_varies=_varies(known))
+        return decoding
+    return replace(decoding, spacing=_usual_spacing(images), spacing_varies=_varies(known))
 
 
 def _modality(images: Sequence[Measures], names: Sequence[str]) -> str:
@@ -157,6 +190,8 @@ def _modality(images: Sequence[Measures], names: Sequence[str]) -> str:
     low, high = np.median([bounds[:2] for bounds in ranges], axis=0)
     if low <= _LUNG and high <= _DENSEST:
         return "CT"
+    if np.median(spacings) < _MICROSCOPIC:  # There `t1` is a time point.
+        return ""
     for modality, words in _NAMED.items():
         if all(re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name.casefold()) for name in names):
             return modality

@@ -76,8 +76,9 @@ def deciding_image(case: Case, answer: Prediction) -> ImageRef:
 
 
 def reading_options(options: DataOptions) -> dict[str, str]:
-    """Return the options that new images are joined to their cases and columns by."""
+    """Return the options that new files are joined by: into images, and to their cases and columns."""
+    kept = options.model_dump(include={"channel_pattern"}, exclude_none=True)
     if not (options.case or options.case_pattern or options.columns):
-        return {}
-    kept = options.model_dump(include={"case", "case_pattern", "group_pattern", "key"}, exclude_none=True)
+        return kept
+    kept |= options.model_dump(include={"case", "case_pattern", "group_pattern", "key"}, exclude_none=True)
     return kept | ({"labels": options.labels.name} if options.labels else {})

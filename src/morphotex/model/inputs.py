@@ -13,11 +13,18 @@ from morphotex.data.companions import find_images, masks_of
 from morphotex.errors import InputError
 from morphotex.io.image_ref import ImageRef, Picture
 from morphotex.io.volumes.files import with_voxels
+from morphotex.model.channel_inputs import ChannelFiles
 
 Named = list[tuple[str, ImageRef]]
 
 
-def image_refs(inputs: Any, masks: Any = None, regions: Any = None, encoding: str | None = None) -> Named:
+def image_refs(
+    inputs: Any,
+    masks: Any = None,
+    regions: Any = None,
+    encoding: str | None = None,
+    channel_files: ChannelFiles | None = None,
+) -> Named:
     """Name each image by its path, or by its position when it is an array or bytes."""
     named: Named = []
     items = enumerate([inputs] if _is_one_image(inputs) else inputs)
@@ -27,6 +34,8 @@ def image_refs(inputs: Any, masks: Any = None, regions: Any = None, encoding: st
             named += [(str(name), _file_ref(files)) for name, files in found]
         else:
             named += [(str(position), ImageRef(_picture(item))) for position, item in run]
+    if channel_files:
+        named = _as_fields(named, channel_files)
     if isinstance(masks, str):
         named = _with_mask_files(named, masks)
     elif masks is not None:
@@ -57,6 +66,15 @@ def as_table(inputs: Any) -> Any:
 
 def _file_ref(files: Sequence[Path]) -> ImageRef:
     return ImageRef(files[0], files=tuple((file, "") for file in files) if len(files) > 1 else ())
+
+
+def _as_fields(named: Named, channel_files: ChannelFiles) -> Named:
+    joined = []
+    for name, numbers, channels in channel_files.images([name for name, _ in named]):
+        refs = [named[number][1] for number in numbers]
+        files = tuple((ref.image, "") for ref in refs if isinstance(ref.image, Path))
+        joined.append((name, replace(refs[0], files=files, channels=channels) if channels else refs[0]))
+    return joined
 
 
 def _is_path(item: Any) -> bool:
@@ -90,7 +108,7 @@ def _with_each(named: Named, field: str, values: Sequence[Any]) -> Named:
 
 
 def _files(named: Named) -> list[Path]:
-    files = [ref.image for _, ref in named if isinstance(ref.image, Path)]
+    files = [Path(name) if ref.channels else ref.image for name, ref in named if isinstance(ref.image, Path)]
     if len(files) < len(named):
         raise InputError(
             "A template or an annotation file can only go with image files. Give a list instead."

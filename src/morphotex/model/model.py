@@ -23,6 +23,7 @@ from morphotex.image import LabelMap
 from morphotex.io.decoding import SCALED, Decoding
 from morphotex.io.image_ref import ImageRef
 from morphotex.model.cases import Case, shared_doubt, with_deciding_images, with_parts
+from morphotex.model.channel_inputs import ChannelFiles
 from morphotex.model.inputs import Named, as_table, given_folder, image_refs
 from morphotex.model.novelty import Novelty
 from morphotex.model.prediction import Prediction, doubted
@@ -65,7 +66,7 @@ class Model:
     covariates : sequence of Column
         The columns that it takes beside the images; ``covariate_novelty`` flags unfamiliar values.
     reading : dict
-        The data options by which training found each image's case and columns.
+        The data options by which training found each image's files, case and columns.
     """
 
     recipe: Recipe
@@ -104,6 +105,7 @@ class Model:
         regions: Sequence[Box] | str | PathLike[str] | None = None,
         labels: Any = None,
         cases: Sequence[Any] | str | None = None,
+        channel_pattern: str | None = None,
         encoding: str | None = None,
         workers: int | None = None,
     ) -> list[Prediction]:
@@ -123,6 +125,8 @@ class Model:
             those columns. For arrays or bytes, a DataFrame or a list of dicts with a row for each image.
         cases
             In place of a column or pattern: each image's case, or one name for all. A case gets one answer.
+        channel_pattern
+            If there is a file for each channel, and the names differ from those of training.
         encoding
             The code page of table and annotation files, such as ``"cp1251"``; by default it is detected.
         """
@@ -131,9 +135,16 @@ class Model:
 
             selected = self.predictor.selected_features()
             return self.predict_table(read_rows(as_table(inputs), self.columns, selected, encoding))
-        named = image_refs(inputs, masks, regions, encoding)
+        if self.decoding.channels and getattr(inputs, "ndim", 0) == self.decoding.dimensions + 1:
+            inputs = [inputs]
+        named = image_refs(inputs, masks, regions, encoding, self.channel_files(channel_pattern))
         gathered = self.gather(named, given_folder(inputs), labels, cases, encoding=encoding)
         return list(self.predict_cases(gathered, workers))
+
+    def channel_files(self, pattern: str | None = None) -> ChannelFiles | None:
+        """Return how files are joined into fields: by this ``pattern``, or by that of training, if any."""
+        pattern = pattern or self.reading.get("channel_pattern")
+        return ChannelFiles(pattern, self.decoding.file_channels) if pattern else None
 
     def gather(
         self,

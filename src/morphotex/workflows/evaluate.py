@@ -10,12 +10,14 @@ from morphotex.audit.steps import review
 from morphotex.config.recipe import MODEL_GROUPS
 from morphotex.config.settings import Settings
 from morphotex.data.cases import as_cases
+from morphotex.data.channel_patterns import channel_fields
 from morphotex.data.covariates import with_covariates
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.tables.training import with_columns
 from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor
+from morphotex.io.folders import is_clutter, walk
 from morphotex.model.model import Model
 from morphotex.progress import Progress
 from morphotex.study.loop import tested
@@ -120,7 +122,15 @@ def _with_models_options(each: Sequence[Saved], data: Data, options: Mapping[str
         given["columns"] = columns
     if (name := each[0].columns().get("labels")) and (table := Path(data, name).expanduser()).is_file():
         given.setdefault("labels", table)
-    return known | given
+    return known | _channel_options(each[0].model, Path(data).expanduser()) | given
+
+
+def _channel_options(model: Model, data: Path) -> dict[str, Any]:
+    """Join files only for a model of channels, and as training did if their names allow."""
+    pattern = model.reading.get("channel_pattern")
+    if pattern and data.is_dir() and channel_fields(walk(data, is_clutter), pattern):
+        return {"channel_pattern": pattern}
+    return {} if model.decoding.channels or model.columns else {"infer_channels": False}
 
 
 def _read_as_in_training(

@@ -31,6 +31,7 @@ def predict_files(
     explain: bool = False,
     labels: Path | None = None,
     encoding: str | None = None,
+    channel_pattern: str | None = None,
     **options: Any,
 ) -> list[Prediction]:
     """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
@@ -49,7 +50,7 @@ def predict_files(
         answer = partial(explainer.rows if explainer else model.predict, encoding=encoding)
         predictions = [prediction for path in paths for prediction in _rows(answer, path)]
     else:
-        named = image_refs(paths, masks, regions, encoding)
+        named = image_refs(paths, masks, regions, encoding, model.channel_files(channel_pattern))
         outputs.protect(_files(named) if explain or folder else ())
         cases = model.gather(named, given_folder(paths), labels, encoding=encoding, **options)
         if explainer:

@@ -84,6 +84,7 @@ def read(
         dataset = dataset.having_read(
             "labels", [locate_beside(chosen.labels, dataset.root, "The label table")]
         )
+    chosen = chosen.model_copy(update={"channel_pattern": dataset.options.channel_pattern})
     return replace(dataset, options=_portable(workspace, chosen, dataset.root))
 
 

@@ -29,7 +29,16 @@ def read_table(
 ) -> Dataset:
     """Read ``options.path``, a row per sample. Columns that would only leak or mislead are left out."""
     assert options.path is not None
-    for option in ("labels", "masks", "regions", "case", "case_pattern", "columns"):
+    for option in (
+        "labels",
+        "masks",
+        "regions",
+        "case",
+        "case_pattern",
+        "columns",
+        "channel",
+        "channel_pattern",
+    ):
         if getattr(options, option) is not None:
             raise ConfigError(
                 f"--{option.replace('_', '-')} is for a folder of images, but '{options.path.name}' is a "

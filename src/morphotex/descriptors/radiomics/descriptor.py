@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, floor, inf, nan, prod
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from pydantic import Field
 
 from morphotex.columns import Column, Columns
 from morphotex.descriptors.base import Descriptor
+from morphotex.descriptors.intensity import Intensity
 from morphotex.descriptors.radiomics import (
     histogram,
     local_intensity,
@@ -100,6 +101,16 @@ class Radiomics(Descriptor):
 
     def size_feature(self) -> str | None:
         return "radiomics.morph_volume" if self.dimensions == 3 and "morph" in self._families() else None
+
+    def for_channels(self, channels: Sequence[str]) -> list[Descriptor]:
+        """Morphology is measured once. Unless families were chosen, `Intensity` adds each channel's total."""
+        families = [family for family in self._families() if family != "morph"]
+        others = replace(self, families=cast("list[Family]", families))
+        return [
+            *super().for_channels(channels[:1]),
+            *(Descriptor.for_channels(others, channels[1:]) if families else ()),
+            *([Intensity(tuple(channels))] if self.families == "auto" else ()),
+        ]
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         return self.measure(Image.of(to_grey(image), scaling=(0, 255)), mask)

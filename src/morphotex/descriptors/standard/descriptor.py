@@ -1,7 +1,7 @@
 """The blocks, by name, and the descriptor that joins them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Literal
 
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
+from morphotex.descriptors.intensity import Intensity
 from morphotex.descriptors.standard import colours, covariances, layout, objects, textures
 from morphotex.descriptors.standard.scale_space import Block, ScaleSpace
 from morphotex.errors import ConfigError
@@ -47,6 +48,9 @@ BLOCKS: dict[BlockName, Block] = {
     "shape": objects.SHAPE,
     "regions": objects.REGIONS,
 }
+_OF_MASK, _OF_COLOUR = ("size", "shape"), ("colour", "palette")
+#: A kernel learner holds a matrix for each block, so the channels of a multiplexed image get fewer.
+_MANY_CHANNELS, _FOR_MANY_CHANNELS = 8, {"texture", "filters"}
 
 
 @cache
@@ -87,6 +91,19 @@ class Standard(Descriptor):
 
     def columns(self) -> Columns:
         return [column for name in self._chosen() for column in _columns(name)]
+
+    def for_channels(self, channels: Sequence[str]) -> list[Descriptor]:
+        """The mask is measured once. Unless blocks were chosen, `Intensity` takes the place of colour."""
+        names, is_default = list(self._chosen()), self.blocks == "all"
+        of_mask = [name for name in names if name in _OF_MASK]
+        each = [name for name in names if name not in of_mask and not (is_default and name in _OF_COLOUR)]
+        if is_default and len(channels) > _MANY_CHANNELS:
+            each = [name for name in each if name in _FOR_MANY_CHANNELS]
+        return [
+            *(Descriptor.for_channels(replace(self, blocks=each), channels) if each else ()),
+            *([replace(self, blocks=of_mask)] if of_mask else ()),
+            *([Intensity(tuple(channels))] if is_default else ()),
+        ]
 
     def in_millimetres(self, features: np.ndarray, pixel_size: float) -> np.ndarray:
         powers = [objects.POWERS.get(name, np.zeros(len(_columns(name)))) for name in self._chosen()]

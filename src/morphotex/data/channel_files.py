@@ -1,0 +1,66 @@
+"""Join the files of a field's channels into one sample. Apart, they would cross the splits."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from morphotex.data.channel_patterns import Fields, channel_fields, merged_pictures, plain_pattern
+from morphotex.data.dataset import Dataset
+from morphotex.data.findings import Finding
+from morphotex.data.layout import has_class_folders
+from morphotex.data.options import DataOptions
+from morphotex.data.sample import Sample
+from morphotex.errors import ImageError, InputError, abridge, count
+from morphotex.io.channel_files import intensities
+from morphotex.io.images import decode_image, read_file
+
+
+def join_channel_files(dataset: Dataset, options: DataOptions, *, needs_folders: bool) -> Dataset:
+    """Return a sample for each field, and keep the pattern in the options.
+
+    ``needs_folders`` says that nothing but the folders can give the classes.
+    """
+    singles = {sample.id: sample for sample in dataset.samples if not sample.files}
+    names, pattern = [*singles], options.channel_pattern
+    if pattern is None and options.infer_channels:
+        pattern = plain_pattern(names, partial(_is_channel, dataset.root, options.axes or ""))
+    if pattern is None:
+        return dataset
+    fields = channel_fields(names, pattern)
+    if options.channel_pattern:
+        require_fields(fields, names, pattern)
+    elif needs_folders and has_class_folders(names) and not has_class_folders(fields):
+        return dataset  # The stains are the classes.
+    joined = [
+        Sample.of_files(field, [(dataset.root / f, singles[f].digest) for f in files.values()], tuple(files))
+        for field, files in fields.items()
+    ]
+    merged = merged_pictures(names, fields)
+    taken = {file for files in fields.values() for file in files.values()}.union(merged)
+    samples = sorted([*joined, *(s for s in dataset.samples if s.id not in taken)], key=lambda s: s.id)
+    field, files = max(fields.items(), key=lambda item: len(item[1]))
+    message = (
+        f"The files are the channels of {count(len(fields), 'field')}, each of which is one image: "
+        f"'{field}' is made of {abridge(files.values(), 3)}."
+        + (f" Passed over as merged pictures: {abridge(merged, 2)}." if merged else "")
+        + ("" if options.channel_pattern else " If they are separate images, set data.infer_channels=false.")
+    )
+    kept = dataset.options.model_copy(update={"channel_pattern": pattern})
+    return replace(dataset, samples=tuple(samples), options=kept).noting(Finding("channels", message))
+
+
+def require_fields(fields: Fields, names: list[str], pattern: str) -> None:
+    """Refuse a pattern that the user gave, if it joins nothing."""
+    if not fields:
+        raise InputError(
+            f"--channel-pattern '{pattern}' joins no two of the files, such as {abridge(names, 3)}. Its "
+            "brackets must hold all that differs between the paths of one field's channels."
+        )
+
+
+def _is_channel(root: Path, axes: str, name: str) -> bool:
+    try:
+        intensities(decode_image(read_file(root / name), axes=axes.replace("C", "")))
+    except ImageError:
+        return False
+    return True

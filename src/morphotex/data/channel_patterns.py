@@ -1,0 +1,126 @@
+"""Which files are the channels of one field, by their names alone."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from morphotex.channels import named_dna
+from morphotex.data.companions import MASK_WORD, few
+from morphotex.data.groups import compiled_pattern
+from morphotex.errors import InputError
+from morphotex.io.folders import split_name
+from morphotex.io.limits import MAX_CHANNELS
+
+#: For each field's name, the file of each of its channels.
+Fields = dict[str, dict[str, str]]
+
+_NUMBERED = (
+    # ImageXpress puts another GUID behind each channel, and MetaMorph the name of its filter.
+    r"(?i)_(w\d)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})",
+    r"(?i)(?<![^\W_])(w\d(?:[a-z][^_./]*)?)(?![^\W_])",
+    r"(?i)(?<![a-z])((?:ch|channel)[ _-]?\d{1,3})(?!\d)",
+    r"(?<![^/])(C\d)-",
+    r"(?i)[_-](c0{0,2}\d)(?=(?:[_-][^/]*)?(?:\.ome)?\.tiff?$)",
+)
+_WORD = re.compile(r"[^\W_]+")
+_DYE = re.compile(
+    r"e?[gyrcb]fp|fitc|tritc|cy[2-7]|mcherry|txred|texasred|(?:af|alexa)\d{3}|405|488|555|561|568|594|640|647"
+    r"|phalloidin|actin|tubulin|mito|red|green|blue|yellow|bf|dic|phase|brightfield|darkfield",
+    re.IGNORECASE,
+)
+_MERGED = re.compile(r"(?<![^\W_])(merged?|overlay|composite)(?![^\W_])", re.IGNORECASE)
+_SEPARATORS = "_- ./"
+
+
+def channel_fields(names: Sequence[str], pattern: str, known: Collection[str] = ()) -> Fields:
+    """Return the fields that ``pattern`` makes of some POSIX paths. The paths that it misses are in none.
+
+    Its first capture is the channel, and a field's name is what its captures leave of a path. A file
+    is a field alone if it lies among others, or its channel is ``known``.
+    """
+    expression = compiled_pattern(pattern, "channel", r"the channel, as in '_(w\d)'")
+    found = {name: cut for name in names if (cut := _cut(name, expression))}
+    if all(f"/{channel}/" in f"/{field}" for field, channel in found.values()):
+        found = {name: (f"/{f}".replace(f"/{c}/", "/")[1:], c) for name, (f, c) in found.items()}
+    fields: Fields = defaultdict(dict)
+    for name, (field, channel) in sorted(found.items(), key=lambda item: _in_order(item[1][1])):
+        if (other := fields[field].setdefault(channel, name)) != name:
+            raise InputError(f"'{other}' and '{name}' are both channel {channel} of one field. Remove one.")
+    places = {_place(file) for files in fields.values() if len(files) > 1 for file in files.values()}
+
+    def lacks_others(channel: str, file: str) -> bool:
+        """Tell a lone channel from a mask that is named after one."""
+        is_mask = MASK_WORD.search("/".join(file.split("/")[-2:]))
+        return not is_mask and (_place(file) in places or channel in known)
+
+    return {name: own for name, own in fields.items() if len(own) > 1 or lacks_others(*min(own.items()))}
+
+
+def merged_pictures(names: Iterable[str], fields: Fields) -> list[str]:
+    """Return the files that show a field's channels laid over each other, as exports add."""
+    return [name for name in names if (_cut(name, _MERGED) or [name])[0] in fields]
+
+
+def plain_pattern(names: Sequence[str], is_channel: Callable[[str], bool]) -> str | None:
+    """Return the pattern of the channels, if the names plainly have one and their files look like it."""
+    for pattern in dict.fromkeys((*_NUMBERED, *_worded_patterns(names))):
+        with suppress(InputError):
+            fields = list(channel_fields(names, pattern).values())
+            usual = Counter(tuple(files) for files in fields if len(files) > 1).most_common(1)
+            is_regular = usual and 2 * usual[0][1] >= len(fields) and 3 * sum(map(len, fields)) >= len(names)
+            if is_regular and any(all(map(is_channel, f.values())) for f in few(fields) if len(f) > 1):
+                return pattern
+    return None
+
+
+def _worded_patterns(names: Sequence[str]) -> Iterator[str]:
+    """Find a stain in a name, and take for channels the words that other names have in its place."""
+    stains = set(filter(_is_stain, set(_WORD.findall(" ".join(names)))))
+    named = [name for name in names if not stains.isdisjoint(_WORD.findall(name))] if stains else []
+    for name in few(named):
+        for stain in sorted(stains.intersection(_WORD.findall(name)))[:3]:
+            parts = [re.escape(part) for part in re.split(_whole(stain), name)]
+            # The stain may name the folder too: as a class, or as the channel again.
+            in_last = f"{stain.join(parts[:-1])}([^_/]+){parts[-1]}"
+            in_all = f"{parts[0]}([^_/]+)" + r"(?:\1)".join(parts[1:])
+            for sibling in map(re.compile, dict.fromkeys((in_last, in_all))):
+                found = (match[1] for match in map(sibling.fullmatch, names) if match)
+                words = sorted(w for w in found if not (MASK_WORD.search(w) or _MERGED.search(w)))
+                # GFP beside `control` is a condition, and 405 among hundreds of numbers is a number.
+                known = sum(map(_is_stain, words))
+                if 2 * known > len(words) or (len(words) <= MAX_CHANNELS and named_dna(words)):
+                    yield _whole(f"({'|'.join(map(re.escape, words))})")
+
+
+def _is_stain(word: str) -> bool:
+    return bool(_DYE.fullmatch(word) or named_dna([word]))
+
+
+def _whole(word: str) -> str:
+    return rf"(?<![^\W_]){word}(?![^\W_])"
+
+
+def _cut(name: str, expression: re.Pattern[str]) -> tuple[str, str] | None:
+    """Return a path without the captures of its last match, and the first of those."""
+    match = next(reversed([*expression.finditer(name)]), None)
+    if not match or not (groups := [n for n, text in enumerate(match.groups(), start=1) if text]):
+        return None
+    before, after = name[: match.start(groups[0])], name[max(map(match.end, groups)) :]
+    channel = match[groups[0]].strip(_SEPARATORS)
+    if channel.isdigit() and (label := re.search(r"(?<![^\W_])[a-zA-Z]+$", before[match.start() :])):
+        before = before.removesuffix(label[0])  # The `w` of `_w(\d)`.
+    if after[:1] in _SEPARATORS and before[-1:] in _SEPARATORS:
+        if before[-1:] in "/" and not after.startswith("."):
+            after = after.lstrip(_SEPARATORS)
+        else:
+            before = before.rstrip(_SEPARATORS)
+    return (before + after if before or not after.startswith(".") else f"field{after}"), channel
+
+
+def _in_order(channel: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(4), channel.casefold())
+
+
+def _place(file: str) -> tuple[str, str]:
+    return split_name(file)[::2]
