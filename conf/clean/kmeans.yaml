@@ -4,4 +4,4 @@ k: null
 max_share: 0.3
 n_init: 10
 space:
-  k: choice(2, 3, 4, 6, 9, 12, 18, 24)
+  k: [null, 2, 3, 4, 6, 9, 12, 18, 24]

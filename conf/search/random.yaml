@@ -5,4 +5,4 @@ trials: 20
 folds: 3
 prune: true
 seconds: null
-margin: 0.0
+margin: 1.0

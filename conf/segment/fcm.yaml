@@ -10,7 +10,7 @@ theta: null
 max_side: null
 naming: edges
 darkness: 2.0
-keep: all
+keep: auto
 opening: 0.005
 min_area: 0.00005
 split: false
@@ -18,4 +18,4 @@ space:
   k: choice(3, 4, 5, 6, 8)
   colour_space: choice(lab, rgb, grey)
   darkness: choice(0.5, 1.0, 2.0, 4.0)
-  keep: choice(all, cell, central)
+  keep: choice(auto, cell, central)

@@ -10,7 +10,7 @@ theta: null
 max_side: null
 naming: edges
 darkness: 2.0
-keep: all
+keep: auto
 opening: 0.005
 min_area: 0.00005
 split: false
@@ -20,4 +20,4 @@ space:
   smoothing: choice(0.002, 0.005, 0.012)
   colour_space: choice(lab, rgb, grey)
   darkness: choice(0.5, 1.0, 2.0, 4.0)
-  keep: choice(all, cell, central)
+  keep: choice(auto, cell, central)

@@ -6,5 +6,6 @@ defaults:
 task:
   _target_: morphotex.tasks.segment.task.Segmentation
 
-# Trials share their clusters, so many are cheap.
-overrides: ["search.trials=40"]
+# Trials share their clusters, so many are cheap. A setting that is a little better on most images may
+# fail outright on a few that the search has not seen, so the margin is wide.
+overrides: ["search.trials=40", "search.margin=2"]

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from morphotex.config.recipe import Dimension, Recipe, Stage
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import CHAINED_GROUPS, Dimension, Recipe, Stage
+from morphotex.config.stages import read_chain
 from morphotex.data.dataset import Dataset
 from morphotex.data.sample import Sample
 from morphotex.errors import InputError
@@ -79,6 +81,51 @@ def test_pruning_goes_by_the_mean_of_the_first_two_folds(sign, folds, state):
     grid = Dimension(choices=(1.0, 2.0, 3.0, 4.0))
     assert [trial.state for trial in search(Table(sign=sign), grid)[1]] == ["complete"] * 3 + [state]
     assert search(Table(sign=sign), grid, prune=False)[1][-1].state == "complete"
+
+
+class Samples(Hill):
+    """Gives the trial with x = 2 these gains on the samples of each inner fold."""
+
+    gains = ()
+
+    def inner_scorer(self, train, test):
+        self.splits.append((train, test))
+        gain = np.array(self.gains[len(self.splits) - 1])
+        return lambda recipe: self.sign * (0.5 + gain * (recipe.stage("classifier").params["x"] == 2))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("gains", "kept"),
+    [
+        ([[0.01, 0.02], [0.02, 0.01], [0.01, 0.01]], 2),
+        ([[0.3, -0.28]] * 3, 1),  # The folds agree, but the samples do not.
+        ([[0.1] * 50, [0.1] * 50, [-0.1] * 50], 1),  # The samples agree within their groups alone.
+    ],
+)
+def test_the_default_stays_unless_it_is_beaten_by_more_than_noise(sign, gains, kept):
+    task = Samples(sign=sign)
+    task.gains = gains
+    assert search(task, Dimension(choices=(2.0, 1.0)))[0] == kept
+
+
+def test_no_value_is_favoured_when_the_default_is_not_in_the_space():
+    task = Samples()
+    task.gains = [[0.3, -0.28]] * 3
+    assert search(task, Dimension(choices=(5.0, 2.0)))[0] == 2
+
+
+def test_every_search_space_holds_its_default():
+    catalog, searched = Catalog(), 0
+    for file in Path(__file__).parents[2].glob("conf/*/*.yaml"):
+        if "space:\n" in file.read_text():
+            entry = catalog.entry(group := file.parent.name, file.stem)
+            node = {file.stem: entry} if group in CHAINED_GROUPS else entry
+            config = {group: node, "choices": {group: file.stem}}
+            for stage in read_chain(config, group, catalog):
+                assert all(stage.params[name] in values for name, values in stage.space.items()), file
+                searched += 1
+    assert searched > 15
 
 
 def test_an_error_is_minimised():

@@ -8,6 +8,7 @@ from sklearn import metrics
 from benchmarks.number_coverage import table
 from morphotex.model.conformal import error_range
 from morphotex.tasks.grade.scores import PLACES, GradeScores
+from morphotex.tasks.grade.task import Grading
 from morphotex.tasks.regress.scores import NumberScores
 
 NUMBERS = {
@@ -82,3 +83,9 @@ def test_intervals_cover_and_noise_stays_out_in_simulation(graded):
 def test_an_error_in_small_units_keeps_its_digits():
     truth = np.arange(20) * 1e-4
     assert str(scores_of(NumberScores, truth, truth + 5e-5).main()).startswith("0.00005 ")
+
+
+def test_the_parts_of_a_trials_kappa_have_that_of_scikit_learn_as_their_mean():
+    truth, scores = np.array([0, 0, 1, 1, 2, 3.0]), np.array([0.1, 0.9, 0.5, 2.5, 2.0, 4.0])
+    expected = metrics.cohen_kappa_score(truth, [0, 1, 0, 2, 1, 3], weights="quadratic")
+    assert Grading().trial_score(truth, scores).mean() == pytest.approx(expected)

@@ -10,7 +10,7 @@ from morphotex.errors import ConfigError, InputError
 from morphotex.segmentation import KMeansSegmenter
 from morphotex.segmentation.reference import overlap
 from morphotex.tasks.segment.scores import MaskScores, score_table
-from tests.segmentation.scenes import cell_folder, dice, one_cell, stained
+from tests.segmentation.scenes import cell_folder, dice, drawn, one_cell, stained
 from tests.studies import cross_validated, save_image
 
 
@@ -53,6 +53,20 @@ def test_a_model_answers_in_the_terms_of_its_training_masks(tmp_path, levels, re
     assert result.score.value > 0.9
     assert (prediction.status, set(np.unique(prediction.mask))) == ("ok", regions)
     assert dice(prediction.mask == max(regions), np.array(levels)[truth] == 255) > 0.9
+
+
+@pytest.mark.parametrize(("marked", "keep"), [(1, "cell"), (2, "all")])
+def test_a_neighbour_is_kept_only_if_the_masks_mark_neighbours(tmp_path, marked, keep):
+    for number in range(4):
+        places = [(46 + number, 48), (14, 14 + number)]
+        cells, nuclei = list(zip(places, (20, 12), strict=True)), list(zip(places, (9, 7), strict=True))
+        save_image(tmp_path / f"{number}.bmp", stained(drawn(cells, nuclei), seed=number)[..., ::-1])
+        save_image(
+            tmp_path / f"{number}.png", np.uint8([0, 128, 255])[drawn(cells[:marked], nuclei[:marked])]
+        )
+    result = segmented(tmp_path, "segment=kmeans")
+    assert result.model.recipe.stage("segment").params["keep"] == keep
+    assert result.score.value > 0.9
 
 
 def test_a_search_clusters_each_image_once_whatever_the_clean_up(tmp_path, monkeypatch):

@@ -59,8 +59,9 @@ class ClusterSegmenter(Segmenter):
         cell. "gap" calls the palest clusters background and splits the rest at their widest gap in grey.
     darkness : float
         How strongly "edges" prefers a darker outline to a clearer one.
-    keep : {"all", "cell", "central"}
+    keep : {"auto", "all", "cell", "central"}
         Every cell; the cell nearest the middle with all its nuclei or lobes; or that cell with one nucleus.
+        "auto" is "cell" if the reference masks show one cell each, and else "all".
     opening : float
         Parts of a nucleus too thin for a disc of this radius are removed.
     min_area : float
@@ -81,7 +82,7 @@ class ClusterSegmenter(Segmenter):
     max_side: Side | None = None
     naming: Literal["edges", "gap"] = "edges"
     darkness: Annotated[float, Field(ge=0, le=8)] = 2.0
-    keep: Literal["all", "cell", "central"] = "all"
+    keep: Literal["auto", "all", "cell", "central"] = "auto"
     opening: Length = 0.005
     min_area: Share = 0.00005
     split: bool = False
@@ -142,7 +143,8 @@ class ClusterSegmenter(Segmenter):
         return mask
 
     def _nuclei_and_cells(self, layers: Layers) -> tuple[np.ndarray, np.ndarray]:
-        side, shape, central = morphology.side_of(layers.tone), layers.tone.shape, self.keep != "all"
+        side, shape = morphology.side_of(layers.tone), layers.tone.shape
+        central = self.keep in ("cell", "central")
         least = max(self.min_area * side**2, 9)
         outlines = Outlines(layers, self.smoothing * side, self.opening * side, least, central)
         if self.naming == "gap":

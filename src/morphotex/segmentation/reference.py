@@ -54,15 +54,18 @@ def survey(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Describe a reference's innermost objects.
 
     Returns their share of the image, the radius of a typical one as a share of the side, how much brighter
-    they are than their surroundings, and the image's side. What an empty mask leaves undefined is NaN.
+    they are than their surroundings, the image's side, and whether the mask shows just one cell or object.
+    What an empty mask leaves undefined is NaN.
     """
     objects, side = innermost(reference), side_of(reference)
     if not objects.any():
-        return np.array([0, np.nan, np.nan, side])
+        return np.array([0, np.nan, np.nan, side, np.nan])
     areas = components(objects)[1][:, cv2.CC_STAT_AREA].astype(float)
     radius = np.sqrt(np.average(areas, weights=areas) / np.pi)
     ignored = reference == Region.IGNORE
-    return np.array([objects[~ignored].mean(), radius / side, contrast(image, objects, ignored)[0], side])
+    cells = components(foreground(reference))[1][:, cv2.CC_STAT_AREA]
+    brighter, single = contrast(image, objects, ignored)[0], cells.max() > 0.95 * cells.sum()
+    return np.array([objects[~ignored].mean(), radius / side, brighter, side, single])
 
 
 def contrast(
@@ -79,11 +82,12 @@ def contrast(
 
 def suited_settings(surveys: np.ndarray) -> dict[str, Any]:
     """Return the values, for parameters left open, that suit the images of these surveys."""
-    _, radii, contrasts, sides = surveys[~np.isnan(surveys).any(axis=1)].T
+    _, radii, contrasts, sides, single = surveys[~np.isnan(surveys).any(axis=1)].T
     if not len(sides):
         return {"side": _SIDES[0]}
     needed = min(_RADIUS / np.quantile(radii, 0.25), np.median(sides), _SIDES[-1])
     side = next(side for side in _SIDES if side >= needed)
     bright = np.mean(contrasts > 0)
     polarity = "bright" if bright > 0.85 else "dark" if bright < 0.15 else "auto"
-    return {"side": side, "max_side": max(side, 256), "polarity": polarity}
+    keep = "cell" if single.mean() > 0.9 else "all"
+    return {"side": side, "max_side": max(side, 256), "polarity": polarity, "keep": keep}

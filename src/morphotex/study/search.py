@@ -18,7 +18,8 @@ from morphotex.parameters import NonNegative, Positive
 from morphotex.progress import Advance, unwatched
 from morphotex.study.journal import UNKEPT, Journal
 from morphotex.study.result import Exhibit, Plot, Trial
-from morphotex.study.space import opening_trials, suggest_recipe
+from morphotex.study.space import default_point, opening_trials, suggest_recipe
+from morphotex.study.task import InnerScore
 from morphotex.study.trainer import Trainer
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _FEWEST_SCORES = 4
 _FOLDS_BEFORE_PRUNING = 2
 _DIRECTIONS: dict[int, Literal["maximize", "minimize"]] = {1: "maximize", -1: "minimize"}
-Scorers = Sequence[Callable[[Recipe], float]]
+Scorers = Sequence[Callable[[Recipe], InnerScore]]
 
 
 @dataclass
@@ -43,7 +44,8 @@ class Search:
     seconds : float or None
         Start no trial after this long in one search. The result then depends on the machine's speed.
     margin : float
-        By how many standard errors, over the inner folds, a trial must beat the first to replace it.
+        By how many standard errors of its paired gain a trial must beat the recipe as given to replace it.
+        The best of many trials is partly the luckiest, and with no margin it often does worse on new data.
     """
 
     sampler: Literal["tpe", "random"] = "tpe"
@@ -51,7 +53,7 @@ class Search:
     folds: Annotated[int, Field(ge=2, le=100)] = 3
     prune: bool = True
     seconds: Positive | None = None
-    margin: NonNegative = 0.0
+    margin: NonNegative = 1.0
 
     def run(
         self,
@@ -72,7 +74,7 @@ class Search:
             for number, (train, test) in enumerate(inner)
         ]
         study, budget = self._study(recipe, sign)
-        scores: dict[str, list[float]] = {}
+        scores: dict[str, list[np.ndarray]] = {}
         trials: list[Trial] = []
         finished: list[Recipe] = []
         deadline = time.monotonic() + (self.seconds or np.inf)
@@ -86,10 +88,10 @@ class Search:
         advance(self.trials - len(trials))
         if not finished:
             raise InputError(f"All {len(trials)} trials failed. The first: {trials[0].cause}")
-        table = np.array([scores[done.key()] for done in finished])
-        # An error has the label's units, so it is judged as a share of the first trial's.
-        best = self._best(table if sign > 0 else -table / (table[0].mean() or 1), len(rows))
-        return finished[best], tuple(trials)
+        given = default_point(recipe).items()
+        defaults = [given <= trial.params.items() for trial in trials if trial.state == "complete"]
+        table = [[sign * fold for fold in scores[done.key()]] for done in finished]
+        return finished[self._best(table, np.array(defaults))], tuple(trials)
 
     def _study(self, recipe: Recipe, sign: int) -> tuple["optuna.Study", int]:
         import optuna
@@ -107,16 +109,26 @@ class Search:
             study.enqueue_trial(params)
         return study, len(opening) if exhaustive else self.trials
 
-    def _best(self, scores: np.ndarray, samples: int) -> int:
-        """Return the row of (trials, folds) scores to keep. Ties go to the earlier, and so to the default."""
-        gains = scores - scores[0]
-        gain, spread = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(max(scores.shape[1] - 1, 1))
-        # A few folds often agree by luck, but a gain of k samples is uncertain by at least √k samples.
-        error = np.maximum(spread, np.sqrt(np.abs(gain) / samples))
-        return int(np.argmax(np.round(gain - self.margin * error, 9)))
+    def _best(self, scores: list[list[np.ndarray]], defaults: np.ndarray) -> int:
+        """Return the trial to keep, from each one's scores by inner fold and sample. Ties go to the earlier.
+
+        The one to beat is the best of the ``defaults``, which change only what the search space makes them.
+        """
+        by_fold = np.array([[fold.mean() for fold in trial] for trial in scores])
+        means = by_fold.mean(axis=1)
+        incumbent = int(np.argmax(np.where(defaults | ~defaults.any(), means, -np.inf)))
+        by_sample = np.array([np.concatenate(trial) for trial in scores])
+        # A few folds often agree by luck, and the samples of a group are not independent, so take both.
+        errors = np.maximum(*(_standard_errors(each - each[incumbent]) for each in (by_fold, by_sample)))
+        # An error has the label's units, so ties are judged relative to its size.
+        return int(np.argmax(np.round((means - self.margin * errors) / (abs(means[incumbent]) or 1), 9)))
 
 
-def _remembered(journal: Journal, scorer: Callable[[Recipe], float], recipe: Recipe) -> float:
+def _standard_errors(gains: np.ndarray) -> np.ndarray:
+    return gains.std(axis=1) / np.sqrt(max(gains.shape[1] - 1, 1))
+
+
+def _remembered(journal: Journal, scorer: Callable[[Recipe], InnerScore], recipe: Recipe) -> InnerScore:
     return journal.remember(recipe.key(), lambda: scorer(recipe))
 
 
@@ -125,7 +137,7 @@ def _try(
     asked: "optuna.Trial",
     candidate: Recipe,
     scorers: Scorers,
-    scores: list[float],
+    scores: list[np.ndarray],
 ) -> Trial:
     """Score one trial. ``scores`` gathers its folds' scores; a point tried before already has some."""
     from optuna.trial import TrialState
@@ -140,7 +152,7 @@ def _try(
                     str(error) if isinstance(error, MorphotexError) else f"{type(error).__name__}: {error}"
                 )
                 return Trial(asked.number, asked.params, "failed", cause=cause)
-        mean = float(np.mean(scores[: step + 1]))
+        mean = float(np.mean([fold.mean() for fold in scores[: step + 1]]))
         # Optuna judges a trial by the best of its reports, so it gets only the one that is to count.
         if step + 1 == _FOLDS_BEFORE_PRUNING < len(scorers):
             asked.report(mean, step)
@@ -151,10 +163,10 @@ def _try(
     return Trial(asked.number, asked.params, "complete", mean)
 
 
-def _defined(score: float) -> float:
-    if not np.isfinite(score):
-        raise InputError(f"The score was {score}.")
-    return score
+def _defined(score: InnerScore) -> np.ndarray:
+    if not np.isfinite(mean := np.mean(score)):
+        raise InputError(f"The score was {mean}.")
+    return np.atleast_1d(score)
 
 
 def search_exhibits(recipe: Recipe, trials: Sequence[Trial], sign: int) -> list[Exhibit]:

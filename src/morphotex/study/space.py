@@ -30,15 +30,20 @@ def suggest_recipe(trial: "Trial", recipe: Recipe) -> Recipe:
     return recipe.replace(stages=stages, alternatives={}, search=None)
 
 
+def default_point(recipe: Recipe) -> dict[str, Any]:
+    """Return the recipe's own choices and values, as far as they lie in its search space."""
+    return {
+        key: value for group, chain in recipe.stages.items() for key, value in _defaults(recipe, group, chain)
+    }
+
+
 def opening_trials(recipe: Recipe, budget: int) -> tuple[list[dict[str, Any]], bool]:
     """Return the trials to run before sampling, and whether they are the whole space.
 
     The recipe as given comes first. Then comes every other point, if there are few enough; otherwise each
     alternative option with its own defaults, and each other listed value of the first options alone.
     """
-    start = {
-        key: value for group, chain in recipe.stages.items() for key, value in _defaults(recipe, group, chain)
-    }
+    start = default_point(recipe)
     dimensions = {
         recipe.override_key(group, chain, stage, name): dimension
         for group, chain in recipe.stages.items()

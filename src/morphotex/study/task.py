@@ -22,6 +22,9 @@ from morphotex.study.result import Exhibit, Result
 if TYPE_CHECKING:
     from morphotex.plotting import Drawing
 
+#: A score, or better an array that has it as its mean and holds each sample's part in it.
+InnerScore = float | np.ndarray
+
 
 class Part(NamedTuple):
     """Some samples, as `Predictor.fit` takes them."""
@@ -132,7 +135,7 @@ class Task:
         """Return an outcome for each ``group`` of samples with one label, if one answer can serve them."""
         return None
 
-    def inner_score(self, predictor: Any, train: Part, test: Part, memory: MemoryCache) -> float:
+    def inner_score(self, predictor: Any, train: Part, test: Part, memory: MemoryCache) -> InnerScore:
         """Return the main metric of a search's trial. ``memory`` is shared by the trials of one split."""
         return self.scores(self.outcomes(predictor.fit(*train), test)).value()
 

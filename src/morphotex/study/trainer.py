@@ -14,7 +14,7 @@ from morphotex.extraction.memory import MemoryCache
 from morphotex.model.cases import reading_options
 from morphotex.model.model import Model
 from morphotex.model.predictors.base import Predictor
-from morphotex.study.task import Part, Task, build_task
+from morphotex.study.task import InnerScore, Part, Task, build_task
 
 _SPLIT_BYTES = 2**26
 
@@ -61,11 +61,11 @@ class Trainer:
         """Return the task's outcomes, indexed by ``rows``."""
         return self.task.outcomes(model.predictor, self.part(model.recipe, rows)).set_axis(rows)
 
-    def inner_scorer(self, train: np.ndarray, test: np.ndarray) -> Callable[[Recipe], float]:
+    def inner_scorer(self, train: np.ndarray, test: np.ndarray) -> Callable[[Recipe], InnerScore]:
         """Return the function with which a search scores recipes on one inner split."""
         memory, latest = MemoryCache(_SPLIT_BYTES), dict[str, tuple[Part, Part]]()
 
-        def score(recipe: Recipe) -> float:
+        def score(recipe: Recipe) -> InnerScore:
             if (key := recipe.key(*IMAGE_GROUPS)) not in latest:
                 latest.clear()
                 latest[key] = self.part(recipe, train), self.part(recipe, test)

@@ -48,8 +48,8 @@ def trial_rows(images: LazyImages) -> np.ndarray:
     return first.rows[np.cumsum(np.minimum(surveys(first)[:, 3], 512) ** 2) <= _TRIAL_PIXELS]
 
 
-def best_regions(images: LazyImages) -> tuple[Regions, float]:
-    """Return which of a segmenter's regions stand for the references' nuclei or objects, and their Dice.
+def best_regions(images: LazyImages) -> tuple[Regions, np.ndarray]:
+    """Return which of a segmenter's regions stand for the references' nuclei or objects, and each Dice.
 
     For `RefinedKMeans` they are those of its clusters alone.
     """
@@ -58,8 +58,8 @@ def best_regions(images: LazyImages) -> tuple[Regions, float]:
     shows_nuclei = has_nuclei(images.dataset.decoding.mask_legend)
     options = [NUCLEUS] if overlaps[:, NUCLEUS].any() else []
     options += [] if options and shows_nuclei else [CELL]
-    scores = [float(dice(overlaps, found, NUCLEUS if shows_nuclei else CELL).mean()) for found in options]
-    return options[int(np.argmax(scores))], max(scores)
+    scores = [dice(overlaps, found, NUCLEUS if shows_nuclei else CELL) for found in options]
+    return max(zip(options, scores, strict=True), key=lambda option: option[1].mean())
 
 
 def _survey(image: OpenImage) -> np.ndarray:

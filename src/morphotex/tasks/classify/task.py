@@ -98,14 +98,16 @@ class Classification(FeatureTask):
         predicted = predictor.decide(predictor.unstated(means.to_numpy()))
         return means.assign(label=groups["label"].first(), predicted=predicted).reset_index()
 
-    def inner_score(self, predictor: ClassPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
+    def inner_score(
+        self, predictor: ClassPredictor, train: Part, test: Part, memory: MemoryCache
+    ) -> np.ndarray:
         """Trials share the stages in front of the classifier, and skip calibration, which changes no rank."""
         pipeline = FeaturePipeline(predictor.recipe, predictor.catalog)
         truth = memory.remember("truth", lambda: np.searchsorted(train.target.classes(), test.target.y))
         holdout = memory.remember(pipeline.key(), lambda: pipeline.fit(*train, test.inputs))
         scores, sizes = holdout_scores(pipeline.estimator(), holdout), np.bincount(truth)
-        weights = 1 / (sizes[truth] * np.count_nonzero(sizes))
-        return np.nan if np.isnan(scores).any() else float(weights @ (scores.argmax(axis=1) == truth))
+        weights = len(truth) / (sizes[truth] * np.count_nonzero(sizes))
+        return np.where(np.isnan(scores).any(axis=1), np.nan, weights * (scores.argmax(axis=1) == truth))
 
     def review(self, result: Result) -> list[Finding | Exhibit]:
         return [

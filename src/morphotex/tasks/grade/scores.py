@@ -11,7 +11,7 @@ from morphotex.tasks.regress.scores import constant_error, interval_bounds, wors
 PLACES = ("label_place", "predicted_place", "low_place", "high_place")
 
 
-def _disagreements(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+def disagreements(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the weighted sum of squared differences, and that if the two were paired at random."""
     by_chance = weights @ (first**2 + second**2) - 2 * (weights @ first) * (weights @ second) / weights.sum(
         axis=1
@@ -21,7 +21,7 @@ def _disagreements(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -
 
 def quadratic_kappa(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return Cohen's (1968) kappa with quadratic weights, for each row of sample weights."""
-    observed, by_chance = _disagreements(first, second, weights)
+    observed, by_chance = disagreements(first, second, weights)
     return 1 - observed / by_chance
 
 
@@ -56,7 +56,7 @@ class GradeScores(Scores):
 
     def bounds(self, weights: np.ndarray, pseudo: np.ndarray) -> Extremes:
         """Return each metric with a pseudo-group worse than chance and the worst group, and a right one."""
-        observed, by_chance = _disagreements(self.truth, self.predicted, weights)
+        observed, by_chance = disagreements(self.truth, self.predicted, weights)
         by_chance = by_chance if self.strata > 1 else by_chance * np.nan
         groups, extra, usual = self.outcomes["group"], pseudo[:, 0], by_chance / weights.sum(axis=1)
         squared, furthest = (

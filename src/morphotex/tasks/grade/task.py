@@ -16,7 +16,7 @@ from morphotex.study.metric import Metric
 from morphotex.study.task import Part
 from morphotex.tasks.features import refuse_measurements, spelled_as
 from morphotex.tasks.grade.presentation import GradePresentation
-from morphotex.tasks.grade.scores import PLACES, GradeScores, quadratic_kappa
+from morphotex.tasks.grade.scores import PLACES, GradeScores, disagreements
 from morphotex.tasks.regress.task import Regression
 
 
@@ -58,14 +58,13 @@ class Grading(Regression):
         truth, scores = groups["label_place"].first(), groups["score"].mean()
         return _outcomes(predictor, truth.to_numpy(), scores.to_numpy()).assign(group=scores.index)
 
-    def trial_score(self, truth: np.ndarray, scores: np.ndarray) -> float:
+    def trial_score(self, truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The cuts give each grade as often as it occurs, so here the scores' ranks take their place."""
-        if np.isnan(scores).any():
-            return np.nan
-        if not np.ptp(truth) or not np.ptp(scores):
-            return 0.0
-        ranks = np.searchsorted(np.sort(scores), scores)
-        return float(quadratic_kappa(truth, np.sort(truth)[ranks], np.ones((1, len(truth))))[0])
+        if np.isnan(scores).any() or not np.ptp(truth) or not np.ptp(scores):
+            return np.where(np.isnan(scores), np.nan, 0)
+        given = np.sort(truth)[np.searchsorted(np.sort(scores), scores)]
+        by_chance = disagreements(truth, given, np.ones((1, len(truth))))[1] / len(truth)
+        return 1 - (truth - given) ** 2 / by_chance
 
 
 def _outcomes(predictor: NumberPredictor, truth: np.ndarray, scores: np.ndarray) -> pd.DataFrame:

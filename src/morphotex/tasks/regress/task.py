@@ -81,12 +81,14 @@ class Regression(FeatureTask):
         means = dict.fromkeys(("predicted", "low", "high"), "mean")
         return outcomes.groupby("group", as_index=False).agg({"label": "first"} | means)
 
-    def inner_score(self, predictor: NumberPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
+    def inner_score(
+        self, predictor: NumberPredictor, train: Part, test: Part, memory: MemoryCache
+    ) -> np.ndarray:
         """Trials share the stages in front of the regressor, and skip the intervals."""
         pipeline = FeaturePipeline(predictor.recipe, predictor.catalog)
         holdout: Holdout = memory.remember(pipeline.key(), lambda: predictor.holdout(*train, test.inputs))
         return self.trial_score(test.target.numbers(), holdout_numbers(pipeline.estimator(), holdout))
 
-    def trial_score(self, truth: np.ndarray, scores: np.ndarray) -> float:
-        """Return the main metric of a regressor's bare scores."""
-        return float(np.abs(truth - scores).mean())
+    def trial_score(self, truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each sample's part in the main metric of a regressor's bare scores."""
+        return np.abs(truth - scores)

@@ -71,14 +71,16 @@ class Segmentation(Task):
         table.insert(0, "label", part.target.y)
         return table.assign(doubt=doubts)
 
-    def inner_score(self, predictor: MaskPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
+    def inner_score(
+        self, predictor: MaskPredictor, train: Part, test: Part, memory: MemoryCache
+    ) -> np.ndarray:
         """Clusters are scored as they are: training networks to correct them in each trial is too slow."""
         segmenter = train.inputs.pipeline.segmenter
         if isinstance(segmenter, ClusterSegmenter) or not isinstance(segmenter, TrainedSegmenter):
             return best_regions(replace(test.inputs, recipe=suited(train.inputs)))[1]
         few, fitted = np.searchsorted(test.inputs.rows, trial_rows(test.inputs)), predictor.fit(*train)
         part = Part(replace(test.inputs, recipe=fitted.recipe)[few], test.target[few], test.groups[few])
-        return MaskScores(self.outcomes(fitted, part)).value()
+        return self.outcomes(fitted, part)["dice"].dropna().to_numpy()
 
     def inspect(self, predictor: MaskPredictor, test: Part) -> dict[str, Any]:
         return {"predictor": predictor}
