@@ -9,4 +9,4 @@ task:
   _target_: morphotex.tasks.instances.task.InstanceSegmentation
 
 # A segmenter or detector is trained in each inner fold, so there are few.
-overrides: ["search.folds=2"]
+overrides: ["search.folds=2", "search.margin=2"]

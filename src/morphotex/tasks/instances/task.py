@@ -23,7 +23,7 @@ from morphotex.io.tables.cells import match_names
 from morphotex.model.model import Model
 from morphotex.model.predictors.instances import ObjectPredictor, images_of
 from morphotex.study.result import Exhibit, Result
-from morphotex.study.task import Part, Task
+from morphotex.study.task import InnerScore, Part, Task
 from morphotex.tasks.instances.presentation import ObjectPresentation
 from morphotex.tasks.instances.scores import ObjectScores, classifier_tallies, object_tallies, outcome_table
 from morphotex.tasks.instances.stages import suited_stages
@@ -66,7 +66,9 @@ class InstanceSegmentation(Task):
         calls = _calls_on_true_objects(predictor, images_of(part.inputs))
         return outcome_table(_tallies(predictor, images, calls) for images in samples)
 
-    def inner_score(self, predictor: ObjectPredictor, train: Part, test: Part, memory: MemoryCache) -> float:
+    def inner_score(
+        self, predictor: ObjectPredictor, train: Part, test: Part, memory: MemoryCache
+    ) -> InnerScore:
         if learns_from_found(images := images_of(train.inputs)):
             return super().inner_score(predictor, train, test, memory)
         return trial_score(predictor, images, images_of(test.inputs), memory)
