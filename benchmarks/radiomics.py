@@ -44,7 +44,7 @@ print(time.process_time() - start)
 
 
 def pyradiomics(pairs):
-    """Time the peer in an environment of its own. This build of it has wheels, and runs on the CPU here."""
+    """Time the peer in an environment of its own. With no GPU, this fork runs PyRadiomics' own code."""
     command = ["uv", "run", "--isolated", "--no-project", "--python", sys.executable]
     command += ["--with", "pyradiomics-cuda", "python", "-P", "-c", PYRADIOMICS]
     one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -53,7 +53,10 @@ def pyradiomics(pairs):
 
 
 def row(job, pairs, target):
-    descriptor, decoding = Radiomics(spacing=1, bin_width=25, dimensions=3), Decoding(modality="CT", shape=(1,) * 3)
+    descriptor, decoding = (
+        Radiomics(spacing=1, bin_width=25, dimensions=3),
+        Decoding(modality="CT", shape=(1,) * 3),
+    )
 
     def ours():
         opened = (ImageRef(*pair).open(decoding) for pair in pairs)

@@ -34,7 +34,8 @@ class Region(IntEnum):
 
 def foreground(mask: np.ndarray) -> np.ndarray:
     """Return where a mask shows the object or the whole cell."""
-    return (mask == Region.OBJECT) | (mask == Region.NUCLEUS)
+    # NumPy would widen the mask to 64 bits to compare it with a member of the enumeration.
+    return (mask == Region.OBJECT.value) | (mask == Region.NUCLEUS.value)
 
 
 def as_image(array: ArrayLike) -> np.ndarray:

@@ -11,7 +11,9 @@ def measured(array, mask=None, voxel=None, *, modality="", scaling=None, missing
     image = Image(array, "ZYX"[-array.ndim :], voxel, scaling=scaling, missing=missing, modality=modality)
     descriptor = Radiomics(dimensions=array.ndim, **parameters)
     values = descriptor.measure(image, None if mask is None else mask.view(np.uint8))
-    return dict(zip((column.name.removeprefix("radiomics.") for column in descriptor.columns()), values, strict=True))
+    return dict(
+        zip((column.name.removeprefix("radiomics.") for column in descriptor.columns()), values, strict=True)
+    )
 
 
 @st.composite

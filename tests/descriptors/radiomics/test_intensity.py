@@ -20,7 +20,13 @@ def test_statistics_are_those_of_numpy_and_scipy(region, unit):
         *(x.mean(), x.var(), *((stats.skew(x), stats.kurtosis(x)) if np.ptp(x) else (0, 0))),
         *(median, x.min(), p10, p90, x.max(), p75 - p25, np.ptp(x), np.abs(x - x.mean()).mean()),
         np.abs(middle - middle.mean()).mean() if len(middle) else np.nan,
-        *(np.abs(x - median).mean(), x.std() / x.mean(), (p75 - p25) / (p75 + p25), x @ x, np.sqrt(x @ x / len(x))),
+        *(
+            np.abs(x - median).mean(),
+            x.std() / x.mean(),
+            (p75 - p25) / (p75 + p25),
+            x @ x,
+            np.sqrt(x @ x / len(x)),
+        ),
     ]
     found = measured(array, mask, families="stat")
     assert list(found.values()) == pytest.approx(expected, abs=1e-9, nan_ok=True)

@@ -71,7 +71,8 @@ def test_moments(region, voxel):
 
 
 @pytest.mark.parametrize(
-    "voxel", [(0.5, 0.5, 0.5), (1.0, 1.0, 1.0), (1.5, 0.7, 0.7), (2.5, 0.8, 0.8), (3.0, 0.977, 0.977), (2.0,) * 3]
+    "voxel",
+    [(0.5, 0.5, 0.5), (1.0, 1.0, 1.0), (1.5, 0.7, 0.7), (2.5, 0.8, 0.8), (3.0, 0.977, 0.977), (2.0,) * 3],
 )
 def test_the_volume_is_the_same_at_any_spacing(voxel):
     for offset in (0.13, 0.41):

@@ -23,14 +23,16 @@ def by_scipy(array, steps, order):
         for n, step, size in zip(array.shape, steps, sizes, strict=True)
     ]
     return ndimage.map_coordinates(
-        array.astype(float), np.meshgrid(*places, indexing="ij"), order=order, mode="reflect"
+        array.astype(float), np.meshgrid(*places, indexing="ij"), order=order, mode="mirror"
     )
 
 
 @given(regions(longest=9), STEPS, st.booleans())
 def test_values_are_those_of_scipy(region, steps, cubic):
     grid = list(map(Axis.centred, region[0].shape, steps))
-    assert_allclose(resample(region[0], grid, cubic=cubic), by_scipy(region[0], steps, 3 if cubic else 1), atol=1e-4)
+    assert_allclose(
+        resample(region[0], grid, cubic=cubic), by_scipy(region[0], steps, 3 if cubic else 1), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("cubic", [False, True])

@@ -35,7 +35,9 @@ def moved(at, step, times=1):
 def family(name, levels, mask, ending="", **parameters):
     parameters = {"intensity_range": (1, None)} | parameters
     found = measured(levels, mask, spacing=None, bin_width=1, families=name, **parameters)
-    return {tag.removeprefix(f"{name}_").removesuffix(f"_{levels.ndim}D{ending}"): v for tag, v in found.items()}
+    return {
+        tag.removeprefix(f"{name}_").removesuffix(f"_{levels.ndim}D{ending}"): v for tag, v in found.items()
+    }
 
 
 def emphases(things, voxel_count):
@@ -43,7 +45,9 @@ def emphases(things, voxel_count):
     i, j = np.array(things, float).T
     glnu, snu = ((np.unique(each, return_counts=True)[1] ** 2).sum() / len(i) for each in (i, j))
     shares = np.array(list(Counter(things).values())) / len(i)
-    means = np.mean([j**-2, j**2, i**-2, i**2, (i * j) ** -2, (i / j) ** 2, (j / i) ** 2, (i * j) ** 2], axis=1)
+    means = np.mean(
+        [j**-2, j**2, i**-2, i**2, (i * j) ** -2, (i / j) ** 2, (j / i) ** 2, (i * j) ** 2], axis=1
+    )
     spreads = i.var(), j.var(), entropy(shares, base=2), shares @ shares
     return [*means, glnu, glnu / len(i), snu, snu / len(i), len(i) / voxel_count, *spreads]
 
@@ -71,7 +75,9 @@ def cooccurrence_statistics(pairs, highest):
 @given(ANY_REGION, st.sampled_from(["avg", "comb"]))
 def test_cooccurrence(region, method):
     level, rank = voxels(*region), region[0].ndim
-    each = [[(v, level[to]) for at, v in level.items() if (to := moved(at, d)) in level] for d in directions(rank)]
+    each = [
+        [(v, level[to]) for at, v in level.items() if (to := moved(at, d)) in level] for d in directions(rank)
+    ]
     each = each if method == "avg" else [[pair for pairs in each for pair in pairs]]
     rows = [cooccurrence_statistics(pairs, max(level.values())) for pairs in each if pairs]
     found = family("cm", *region, f"_{method}", aggregation=f"{rank}D_{method}")
@@ -113,7 +119,9 @@ def test_zones_take_their_distances_from_the_mask_before_resegmentation(region, 
 
 def neighbours(levels, mask):
     level, around = voxels(levels, mask), steps(levels.ndim)
-    return [(v, [level[to] for step in around if (to := moved(at, step)) in level]) for at, v in level.items()]
+    return [
+        (v, [level[to] for step in around if (to := moved(at, step)) in level]) for at, v in level.items()
+    ]
 
 
 @given(ANY_REGION)
@@ -125,7 +133,9 @@ def test_dependence(region):
 @given(ANY_REGION)
 def test_tone_difference(region):
     found = family("ngt", *region)
-    rows = np.array([(value, abs(value - np.mean(others))) for value, others in neighbours(*region) if others])
+    rows = np.array(
+        [(value, abs(value - np.mean(others))) for value, others in neighbours(*region) if others]
+    )
     if not len(rows):
         assert np.isnan(list(found.values())).all()
         return

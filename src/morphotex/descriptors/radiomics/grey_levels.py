@@ -7,12 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from morphotex.descriptors.radiomics.discretisation import Bins
-from morphotex.descriptors.radiomics.roi import Roi
+from morphotex.descriptors.radiomics.roi import BLOCK, Roi, blocks
 from morphotex.jit import kernel
 
 #: The levels of a voxel's 26 neighbours sum to a 16-bit number.
 MOST_LEVELS = 2500
-_BLOCK = 512
 #: One of each pair of opposite steps to a neighbour, as (slice, row, column). The first four stay in a slice.
 DIRECTIONS = np.array(
     [(0, 1, 0), (0, 0, 1), (0, 1, 1), (0, 1, -1), *((1, y, x) for y in (0, -1, 1) for x in (0, -1, 1))]
@@ -78,17 +77,13 @@ class GreyLevels:
 
 @kernel
 def _neighbourhoods(array: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Work on blocks of the box, inside the region or not, so that the loop over voxels is vectorised."""
     found = np.empty((5, len(voxels)), np.uint16)
-    sums = np.empty((4, _BLOCK), np.uint16)
+    sums = np.empty((4, BLOCK), np.uint16)
     present, total, equal, links = sums[0], sums[1], sums[2], sums[3]
-    first = 0
-    while first < len(voxels):
-        start, end = voxels[first], first + 1
-        while end < len(voxels) and voxels[end] - start < _BLOCK:
-            end += 1
+    for first, end in blocks(voxels):
+        start = voxels[first]
         centres = array[start : voxels[end - 1] + 1]
-        sums[:] = 0
+        sums[:, : len(centres)] = 0
         for direction, offset in enumerate(offsets):
             behind, ahead, bit = array[start - offset :], array[start + offset :], np.uint16(1 << direction)
             for i in range(len(centres)):
@@ -102,5 +97,4 @@ def _neighbourhoods(array: np.ndarray, voxels: np.ndarray, offsets: np.ndarray) 
             found[0, voxel] = centres[at]
             for field in range(4):
                 found[field + 1, voxel] = sums[field, at]
-        first = end
     return found

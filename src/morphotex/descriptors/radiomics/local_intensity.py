@@ -6,11 +6,10 @@ from math import pi
 
 import numpy as np
 
-from morphotex.descriptors.radiomics.roi import Roi
+from morphotex.descriptors.radiomics.roi import Roi, blocks
 from morphotex.jit import kernel
 
 TAGS = ("peak_loc", "peak_glob")
-_BLOCK = 2048
 _RADIUS = 10 * (3 / (4 * pi)) ** (1 / 3)
 #: In millimetres. On finer grids, as in microscopy, the sphere outgrows what is imaged.
 FINEST_SPACING = 0.25
@@ -18,7 +17,7 @@ FINEST_SPACING = 0.25
 
 def reach(spacing: Sequence[float]) -> list[int]:
     """Return the margin that the sphere needs along each axis, in voxels."""
-    return [int(_RADIUS / step) + 1 for step in spacing]
+    return [max(int(_RADIUS / step), 1) for step in spacing]
 
 
 def features(roi: Roi) -> tuple[float, float]:
@@ -55,16 +54,17 @@ def _span_sums(
 ) -> np.ndarray:
     """Sum the values in spans whose middles lie at fixed offsets from each voxel."""
     spans, sums = values.copy(), np.zeros(voxels[-1] + 1, np.float32)
+    stretches = blocks(voxels)
     for half_width in range(half_widths.max() + 1):
         if half_width:
             widened, ahead = spans[half_width:], values[2 * half_width :]
             for i in range(len(ahead)):
                 widened[i] += values[i] + ahead[i]
-        for start in range(voxels[0], len(sums), _BLOCK):
-            block = sums[start : start + _BLOCK]
+        for first, end in stretches:
+            block = sums[voxels[first] : voxels[end - 1] + 1]
             for row, middle in enumerate(middles):
                 if half_widths[row] == half_width:
-                    added = spans[start + middle :]
+                    added = spans[voxels[first] + middle :]
                     for i in range(len(block)):
                         block[i] += added[i]
     return sums

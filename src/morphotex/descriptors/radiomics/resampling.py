@@ -77,7 +77,7 @@ def resample(array: np.ndarray, grid: Sequence[Axis], *, cubic: bool = False) ->
         window = axes[0].source(len(array), reach), *within
         source = array[window]
         if cubic:
-            source = ndimage.spline_filter(source.astype(np.float64), mode="reflect")
+            source = ndimage.spline_filter(source.astype(np.float64), mode="mirror")
         origins, steps, _ = zip(*map(Axis.within, axes, window), strict=True)
         _interpolate(np.array(source, np.float32, order="C"), origins, steps, cubic, slab)
     return resampled
@@ -93,7 +93,7 @@ def _taps(origin: float, step: float, size: int, voxels: int, cubic: bool) -> tu
         for tap in range(taps):
             index = int(position) + tap + 1 - taps // 2
             away = abs(position - index)
-            indices[tap, point] = min(max(index, 0), voxels - 1)
+            indices[tap, point] = max(voxels - 1 - abs(voxels - 1 - abs(index)), 0)  # Mirrored at the edges.
             weights[tap, point] = ((2 - away) ** 3 - 4 * max(1 - away, 0.0) ** 3) / 6 if cubic else 1 - away
     return indices, weights
 

@@ -11,10 +11,13 @@ from morphotex.descriptors.radiomics.resampling import Axis, resample
 from morphotex.descriptors.support import object_pixels
 from morphotex.errors import ImageError
 from morphotex.image import Image
+from morphotex.jit import kernel
 from morphotex.planes import bounds
 
 #: A scan of 512 x 512 x 512.
 MOST_VOXELS = 2**27
+#: The longest of `blocks`, and the widest gap in one.
+BLOCK, _GAP = 2048, 128
 
 Window = tuple[slice, ...]
 
@@ -117,6 +120,21 @@ def cut_out(
         if not len(voxels := np.flatnonzero(measured)):
             raise ImageError("Its mask covers only voxels that hold no measurement. Mend the mask.")
     return Roi(values, inside, spacing, inner, in_image, mask_voxels, voxels, whole)
+
+
+@kernel
+def blocks(voxels: np.ndarray) -> list[tuple[int, int]]:
+    """Split rising indices into (first, end) parts that each span a short stretch of the flat box.
+
+    A loop over all of such a stretch, in the region or not, is vectorised and stays in the cache.
+    """
+    parts, first = [], 0
+    for end in range(1, len(voxels)):
+        if voxels[end] - voxels[first] >= BLOCK or voxels[end] - voxels[end - 1] > _GAP:
+            parts.append((first, end))
+            first = end
+    parts.append((first, len(voxels)))
+    return parts
 
 
 def _volume(array: np.ndarray) -> np.ndarray:
