@@ -85,6 +85,7 @@ def test_it_transforms_pictures():
     [
         ({"mask": np.zeros((4, 4), bool)}, ImageError, "mask is empty"),
         ({"mask": np.full((4, 4), Region.IGNORE, np.uint8)}, ImageError, "mask is empty"),
+        ({"mask": np.ones((4, 5), bool)}, ImageError, r"shape \(4, 5\)"),
         ({"missing": np.ones((4, 4), bool)}, ImageError, "no measurement"),
         ({"intensity_range": (5, 9)}, ImageError, "No voxel of its mask has a value from 5 to 9"),
         ({"spacing": 1}, ImageError, "descriptor.spacing=null"),

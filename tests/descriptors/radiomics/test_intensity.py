@@ -107,5 +107,5 @@ def test_metal_fits_the_automatic_bins_and_too_many_stated_ones_are_refused():
     array = RAMP.copy()
     array[0, 0, 0] = 32_767
     assert measured(array, modality="CT")["ih_max"] == 1024
-    with pytest.raises(ImageError, match="33,768 bins of 1 from -1000.*larger descriptor.bin_width"):
+    with pytest.raises(ImageError, match=r"33,768 bins of 1 from -1000.*larger descriptor.bin_width"):
         measured(array, modality="CT", bin_width=1)

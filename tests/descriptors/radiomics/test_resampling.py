@@ -38,7 +38,7 @@ def test_values_are_those_of_scipy(region, steps, cubic):
 @pytest.mark.parametrize("cubic", [False, True])
 def test_a_part_taken_in_slabs_equals_that_part_of_the_whole(cubic, monkeypatch):
     array, steps = np.random.default_rng(0).normal(size=(70, 40, 40)), (0.7, 1.3, 1.0)
-    parts = range(25, 70), range(13, 17), range(0, 5)
+    parts = range(25, 70), range(13, 17), range(5)
     grid = list(map(Axis.part, map(Axis.centred, array.shape, steps), parts))
     monkeypatch.setattr(resampling, "_SLAB", 100)
     expected = by_scipy(array, steps, 3 if cubic else 1)[np.ix_(*parts)]
@@ -93,5 +93,5 @@ def test_a_large_scan_is_never_copied(masks, monkeypatch):
 
 
 def test_a_region_too_large_for_its_spacing_is_refused():
-    with pytest.raises(ImageError, match="1,000,000,000 voxels.*larger descriptor.spacing"):
+    with pytest.raises(ImageError, match=r"1,000,000,000 voxels.*larger descriptor.spacing"):
         measured(np.ones((10, 10, 10)), None, (1.0,) * 3, spacing=0.01)

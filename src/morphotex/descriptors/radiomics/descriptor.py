@@ -122,6 +122,8 @@ class Radiomics(Descriptor):
                 f"It has {image.array.ndim} dimensions, and radiomics was set up for {self.dimensions}. "
                 "Keep volumes and 2-D images in separate data sets."
             )
+        if mask is not None and mask.shape != image.array.shape:
+            raise ImageError(f"The mask has shape {mask.shape} but its image has {image.array.shape}.")
         families = self._families()
         roi = self._roi(image, mask, with_spheres="loc" in families)
         if self.intensity_range:
@@ -148,7 +150,7 @@ class Radiomics(Descriptor):
 
     def _roi(self, image: Image, mask: np.ndarray | None, *, with_spheres: bool) -> Roi:
         own = image.spacing or (1.0,) * self.dimensions
-        spacing = self._spacing(image, own)
+        spacing = self._spacing(image, own, is_masked=mask is not None)
         with_spheres = with_spheres and _fits_spheres(image, spacing)
         automatic = None if self.spacing == "auto" else 0.5
         return cut_out(
@@ -161,13 +163,14 @@ class Radiomics(Descriptor):
             threshold=automatic if self.mask_threshold == "auto" else self.mask_threshold,
         )
 
-    def _spacing(self, image: Image, own: tuple[float, ...]) -> tuple[float, ...]:
+    def _spacing(self, image: Image, own: tuple[float, ...], *, is_masked: bool) -> tuple[float, ...]:
         if self.spacing is None:
             return own
+        # Texture that is read within slices leaves the first axis of a volume as it is.
         kept = 0 if any(name.startswith("3D") for name in self._aggregations()) else self.dimensions - 2
         if self.spacing == "auto":
             usual = (self.usual_spacing or own) if image.spacing else own
-            voxels = 0 if self.masks or self.dimensions == 2 else prod(self.usual_shape or image.array.shape)
+            voxels = 0 if is_masked or self.dimensions == 2 else prod(self.usual_shape or image.array.shape)
             side = automatic_spacing(usual[kept:], voxels)
         elif image.spacing:
             side = self.spacing
@@ -209,7 +212,7 @@ class Radiomics(Descriptor):
             return Bins.counted(lowest, highest, self.ivh_bin_count or _FINE_BINS), False
         if roi.whole:
             return Bins(ceil(low) - 0.5, 1, floor(high) - ceil(low) + 1), True
-        return Bins.counted(low, high, _FINE_BINS) if high > low else Bins(low - 0.5, 1, 1), True
+        return (Bins.counted(low, high, _FINE_BINS) if high > low else Bins(low - 0.5, 1, 1)), True
 
     def _aggregations(self) -> Sequence[str]:
         if self.aggregation == "auto":

@@ -91,12 +91,9 @@ def cut_out(
     """
     flat = image.array.ndim == 2
     array, steps, margins = _volume(image.array), (1.0,) * flat + tuple(steps), (0,) * flat + tuple(margins)
-    # Of an empty mask, one voxel is enough to refuse it.
-    box = (
-        tuple(slice(0, size) for size in array.shape)
-        if mask is None
-        else bounds(_volume(mask)) or (slice(0, 1),) * 3
-    )
+    box = tuple(slice(0, size) for size in array.shape)
+    if mask is not None:
+        box = bounds(_volume(mask)) or (slice(0, 1),) * 3  # An empty mask is refused as it is resampled.
     grid = [Axis.centred(size, step) for size, step in zip(array.shape, steps, strict=True)]
     covered = [axis.covering(part) for axis, part in zip(grid, box, strict=True)]
     _require_few(covered)
