@@ -10,7 +10,7 @@ import roifile
 import tifffile
 from shapely.geometry import shape
 
-from tests.segmentation.scenes import cell_folder, dice, drawn, one_cell, stained
+from tests.segmentation.scenes import cell_folder, dice, disc, drawn, one_cell, stained
 from tests.studies import save_image
 
 
@@ -56,6 +56,31 @@ def test_labels_outlines_and_rows_agree_in_the_pixels_of_the_file(cli):
     assert [shape(feature["geometry"]).area for feature in features] == objects["area"].tolist()
     names = [roi.name for roi in roifile.roiread(f"found/{image['rois']}")]
     assert names == ["1 cell", "1 nucleus", "2 nucleus", "3 nucleus"]
+
+
+def test_each_file_is_measured_in_its_own_units_and_channels(cli):
+    spots = sum(disc((row, column), 6) for row in (20, 48, 76) for column in (20, 48, 76)).astype(np.uint16)
+    planes = np.stack(
+        [np.full_like(spots, 7) + 30_000 * disc((20, 20), 9).astype(np.uint16), 100 + 900 * spots]
+    )
+    names = {"axes": "CYX", "Labels": ["GFP", "DAPI"], "unit": "um"}
+    Path("fields").mkdir()
+    tifffile.imwrite("fields/a.tif", planes, imagej=True, resolution=(2, 2), metadata=names)
+    tifffile.imwrite("fields/b.tif", planes[1] * 60)
+    tifffile.imwrite("fields/c.tif", planes[[1] * 5], imagej=True, metadata={"axes": "ZYX"})
+    otsu = ("segment=otsu", "segment.keep=all")
+    assert "'c.tif': It is a volume" in cli("segment", "fields", "--out", "found", *otsu, status=2).err
+    images, objects = pd.read_csv("found/images.csv"), pd.read_csv("found/objects.csv")
+    assert (images["objects"].tolist()[:2], images["channel"][0]) == ([9, 9], "DAPI")
+    a, b = (rows for _, rows in objects.groupby("sample"))
+    assert (set(a["mean_DAPI"]), sorted(a["max_GFP"])) == ({1000}, [7] * 8 + [30_007])
+    assert (set(a["area_um2"]), set(b["mean_intensity"]), b["area_um2"].count()) == ({113 / 4}, {60_000}, 0)
+
+    (image,) = cli("segment", "fields/a.tif", "--out", "gfp", "--channel", "gfp", *otsu, "--json")["images"]
+    assert (image["objects"], image["channel"]) == (1, "GFP")
+    assert (
+        "no channel 'RFP'" in cli("segment", "fields/a.tif", "--out", "x", "--channel", "RFP", status=2).err
+    )
 
 
 def test_a_damaged_file_is_named_and_the_rest_are_written(cli):

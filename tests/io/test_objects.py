@@ -86,4 +86,4 @@ def test_an_overlay_parts_touching_objects_and_brightens_a_dark_field():
     labels = np.pad(np.array([[1, 2]]).repeat(20, 0).repeat(20, 1), 200)
     picture = object_overlay(np.float32(labels > 0) * 4, outlines(labels))
     assert picture[210, [190, 200, 210, 220]].tolist() == [[0] * 3, [0, 255, 0], [200] * 3, [0, 255, 0]]
-    assert object_overlay(np.zeros((2, 13_000), np.uint8), []).shape == (1, 4333, 3)
+    assert object_overlay(np.zeros((2, 13_000), np.uint8), []).shape == (1, 4334, 3)

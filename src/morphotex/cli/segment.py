@@ -12,6 +12,7 @@ from morphotex.cli import arguments as arg
 from morphotex.cli.output import Output, finding_lines, note
 
 
+@arg.data_options("channel", "channel_pattern")
 def segment(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="An image, or a folder of images.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where masks, outlines and tables go.")],
@@ -20,6 +21,7 @@ def segment(
         str | None, typer.Option(metavar="TEMPLATE", help="Mask files among the images, to pass over.")
     ] = None,
     json: arg.Json = False,
+    **options: Any,
 ) -> Output:
     """Find cells and nuclei with no labels; write masks, outlines and measurements.
 
@@ -33,7 +35,7 @@ def segment(
     """
     from morphotex.cli.bars import Bars
 
-    done = morphotex.segment(path, *overrides or (), out=out, masks=masks, progress=Bars())
+    done = morphotex.segment(path, *overrides or (), out=out, masks=masks, progress=Bars(), **options)
     images, findings = done.images.to_dict("records"), [found.to_dict() for found in done.findings]
     failed = [image for image in images if image["status"] == "error"]
     document = {"out": out, "images": images, "objects": len(done.objects), "findings": findings}
@@ -61,7 +63,8 @@ def _summary(images: list[dict[str, Any]]) -> list[str]:
     alike = defaultdict(list)
     for image in images:
         if image.get("diameter"):
-            alike[f"{image['polarity']} objects, {image['stain']}"].append(image["diameter"])
+            channel = f" in the channel {image['channel']}" if image.get("channel") else ""
+            alike[f"{image['stain']}, {image['polarity']} nuclei{channel}"].append(image["diameter"])
     return lines + [
         f"Taken for {look}, about {median(diameters):.0f} pixels across: {len(diameters)} of {len(images)}"
         for look, diameters in alike.items()

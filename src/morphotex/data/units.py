@@ -1,6 +1,7 @@
 """Give a data set its units, and say what they were taken to be."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -49,6 +50,28 @@ def decoding_of(
         more = f" and {len(causes) - 1} more" if len(causes) > 1 else ""
         raise InputError(f"'{[*read][min(causes)]}'{more} cannot be used. {causes[min(causes)]}")
     return decoding
+
+
+def own_decodings(
+    refs: Mapping[str, ImageRef], options: DataOptions, workers: int | None = None
+) -> dict[str, Decoding]:
+    """Return a decoding for each image that keeps its values and its spacing, where no model joins them.
+
+    Images with as many channels share one if they can, so that their channels have the same names.
+    """
+    options = options.model_copy(update={"modality": options.modality or "none"})
+    measured = thread_map(partial(measures_of, axes=options.axes), refs.values(), workers)
+    alike: dict[object, dict[str, Measures]] = defaultdict(dict)
+    for name, measures in zip(refs, measured, strict=True):
+        if measures:
+            key = len(measures.channels) if measures.channels and not measures.shape else name
+            alike[key][name] = measures._replace(spacing=None)
+    decodings = dict.fromkeys(refs, Decoding(axes=options.axes or ""))
+    for group in alike.values():
+        shared, causes = _chosen([*group.values()], [*group], options)
+        for row, (name, measures) in enumerate(group.items()):
+            decodings[name] = _chosen([measures], [name], options)[0] if row in causes else shared
+    return decodings
 
 
 def with_units(dataset: Dataset, measures: Sequence[Measures]) -> Dataset:

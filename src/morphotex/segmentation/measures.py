@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from morphotex.image import Image
+from morphotex.image import BANDS, RGB, Image
 from morphotex.jit import kernel
 from morphotex.segmentation import geometry
 from morphotex.segmentation.runs import Runs, as_labels
@@ -112,7 +112,7 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 def _colour_shares(image: Image, intensities: Table) -> Table:
     """Return percentages of red, green and blue: a third each for grey or black, and none for dyes."""
     means = np.array([values for name, values in intensities.items() if name.startswith("mean_")])
-    if len(means) > 1 and image.channels != ("red", "green", "blue"):
+    if len(means) > 1 and image.channels not in (RGB, BANDS):
         return dict.fromkeys(COLOURS, np.full(means.shape[1], np.nan))
     means = np.broadcast_to(means, (3, means.shape[1]))
     return dict(zip(COLOURS, np.nan_to_num(_ratio(100 * means, means.sum(axis=0)), nan=100 / 3), strict=True))

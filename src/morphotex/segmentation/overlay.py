@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from morphotex.filters.geometry import resized_mask
+from morphotex.image import Image
 from morphotex.pixels import Region, foreground, to_bytes, to_rgb
 from morphotex.segmentation.morphology import as_bytes
 from morphotex.segmentation.polygons import CYAN, GREEN, ORANGE, Outline
@@ -39,15 +40,17 @@ def overlay(image: np.ndarray, mask: np.ndarray, reference: np.ndarray | None = 
     return picture
 
 
-def object_overlay(image: np.ndarray, outlines: Sequence[Outline]) -> np.ndarray:
-    """Return an RGB picture of an image in the standard form, with each object's outline in its colour.
+def object_overlay(image: Image | np.ndarray, outlines: Sequence[Outline]) -> np.ndarray:
+    """Return an RGB picture of an image, or of its standard form, with each object's outline in its colour.
 
     A small image is enlarged, and a huge one shrunk, by a whole factor. A dark one is brightened.
     """
     side = max(image.shape[:2])
-    zoom = -(-_LEAST_SIDE // side) / -(-side // _MOST_SIDE)
-    size = [max(1, round(length * zoom)) for length in image.shape[1::-1]]
-    shown = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR if zoom > 1 else cv2.INTER_AREA)
+    enlarged, step = -(-_LEAST_SIDE // side), -(-side // _MOST_SIDE)
+    # The colours of a huge image's channels would take more memory than all else.
+    sparse, zoom = np.s_[::step, ::step], enlarged / step
+    pixels = image.cut(sparse).standard() if isinstance(image, Image) else image[sparse]
+    shown = cv2.resize(pixels, None, fx=enlarged, fy=enlarged)
     brightest = np.percentile(shown[::4, ::4], 99.9)
     picture = to_rgb(cv2.convertScaleAbs(shown, alpha=200 / brightest if 0 < brightest < 200 else 1))
     spans = [

@@ -56,7 +56,7 @@ def _write(
 ) -> tuple[dict[str, str], pd.DataFrame]:
     """Write one image's files. Return their paths by kind, and a row for each object."""
     image = model.open(ref)
-    contents = dict(outline_contents(image.pixels, model.predictor.outlines(answer)))
+    contents = dict(outline_contents(image.image, model.predictor.outlines(answer)))
     table = pd.DataFrame(answer.details["objects"], columns=_COLUMNS).assign(sample=answer.sample)
     if answer.label_file and (labels := answer.mask) is not None:
         contents["labels"], table = answer.label_file, table.assign(**measure_objects(labels, image.image))

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
-import numpy as np
 
+from morphotex.image import Image
 from morphotex.io.objects import encode_geojson, encode_roi_set
 from morphotex.segmentation.overlay import object_overlay
 from morphotex.segmentation.polygons import Outline
@@ -28,10 +28,10 @@ def object_files(images: Sequence[str]) -> list[dict[str, Path]]:
 
 
 def outline_contents(
-    pixels: np.ndarray, outlines: Sequence[Outline], only_drawn: Sequence[Outline] = ()
+    image: Image, outlines: Sequence[Outline], only_drawn: Sequence[Outline] = ()
 ) -> Iterator[tuple[str, bytes]]:
     """Yield the kind and the bytes of each file that shows the outlines."""
     yield "outlines", encode_geojson(outlines)
     yield "rois", encode_roi_set(outlines)
-    picture = object_overlay(pixels, [*only_drawn, *outlines])
+    picture = object_overlay(image, [*only_drawn, *outlines])
     yield "overlay", cv2.imencode(".png", picture[..., ::-1])[1].tobytes()

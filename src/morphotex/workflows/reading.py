@@ -71,7 +71,7 @@ def read(
         return replace(data, options=DataOptions(**dict(data.options) | given), target_type=target)
     if data is not None:
         given |= {"path": data, "sample": None}
-    chosen = DataOptions(**checked(DataOptions, settings.data.params | given, called="data"))
+    chosen = data_options(settings, given)
     workers = settings.compute.params.get("workers")
     dataset = read_dataset(
         chosen,
@@ -86,6 +86,11 @@ def read(
         )
     chosen = chosen.model_copy(update={"channel_pattern": dataset.options.channel_pattern})
     return replace(dataset, options=_portable(workspace, chosen, dataset.root))
+
+
+def data_options(settings: Settings, given: Mapping[str, Any]) -> DataOptions:
+    """Return the settings' data options, with those ``given`` laid over them."""
+    return DataOptions(**checked(DataOptions, {**settings.data.params, **given}, called="data"))
 
 
 def _portable(workspace: Workspace, options: DataOptions, root: Path) -> DataOptions:

@@ -2,26 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
-from math import prod
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from morphotex.config.settings import Settings
 from morphotex.data.findings import Finding
 from morphotex.data.options import DataOptions
-from morphotex.data.units import decoding_of
+from morphotex.data.units import own_decodings
 from morphotex.descriptors.nuclei import Nuclei
 from morphotex.errors import ConfigError, ImageError, InputError
 from morphotex.executors.local import thread_map, worker_count
 from morphotex.extraction.mask_checks import doubt_finding
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage, PinnedModel
-from morphotex.image import LabelMap
+from morphotex.image import Image, LabelMap
+from morphotex.io.decoding import Decoding
 from morphotex.io.image_ref import ImageRef
-from morphotex.io.images import image_size
+from morphotex.io.images import read_file, read_header
 from morphotex.io.masks import encode_mask
 from morphotex.io.objects import encode_labels
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
@@ -32,14 +33,15 @@ from morphotex.segmentation.polygons import ORANGE, outlines
 from morphotex.segmentation.trained import TrainedSegmenter
 from morphotex.workflows._object_files import object_files, outline_contents
 from morphotex.workflows.outputs import Outputs
-from morphotex.workflows.reading import read, settings_for
+from morphotex.workflows.reading import data_options, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
 Record = dict[str, Any]
 
 _USED = ("preprocess", "segment", "classifier", "data", "compute", "experiment", "seed")
-#: Each pixel of an open image takes about 20 bytes.
-_OPEN_PIXELS = 100_000_000
+#: What the open images may take together, and what segmenting adds to each.
+_MEMORY, _BYTES_A_PIXEL = 2 * 10**9, 16
+_VOLUME = "It is a volume, and objects are found in pictures. Export a projection, or the slices as images."
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def segment(
         each image's verdict.
     options
         The data options of the command line. With ``masks``, those files are not taken for images.
+        ``channel`` names the one in which to find the nuclei.
     """
     place, root, folder = Workspace(workspace), Path(path), Path(out)
     if folder.is_file() or (root.is_dir() and folder.resolve().is_relative_to(root.resolve())):
@@ -76,22 +79,23 @@ def segment(
     rules = None
     if (stage := settings.recipe.stage("classifier")) and stage.name == "nucleus_rules":
         rules = place.catalog.build("classifier", stage)
-    files, findings = _files(place, settings, root, options)
-    workers = _workers(files.values(), settings.compute.params.get("workers"))
-    decoding = decoding_of(((name, ImageRef(file)) for name, file in files.items()), DataOptions(), workers)
-    pipeline = ImagePipeline(settings.recipe.only(["preprocess", "segment"]), place.catalog, decoding)
+    pipeline = ImagePipeline(settings.recipe.only(["preprocess", "segment"]), place.catalog, Decoding())
     if isinstance(pipeline.segmenter, TrainedSegmenter | PinnedModel | None):
         raise ConfigError(
             "`segment` needs a segmenter that learns nothing, such as segment=kmeans. "
             "Train the others with task=segment and --masks, and apply them with `morphotex predict`."
         )
 
-    jobs = list(zip(files, named := object_files(list(files)), strict=True))
-    outputs = Outputs(place, files.values())
+    refs, chosen, findings = _images(place, settings, root, options)
+    named = object_files(list(refs))
+    outputs = Outputs(place, chain.from_iterable(map(_paths, refs.values())))
     outputs.check(
         folder / "objects.csv", folder / "images.csv", *(folder / f for own in named for f in own.values())
     )
-    work, images, tables = _Work(pipeline, rules, files, folder, outputs), [], []
+    workers = _workers(refs.values(), settings.compute.params.get("workers"))
+    decodings = own_decodings(refs, chosen, workers)
+    jobs = list(zip(refs, refs.values(), decodings.values(), named, strict=True))
+    work, images, tables = _Work(pipeline, rules, folder, outputs), [], []
     with (progress or Progress()).step("Segmenting", len(jobs)) as advance:
         for summary, table in thread_map(work, jobs, workers):
             images.append(summary)
@@ -122,53 +126,67 @@ def _settings(place: Workspace, root: Path, overrides: Sequence[str]) -> Setting
     return settings
 
 
-def _files(
+def _images(
     place: Workspace, settings: Settings, root: Path, options: dict[str, Any]
-) -> tuple[dict[str, Path], tuple[Finding, ...]]:
+) -> tuple[dict[str, ImageRef], DataOptions, tuple[Finding, ...]]:
     if root.is_file():
-        return {root.name: root}, ()
+        given = {name: value for name, value in options.items() if value is not None}
+        return {root.name: ImageRef(root)}, data_options(settings, given), ()
     dataset = read(place, settings, root, options, labelled=False)
-    return {sample.id: sample.path for sample in dataset.samples if sample.path}, dataset.findings
+    refs = {sample.id: replace(sample.image, mask=None, region=None) for sample in dataset.images.samples}
+    return refs, dataset.options, dataset.findings
 
 
-def _workers(paths: Iterable[Path], workers: int | None) -> int:
+def _paths(ref: ImageRef) -> list[Path]:
+    return [file for file, _ in ref.image_files() if isinstance(file, Path)]
+
+
+def _workers(refs: Iterable[ImageRef], workers: int | None) -> int:
     """Return how many of the images may be open at once."""
     largest = 1
-    for path in paths:
+    for ref in refs:
         with suppress(ImageError):
-            largest = max(largest, prod(image_size(path)))
-    return min(worker_count(workers), max(_OPEN_PIXELS // largest, 1))
+            headers = [read_header(read_file(path)) for path in _paths(ref)]
+            stored = sum(header.nbytes for header in headers)
+            largest = max(largest, 2 * stored + _BYTES_A_PIXEL * headers[0].rows * headers[0].columns)
+    return min(worker_count(workers), max(_MEMORY // largest, 1))
 
 
 @dataclass(frozen=True)
 class _Work:
     pipeline: ImagePipeline
     rules: NucleusRules | None
-    files: dict[str, Path]
     folder: Path
     outputs: Outputs
 
-    def __call__(self, job: tuple[str, dict[str, Path]]) -> tuple[Record, pd.DataFrame | None]:
-        name, written = job
+    def __call__(
+        self, job: tuple[str, ImageRef, Decoding, dict[str, Path]]
+    ) -> tuple[Record, pd.DataFrame | None]:
+        pipeline = copy(self.pipeline)
+        name, ref, pipeline.decoding, written = job
         try:
-            opened = OpenImage(ImageRef(self.files[name]), self.pipeline)
+            if pipeline.decoding.shape:
+                raise ImageError(_VOLUME)
+            opened = OpenImage(ref, pipeline)
             segmentation, found, message = opened.segmentation(), opened.found(), opened.mask_doubt()
         except ImageError as error:
             return {"sample": name, "status": "error", "message": str(error)}, None
         in_source = opened.filtered().mask_in_source
         found = replace(found, array=in_source(found.array))
         listed = inventory(opened.image, found, in_source(segmentation.instances))
-        for kind, content in _contents(opened.pixels, found, listed):
+        for kind, content in _contents(opened.image, found, listed):
             self.outputs.write(self.folder / written[kind], content)
 
         summary: Record = {"sample": name, "status": "implausible" if message else "ok", "message": message}
         summary["objects"] = listed.table["object"].nunique()
         if found.shows_cells:
             summary["nuclei"] = listed.table["label"].count()
+        if pipeline.decoding.nuclear:
+            summary["channel"] = pipeline.decoding.nuclear
         if segmentation.appearance:
             summary |= segmentation.appearance._asdict()
         if self.rules:
-            measured = Nuclei().describe(opened.pixels, found.array)
+            measured = Nuclei().describe(opened.filtered().image, found.array)
             summary |= self.rules.verdicts([measured])[0]._asdict()
             if message:
                 summary |= {"verdict": NOT_ASSESSABLE, "reason": "the segmentation is implausible"}
@@ -177,9 +195,9 @@ class _Work:
         return summary | {kind: file.as_posix() for kind, file in written.items()}, listed.table
 
 
-def _contents(pixels: np.ndarray, mask: LabelMap, listed: Inventory) -> Iterator[tuple[str, bytes]]:
+def _contents(image: Image, mask: LabelMap, listed: Inventory) -> Iterator[tuple[str, bytes]]:
     yield "mask", encode_mask(mask)
     yield "labels", encode_labels(listed.labels)
     debris = mask.array == Region.DEBRIS
     drawn = [each._replace(colour=ORANGE) for each in outlines(debris)] if debris.any() else []
-    yield from outline_contents(pixels, listed.outlines, drawn)
+    yield from outline_contents(image, listed.outlines, drawn)
