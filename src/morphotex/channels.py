@@ -16,6 +16,7 @@ _LIKELY_NUCLEAR = re.compile(
 _TRANSMITTED = re.compile(
     r"bright|dark|phase|trans|(?<![a-z])(?:bf|df|dic|ph|tl|t-?pmt)(?![a-z])", re.IGNORECASE
 )
+_GREEN = re.compile(r"gfp|fitc|488", re.IGNORECASE)
 #: Magenta and green come first, which colour-blind readers tell apart.
 COLOURS = {
     "green": (0, 1, 0),
@@ -74,7 +75,8 @@ def channel_colours(channels: Sequence[str]) -> dict[str, str]:
         return {channels[0]: "white"}
     nuclear, given = _named_nuclear(channels), dict[str, str]()
     for name in channels:
-        usual = "blue" if name == nuclear else "grey" if _is_transmitted(name) else None
+        usual = "grey" if _is_transmitted(name) else "green" if _GREEN.search(name) else None
+        usual = "blue" if name == nuclear else usual
         colour = name.casefold() if name.casefold() in COLOURS else usual
         if colour and colour not in given.values():
             given[name] = colour

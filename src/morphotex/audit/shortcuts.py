@@ -11,6 +11,7 @@ import numpy as np
 from morphotex.audit.baselines import Problem
 from morphotex.audit.blank_masks import blank_mask_finding
 from morphotex.audit.case_sizes import case_size_finding
+from morphotex.audit.channels import channel_findings
 from morphotex.audit.edges import EDGES, Signal, Thumbnails, edge_signal
 from morphotex.audit.files import file_findings
 from morphotex.audit.memory import remembered
@@ -67,7 +68,10 @@ def _image_findings(extractor: Extractor, dataset: Dataset, recipe: Recipe) -> I
     def find() -> list[Finding | None]:
         plain = Summaries.of_samples(extractor, dataset, rows)
         files = file_findings(dataset, recipe, rows, plain)
-        return [_edge_finding(images, plain), *files, blank_mask_finding(images, plain)]
+        channels = channel_findings(
+            LazyImages(extractor, dataset, recipe.only(()), np.delete(rows, [*plain.causes]))
+        )
+        return [_edge_finding(images, plain), *files, *channels, blank_mask_finding(images, plain)]
 
     question = "shortcuts", dataset.options.omit
     yield from filter(None, remembered(extractor, dataset, images.recipe, question, find))

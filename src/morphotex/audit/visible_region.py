@@ -1,5 +1,7 @@
 """Images as a recipe's model sees them: filtered, and blanked wherever its descriptors do not look."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -20,8 +22,9 @@ def summarise_visible(opened: OpenImage) -> tuple[bytes, None]:
 def visible(opened: OpenImage) -> np.ndarray:
     """Return what the pipeline's descriptors can see of an image."""
     reaches = {descriptor.reach for descriptor in opened.pipeline.descriptors.values()}
-    prepared = opened.filtered() if "image" in reaches else opened.segmented()
-    image, mask = prepared.image, prepared.mask
+    prepare = opened.filtered if "image" in reaches else opened.segmented
+    each = [*map(prepare, opened.image.named_channels)] or [prepare()]
+    image, mask = reduce(np.maximum, (prepared.image for prepared in each)), each[0].mask
     if "image" not in reaches and mask is not None and foreground(mask).any():
         image = image.copy()
         image[~(_near_box(mask) if "box" in reaches else _near_objects(mask))] = 127

@@ -90,7 +90,7 @@ def _worded_patterns(names: Sequence[str]) -> Iterator[str]:
                 # GFP beside `control` is a condition, and 405 among hundreds of numbers is a number.
                 known = sum(map(_is_stain, words))
                 if 2 * known > len(words) or (len(words) <= MAX_CHANNELS and named_dna(words)):
-                    yield _whole(f"({'|'.join(map(re.escape, words))})")
+                    yield "(?i)" + _whole(f"({'|'.join(map(re.escape, words))})")
 
 
 def _is_stain(word: str) -> bool:

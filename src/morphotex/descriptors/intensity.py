@@ -31,7 +31,7 @@ class Intensity(Descriptor):
     Parameters
     ----------
     channels : list of str
-        The named channels of the images. A pipeline sets them.
+        The names along the images' last axis; with none, it measures grey. A pipeline sets them.
     """
 
     reach = "box"
@@ -52,6 +52,8 @@ class Intensity(Descriptor):
         return [*columns, *block("colocalisation", "numeric", pairs)]
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+        if self.channels:
+            return self.measure(Image(image, "YXC", channels=tuple(self.channels)), mask)
         return self.measure(Image.of(to_grey(image), scaling=(0, 255)), mask)
 
     def measure(self, image: Image, mask: np.ndarray | None = None) -> np.ndarray:

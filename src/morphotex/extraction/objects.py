@@ -85,7 +85,7 @@ def described(image: OpenImage, objects: Objects) -> list[np.ndarray]:
     for descriptor in image.pipeline.descriptors.values():
         rows = (
             _describe(descriptor, crop, None if labels is None else mask)
-            for crop, mask in crops(image.filtered(descriptor.channel).image, boxes, labels)
+            for crop, mask in crops(_seen(image, descriptor), boxes, labels)
         )
         is_learned = isinstance(descriptor, LearnedDescriptor)
         kind = object if is_learned else np.dtype((np.float32, len(descriptor.columns())))
@@ -135,6 +135,13 @@ def _boxed(boxes: Mapping[str, Objects], image: OpenImage) -> Objects:
 def _examined(source: Callable[[OpenImage], Objects], image: OpenImage) -> tuple[Objects, list[np.ndarray]]:
     objects = source(image)
     return objects, described(image, objects)
+
+
+def _seen(image: OpenImage, descriptor: Descriptor) -> np.ndarray:
+    """Return the filtered picture or channel. As `OpenImage.in_units` does, it may give all channels."""
+    if (names := image.image.named_channels) and descriptor.in_units and not descriptor.channel:
+        return np.dstack([image.filtered(name).image for name in names])
+    return image.filtered(descriptor.channel).image
 
 
 def _describe(descriptor: Descriptor, crop: np.ndarray, mask: np.ndarray | None) -> np.ndarray:

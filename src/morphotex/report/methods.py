@@ -9,6 +9,7 @@ import numpy as np
 from morphotex.config.catalog import package_yaml
 from morphotex.config.recipe import Stage
 from morphotex.descriptors.deep import DeepEmbedding
+from morphotex.descriptors.intensity import Intensity
 from morphotex.errors import count
 from morphotex.plotting import words
 from morphotex.study.record import Record
@@ -147,7 +148,19 @@ class Methods:
         decoding, said = self.result.model.decoding, ""
         if decoding.modality == "MR":
             said = "Each MR image was z-scored over the body. "
-        if any(not each.in_units for each in self.result.model.pipeline.descriptors.values()):
+        pipeline = self.result.model.pipeline
+        if decoding.channels:
+            said += (
+                f"The channels were {_listed([*decoding.channels])}, each with one scaling for all images. "
+            )
+            if pipeline.segmenter is not None or self.result.model.recipe.chain("detector"):
+                said += f"Objects were found in {decoding.nuclear}. "
+            if any(isinstance(each, Intensity) for each in pipeline.descriptors.values()):
+                said += (
+                    "Each channel was described on its own, also by its intensity above the background, and "
+                    "each pair by Pearson's coefficient. "
+                )
+        if any(not each.in_units for each in pipeline.descriptors.values()):
             if decoding.shape:
                 said += "Descriptors of pictures saw three orthogonal planes through the object. "
             elif decoding.spacing_varies:
@@ -175,9 +188,10 @@ class Methods:
             )
             return f"their {_listed([_STATISTICS.get(name, name) for name in statistics])}{more}"
         phrases = package_yaml(_PROSE)["stages"].get(group, {})
-        if group == "descriptor":
-            descriptor = self.result.model.pipeline.descriptors[stage.name]
-            if isinstance(descriptor, DeepEmbedding):
+        for name, descriptor in (
+            self.result.model.pipeline.descriptors.items() if group == "descriptor" else ()
+        ):
+            if isinstance(descriptor, DeepEmbedding) and name.rpartition(".")[2] == stage.name:
                 return f"{phrases['dinov2']}, {self._network(descriptor)}"
         phrase = phrases.get(stage.name.removesuffix("_ms9"))
         if phrase is None:

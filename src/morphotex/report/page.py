@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from morphotex.channels import COLOURS, channel_colours
 from morphotex.errors import ImageError
 from morphotex.planes import KEY as PLANES_KEY
 from morphotex.plotting import Drawing
@@ -53,6 +54,10 @@ def write_report(result: Result, record: Record, run_id: str, file: Path) -> Non
         cohort=vars(patients) | {"uri": data_uri(picture, "image/svg+xml")},
         class_size=shown.class_size,
         key=shown.picture_key or (PLANES_KEY if result.dataset.decoding.shape else ""),
+        channels={
+            name: f"rgb({' '.join(f'{band:.0%}' for band in COLOURS[colour])})"
+            for name, colour in channel_colours(result.dataset.decoding.channels).items()
+        },
         wide=bool(result.dataset.decoding.shape),
         methods=Methods(result, record, shown),
     )

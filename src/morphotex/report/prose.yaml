@@ -45,6 +45,7 @@ stages:
     dense_sift: a bag of densely sampled SIFT words [lowe]
     glcm: grey-level co-occurrence features [haralick]
     radiomics: the radiomic features of the Image Biomarker Standardisation Initiative [zwanenburg]
+    intensity: integrated intensity and its distribution
     colour: colour statistics
     colour_histogram: colour histograms
     shape: measures of the object's shape
