@@ -65,10 +65,10 @@ def file_findings(dataset: Dataset, recipe: Recipe, rows: np.ndarray, seen: Summ
     coloured = described({"colour": division(colours, problem), "colour mode": division(modes, problem)})
     filters = recipe.chain("preprocess")
     other_sources = "If the classes come from different instruments or sources, the model may learn that."
-    if saved:
-        yield Finding("shortcut", f"{saved} {_ALIKE}")
-    elif scanned:
+    if scanned:
         yield Finding("shortcut", f"{scanned} {_RESAMPLED}")
+    elif saved:
+        yield Finding("shortcut", f"{saved} {_ALIKE}")
     elif coloured and all(stage.name != "grey" for stage in filters):
         override = f"preprocess={chain_name((*filters, Stage(name='grey')))}"
         yield Finding("shortcut", f"{coloured} {_GREY}{shlex.quote(override)}")
