@@ -1,6 +1,7 @@
 import os
 import pickle
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -12,7 +13,8 @@ from distributed import Client
 import morphotex
 from morphotex.errors import ConfigError, WorkspaceError
 from morphotex.executors import cluster
-from morphotex.executors.local import Processes
+from morphotex.executors.budget import Budget
+from morphotex.executors.local import Processes, thread_map
 from morphotex.extraction.extractor import Extractor
 from tests.programs import dask_cluster, kill, wait_until
 from tests.studies import cross_validated, texture_folder
@@ -79,3 +81,18 @@ def test_an_address_that_is_no_scheduler_gets_a_message():
         cluster.DaskCluster(address="what://127.0.0.1").running(),
     ):
         pass
+
+
+def test_threads_never_hold_more_than_a_budget_and_what_is_larger_runs_alone():
+    budget, held, seen = Budget(10), [], []
+
+    def work(size):
+        with budget.holding(size):
+            held.append(size)
+            time.sleep(0.005)
+            seen.append(list(held))
+            held.remove(size)
+
+    list(thread_map(work, [4, 4, 4, 25, 3, 6, 4, 4] * 3, workers=6))
+    assert all(sum(sizes) <= 10 or sizes == [25] for sizes in seen)
+    assert max(map(len, seen)) > 1

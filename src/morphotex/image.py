@@ -95,7 +95,7 @@ class Image:
         dtype = (
             np.uint8 if voxels.dtype == bool else np.float32 if is_float else voxels.dtype.newbyteorder("=")
         )
-        voxels = np.require(voxels, dtype, ["C", "W", "A"])
+        voxels = np.require(voxels, dtype, ["W", "A"])  # A flipped view stays one.
         if is_float and not -_NO_DATA < voxels.min() <= voxels.max() < _NO_DATA:
             measured = np.abs(voxels) < _NO_DATA
             voxels = np.where(

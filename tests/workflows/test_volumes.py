@@ -8,6 +8,8 @@ import morphotex
 from morphotex.errors import ConfigError
 from morphotex.io.units import Measures, choose_decoding
 from morphotex.scaling import ValueRange
+from morphotex.workflows.predict import predict_files
+from morphotex.workflows.workspace import Workspace
 from tests.data.files import finding
 from tests.io.volumes import SPACING, lesion, saved, sitk, volume
 from tests.studies import cross_validated, save_image, texture
@@ -41,8 +43,8 @@ def test_the_embedded_scans_train_serve_their_files_and_are_explained(tmp_path):
     assert {each.kind for each in run.record.findings} & {"shortcut", "related", "duplicate"} == set()
     assert morphotex.promote("nodules", workspace=tmp_path).promoted
     scan = min(next(tmp_path.rglob("malignant")).glob("*[0-9].nii"))
-    options = {"masks": "{stem}_mask.nii", "workspace": tmp_path}
-    (answer,) = morphotex.predict("nodules", [scan], explain=tmp_path / "why", **options)
+    options = {"masks": "{stem}_mask.nii", "regions": None, "out": tmp_path / "why", "explain": True}
+    (answer,) = predict_files(Workspace(tmp_path), "nodules", [scan], **options)
     assert (answer.predicted, answer.details["nearest"][0]["sample"]) == (
         "malignant",
         f"malignant/{scan.name}",

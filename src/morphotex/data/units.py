@@ -31,7 +31,8 @@ def measures_of(ref: ImageRef, axes: str | None = None) -> Measures | None:
     if isinstance(ref.image, Path) and not ref.files and not may_have_units(ref.image):
         return Measures()
     try:
-        return Measures.of(replace(ref, mask=None, region=None).open(Decoding(axes=axes or ""))[0])
+        with ref.room():
+            return Measures.of(replace(ref, mask=None, region=None).open(Decoding(axes=axes or ""))[0])
     except ImageError:
         return None
 

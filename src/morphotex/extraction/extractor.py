@@ -25,7 +25,8 @@ from morphotex.progress import Progress
 #: Computes something of one image. It has no side effects and can be pickled, as it may run elsewhere.
 Step = Callable[[OpenImage], Any]
 
-_BATCH = 8
+#: Few images may be large ones, which must not all wait for one worker.
+_BATCH, _LEAST_BATCHES = 8, 16
 _FLUSH_BYTES, _FLUSH_ENTRIES = 2**24, 512
 _MEMORY_BYTES = 2**30
 
@@ -137,7 +138,10 @@ class Extractor:
         sent = (
             (ref if self.executor.shares_disk else _with_bytes(ref, {}), keys) for ref, keys in jobs.values()
         )
-        done = self.executor.map(partial(_run_batch, pipeline, steps), batches(sent, _BATCH))
+        done = self.executor.map(
+            partial(_run_batch, pipeline, steps),
+            batches(sent, max(min(len(jobs) // _LEAST_BATCHES, _BATCH), 1)),
+        )
         unsaved, unsaved_bytes = list[tuple[str, str, Any]](), 0
         try:
             with self.progress.step(label, len(jobs)) as advance:
@@ -178,8 +182,13 @@ def _run_batch(
     answers: list[dict[str, Any] | str] = []
     for ref, keys in batch:
         try:
-            image = OpenImage(ref, pipeline)
-            answers.append({key: steps[key](image) for key in keys})
+            with ref.room():
+                answers.append(_run_steps(OpenImage(ref, pipeline), steps, keys))
         except ImageError as error:
             answers.append(str(error))
     return answers
+
+
+def _run_steps(image: OpenImage, steps: Mapping[str, Step], keys: list[str]) -> dict[str, Any]:
+    """The image is freed when this returns, before the next is opened."""
+    return {key: steps[key](image) for key in keys}

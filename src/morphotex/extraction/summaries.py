@@ -31,7 +31,7 @@ _RECORD = np.dtype(
         ("shape", "<i4", 2),
         ("kind", "u1"),
         ("sums", "<f8", 2),
-        ("voxels", "<f4", 3),
+        ("voxels", "<f8", 3),
         ("outlined", "<f4"),
         ("levels", "<f4", 2),
         ("thumbnail", "u1", (SIDE, SIDE)),

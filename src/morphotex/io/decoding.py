@@ -135,12 +135,10 @@ def far_spacing(spacing: tuple[float, ...], usual: tuple[float, ...]) -> str | N
 
 def _without_padding(image: Image) -> np.ndarray:
     """Scanners fill what lies outside their field of view with a value far below air."""
-    if image.sampled().min(initial=0) > BELOW_AIR:
-        return image.array
-    array = image.array.copy()
-    for part in array:  # A mask of the whole would take half as much again.
-        part[part <= BELOW_AIR] = AIR
-    return array
+    if image.sampled().min(initial=0) <= BELOW_AIR:
+        for part in image.array:  # In place and by slices, as a scan is large.
+            part[part <= BELOW_AIR] = AIR
+    return image.array
 
 
 def _normalised(image: Image) -> np.ndarray:

@@ -1,6 +1,7 @@
 """One input of a model: an image as a file, bytes or an array, with its mask and region."""
 
 import hashlib
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import chain, product, repeat
 from math import ceil, floor
@@ -9,12 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from morphotex.errors import ImageError, abridge
+from morphotex.executors.budget import Budget
 from morphotex.image import Image, LabelMap
 from morphotex.io import tiff, tiff_stacks
 from morphotex.io.channel_files import decode_channels
 from morphotex.io.decoding import Decoding
 from morphotex.io.images import decode_image, read_file
 from morphotex.io.masks import decode_mask
+from morphotex.io.volumes.files import decoded_bytes
 from morphotex.io.volumes.masks import volume_mask
 from morphotex.masks.regions import merged
 from morphotex.pixels import Box
@@ -22,6 +25,9 @@ from morphotex.planes import Planes
 from morphotex.segmentation.overlay import overlay
 
 Picture = Path | bytes | np.ndarray
+
+#: Two scans of 512 x 512 x 400 voxels with their masks.
+_OPEN_VOLUMES = Budget(640 * 10**6)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,11 @@ class ImageRef:
     def key(self) -> str:
         """Equal for files with the same content, wherever they are."""
         return f"{self.digest or self.image!a}{self.mask_digest}{self.region or ''}"
+
+    def room(self) -> AbstractContextManager[None]:
+        """Wait, before opening a large volume, until other threads have let go of theirs."""
+        paths = (file for file, _ in (*self.image_files(), *self.masks()) if isinstance(file, Path))
+        return _OPEN_VOLUMES.holding(sum(decoded_bytes(path, is_part=bool(self.files)) for path in paths))
 
     def open(self, decoding: Decoding) -> tuple[Image, LabelMap | None]:
         """Return the image and its mask, cut to the region."""
@@ -106,7 +117,7 @@ class ImageRef:
 
     def _image(self, decoding: Decoding) -> Image:
         if isinstance(self.image, Image):
-            return self.image
+            return replace(self.image, array=self.image.array.copy())  # A decoding may write to it.
         if not isinstance(self.image, np.ndarray):
             files = [file_content(*file) for file in self.image_files()]
             if self.channels:
@@ -114,7 +125,7 @@ class ImageRef:
             return decode_image(*files, axes=decoding.axes)
         wrap = Image.of_volume if decoding.shape else Image.of
         if not decoding.channels or self.image.ndim != decoding.dimensions + 1:
-            return wrap(self.image)
+            return wrap(self.image.copy() if decoding.modality else self.image)
         # An array has no names, so it holds the channels in the order of the training files.
         for axis, names in product((-1, 0), (decoding.file_channels, decoding.channels)):
             if self.image.shape[axis] == len(names):

@@ -212,6 +212,10 @@ class Model:
         ]
 
     def _examine(self, ref: ImageRef) -> _Examined:
+        with ref.room():
+            return self._examined(ref)
+
+    def _examined(self, ref: ImageRef) -> _Examined:
         try:
             observed = self.predictor.observe(image := self.open(ref))
         except ImageError as error:

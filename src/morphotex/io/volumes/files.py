@@ -14,6 +14,8 @@ FORMATS = "NIfTI, NRRD or MetaImage"
 #: Headers whose voxels are in another file.
 DETACHED_SUFFIXES = (".hdr", ".mhd", ".nhdr")
 SUFFIXES = frozenset({".nii", ".nii.gz", ".nrrd", ".mha", *DETACHED_SUFFIXES})
+#: Deflate packs no more than a thousand bytes into one.
+_SMALL_FILE = 50_000
 
 
 def _decoder(data: bytes) -> ModuleType | None:
@@ -44,6 +46,18 @@ def read_scan(files: Sequence[bytes]) -> Scan:
 def read_header(data: bytes) -> Header:
     (slices, rows, columns), depth = (itk if itk.holds(data) else nifti).read_shape(data)
     return Header(rows, columns, slices * rows * columns * depth, depth=depth, slices=slices)
+
+
+def decoded_bytes(path: Path, *, is_part: bool) -> int:
+    """Return about how much memory a volume's file takes once it is read; 0 for a picture or a small one."""
+    has_header = path.name.casefold().endswith(tuple(SUFFIXES))
+    with suppress(OSError, ImageError):  # Decoding reports it.
+        if has_header and path.stat().st_size > _SMALL_FILE:
+            with path.open("rb") as file:
+                return read_header(file.read(itk.HEADER_BYTES)).nbytes
+        if is_part:
+            return 2 * path.stat().st_size
+    return 0
 
 
 def with_voxels(path: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Sequence
-from math import prod
+from math import isfinite, prod
 from typing import Any
 
 import imagecodecs
@@ -71,7 +71,12 @@ def _header(data: bytes) -> tuple[Any, tuple[int, ...]]:
 def read_shape(data: bytes) -> tuple[tuple[int, ...], int]:
     """Return the stored shape and the bytes of a decoded voxel."""
     header, shape = _header(data)
-    return shape, max(header.get_data_dtype().itemsize, 4)
+    return shape, header.get_data_dtype().itemsize + 4 * _is_rescaled(header)
+
+
+def _is_rescaled(header: Any) -> bool:
+    slope, intercept = float(header["scl_slope"]), float(header["scl_inter"])
+    return slope != 0 and isfinite(slope + intercept) and (slope, intercept) != (1, 0)
 
 
 def read(files: Sequence[bytes]) -> Scan:
@@ -81,8 +86,7 @@ def read(files: Sequence[bytes]) -> Scan:
     if is_header(data) and len(files) == 1:
         raise ImageError("This is only the volume's header. Put its .img file beside it.")
     try:
-        offset, (slope, intercept) = header.get_data_offset(), header.get_slope_inter()
-        offset = offset or (header.single_vox_offset if len(files) == 1 else 0)
+        offset = header.get_data_offset() or (header.single_vox_offset if len(files) == 1 else 0)
         size = offset + prod(shape) * dtype.itemsize
         if offset > _SPARE_BYTES:
             raise ImageError(_DAMAGED)
@@ -93,9 +97,9 @@ def read(files: Sequence[bytes]) -> Scan:
         raise
     except Exception:
         raise ImageError(_DAMAGED) from None
-    if slope is not None and (slope, intercept) != (1, 0):
-        values = np.multiply(values, slope, dtype=np.float32)
-        values += intercept
+    if _is_rescaled(header):
+        values = np.multiply(values, header["scl_slope"], dtype=np.float32)
+        values += header["scl_inter"]
     return Scan(values, affine)
 
 
