@@ -11,7 +11,7 @@ from morphotex.image import Image, LabelMap
 KEY = "From left to right: the axial, coronal and sagittal planes, with any mask outlined in green."
 #: The field of view, as a multiple of the object's longest side.
 _FIELD = 1.5
-_LEAST_SIDE, _MOST_SIDE = 48, 256
+_LEAST_SIDE, _MOST_SIDE = 32, 256
 
 
 def bounds(mask: np.ndarray) -> tuple[slice, ...] | None:

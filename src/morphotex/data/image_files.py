@@ -14,4 +14,4 @@ def image_files(root: Path, names: Sequence[str]) -> dict[str, list[str]]:
 def _with_voxels(root: Path, name: str) -> list[str]:
     if not name.casefold().endswith(DETACHED_SUFFIXES):
         return [name]
-    return [path.relative_to(root).as_posix() for path in with_voxels(root / name)]
+    return [Path(name).with_name(path.name).as_posix() for path in with_voxels(root / name)]

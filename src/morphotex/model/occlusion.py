@@ -19,8 +19,6 @@ from morphotex.planes import bounds
 
 #: Cells along a side. Every window of 2 x 2 of them is hidden, those that overhang the edge too.
 CELLS = 8
-#: Along each side of a volume's object.
-_BLOCKS = 3
 _FILL_SIDE = 48
 _BATCH = 8
 
@@ -58,10 +56,10 @@ def _falls(
 
 
 def _volume_evidence(model: Model, image: OpenImage, label: str, rest: Observed) -> np.ndarray:
-    """Take each block out of the object in turn, so that its shape and size count too."""
+    """Take each octant out of the object in turn, so that its shape counts. Less would leave a cavity."""
     mask = image.labels.array if image.labels else np.ones(image.image.shape, np.uint8)
     box = bounds(mask) or tuple(slice(0, side) for side in mask.shape)
-    edges = [np.unique(np.linspace(span.start, span.stop, _BLOCKS + 1).round().astype(int)) for span in box]
+    edges = [np.unique(np.linspace(span.start, span.stop, 3).round().astype(int)) for span in box]
     blocks = [block for block in product(*(map(slice, at, at[1:]) for at in edges)) if mask[block].any()]
 
     def without(block: tuple[slice, ...]) -> OpenImage:

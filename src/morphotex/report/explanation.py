@@ -14,6 +14,8 @@ from morphotex.model.prediction import Prediction
 from morphotex.pixels import to_bytes, to_grey, to_rgb
 
 _SIDE = 384
+#: Images of this shape, such as a volume's planes, go below each other.
+_WIDE = 2.5
 _LONGEST_TITLE = 32
 #: In log odds. Weaker evidence is drawn pale, so that noise does not look like a finding.
 _FULL_COLOUR = 0.5
@@ -27,8 +29,9 @@ def draw_explanation(
 ) -> bytes:
     """Return a PNG. ``nearest`` holds the name, label and image of each training sample to show."""
     label = str(prediction.predicted)
-    figure = Figure(figsize=(3 * (2 + len(nearest)) + 0.6, 3.6), layout="constrained")
-    panels = figure.subplots(1, 2 + len(nearest))
+    count, is_wide = 2 + len(nearest), _is_wide(image)
+    figure = Figure(figsize=(6.4, 2.3 * count) if is_wide else (3 * count + 0.6, 3.6), layout="constrained")
+    panels = figure.subplots(*((count, 1) if is_wide else (1, count)))
     shown = _shown(image)
     panels[0].imshow(shown)
     panels[1].imshow(to_rgb(to_grey(shown)))
@@ -52,8 +55,12 @@ def draw_explanation(
     return content.getvalue()
 
 
+def _is_wide(image: np.ndarray) -> bool:
+    return bool(image.shape[1] >= _WIDE * image.shape[0])
+
+
 def _shown(image: np.ndarray) -> np.ndarray:
-    return to_rgb(to_bytes(Resize(_SIDE, keep_aspect=True).apply(image)))
+    return to_rgb(to_bytes(Resize(_SIDE * (1 + (_is_wide(image))), keep_aspect=True).apply(image)))
 
 
 def _shortened(text: str) -> str:
