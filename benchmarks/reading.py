@@ -27,7 +27,7 @@ DECODED = {
 
 
 def decoding(name):
-    files = [path.read_bytes() for path, _ in find_images([real_data(name)])[:20]]
+    files = [path.read_bytes() for path, *_ in find_images([real_data(name)])[:20]]
 
     def bare():
         return [cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR) for data in files]

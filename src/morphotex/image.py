@@ -1,7 +1,7 @@
 """An image in its own units, a map of labels over one, and the adapter to what per-image stages take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Any, Self
 
@@ -49,6 +49,8 @@ class Image:
         The part of ``scaling`` to which `standard` gives most of its levels.
     channel_scalings : tuple of (float, float)
         In place of ``scaling``, one for each channel.
+    references : tuple of str
+        For a DICOM volume, the UIDs of its frame of reference and series. They may not be stored or shown.
     """
 
     array: np.ndarray
@@ -61,6 +63,7 @@ class Image:
     affine: np.ndarray | None = None
     window: Scaling | None = None
     channel_scalings: tuple[Scaling, ...] = ()
+    references: tuple[str, ...] = field(default=(), repr=False)
 
     @classmethod
     def of(

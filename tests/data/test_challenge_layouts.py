@@ -124,7 +124,7 @@ def test_the_first_template_offered_gives_each_image_its_masks(tmp_path, layout)
     assert offered(tmp_path)[0] == template
     assert paired(read(tmp_path, False, masks=template)) == pairs
     paths = {tmp_path / image: [tmp_path / mask for mask in masks] for image, masks in pairs.items()}
-    assert masks_of([*dict(find_images([tmp_path]))], template) == paths
+    assert masks_of([image.name for image in find_images([tmp_path])], template) == paths
     assert masks_of([min(paths)], template) == {min(paths): paths[min(paths)]}
 
 

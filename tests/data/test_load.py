@@ -115,7 +115,7 @@ def test_a_name_that_is_not_utf8_gets_an_id_that_can_be_written(tmp_path):
 def test_find_images_keeps_files_as_given_and_names_an_empty_folder(tmp_path):
     write(tmp_path, "a/2.png a/1.png")
     found = find_images([tmp_path / "a/2.png", tmp_path / "gone.png", tmp_path / "a"])
-    assert [path.name for path, _ in found] == ["2.png", "gone.png", "1.png", "2.png"]
+    assert [path.name for path, *_ in found] == ["2.png", "gone.png", "1.png", "2.png"]
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="no image in"):
         find_images([tmp_path / "empty"])

@@ -34,7 +34,7 @@ def test_masks_are_set_aside_and_the_suggested_template_finds_them(tmp_path, ima
     assert f"--masks '{template}'" in finding(dataset, "masks").message
     paths = {tmp_path / image: tmp_path / mask for image, mask in pairs.items()}
     assert {sample.path: sample.mask for sample in read(tmp_path, masks=template).samples} == paths
-    assert masks_of([*dict(find_images([tmp_path]))], template) == {
+    assert masks_of([image.name for image in find_images([tmp_path])], template) == {
         path: [mask] for path, mask in paths.items()
     }
 

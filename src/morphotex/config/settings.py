@@ -28,6 +28,8 @@ MOST_RUNS = 500
 LOCAL = Stage(name="local")
 FOLDS_ONLY = Stage(name="cv")
 DataKind = Literal["pictures", "table", "volumes"]
+#: Tells the kind of the data from the ``data`` group's parameters, unless it is an embedded sample.
+KindOf = Callable[[Mapping[str, Any]], DataKind | None]
 #: The defaults that give way to another for a kind of data. A table's estimator is to keep no training row.
 _DEFAULTS_FOR: dict[DataKind, dict[str, tuple[str, Any]]] = {
     "table": dict.fromkeys(ESTIMATOR_GROUPS, ("kernel_ridge", "rbf_network")),
@@ -94,13 +96,12 @@ def resolve(
     tune: bool = False,
     config_file: Path | None = None,
     own_data: bool = False,
-    kind: DataKind | Callable[[Path], DataKind] = "pictures",
+    kind: KindOf = lambda _: None,
 ) -> list[Settings]:
     """Return the settings of each run: several for a sweep, and always one when tuning.
 
     ``config_file`` is a config that was composed elsewhere, such as DVC's ``params.yaml``. With ``own_data``,
     an embedded sample's presets give way to none; those of a layout that was chosen for real data stay.
-    ``kind`` is that of the data, or tells it from the path that the ``data`` group gives.
     """
     resolver = _Resolver(catalog, config_file, kind)
     overrides = resolver.with_experiment([parse_override(text) for text in texts])
@@ -112,9 +113,7 @@ def resolve(
 
 
 class _Resolver:
-    def __init__(
-        self, catalog: Catalog, config_file: Path | None, kind: DataKind | Callable[[Path], DataKind]
-    ) -> None:
+    def __init__(self, catalog: Catalog, config_file: Path | None, kind: KindOf) -> None:
         self.kind = kind
         self.catalog = catalog
         self.config_file = config_file
@@ -216,14 +215,10 @@ class _Resolver:
         """Replace the defaults that do not suit the data, unless the user or an experiment chose them."""
         if self.config_file:
             return []
+        kind = self.kind(data.params) or _SAMPLE_KINDS.get(data.params.get("sample"), "pictures")
         if axes := data.params.get("axes"):
-            replaced = _DEFAULTS_FOR["volumes"] if "Z" in str(axes).upper() else {}
-        elif isinstance(kind := self.kind, str):
-            replaced = _DEFAULTS_FOR.get(kind, {})
-        elif path := data.params.get("path"):
-            replaced = _DEFAULTS_FOR.get(kind(Path(path)), {})
-        else:
-            replaced = _DEFAULTS_FOR.get(_SAMPLE_KINDS.get(data.params.get("sample"), "pictures"), {})
+            kind = "volumes" if "Z" in str(axes).upper() else "pictures"
+        replaced = _DEFAULTS_FOR.get(kind, {})
         choices = self._config(overrides)["choices"]
         experiment = self.catalog.entry("experiment", name) if (name := choices.get("experiment")) else {}
         stated, presets = {override.key for override in overrides}, str(experiment.get("defaults", ""))

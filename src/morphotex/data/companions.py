@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from morphotex.data.image_files import image_files
+from morphotex.data.image_files import ImageFiles, image_files
 from morphotex.data.listings import Listings
 from morphotex.data.templates import MaskTemplate, refuse_shared_masks
 from morphotex.errors import ImageError, InputError
@@ -37,13 +37,14 @@ Item = TypeVar("Item")
 
 
 class Found(NamedTuple):
-    """An image and the files that it is made of."""
+    """An image, the files that it is made of and, by kind, the DICOM masks that refer to it."""
 
     name: Path
     files: list[Path]
+    outlines: dict[str, list[Path]]
 
 
-def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
+def find_images(paths: Iterable[str | os.PathLike[str]], volumes: bool | None = None) -> list[Found]:
     """Return the images that some files make up, and those under each folder, less the masks beside them.
 
     A path that does not exist is returned too, so that the caller reports it in its place among the rest.
@@ -51,25 +52,42 @@ def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Found]:
     found: list[Found] = []
     for is_folder, run in groupby(map(Path, paths), Path.is_dir):
         given = list(run)
-        found += [image for folder in given for image in _under(folder)] if is_folder else _made_of(given)
+        found += (
+            [i for each in given for i in _under(each, volumes)] if is_folder else _made_of(given, volumes)
+        )
     return found
 
 
-def _made_of(files: Sequence[Path]) -> list[Found]:
+def _made_of(files: Sequence[Path], volumes: bool | None) -> list[Found]:
     """Keep the order given, and any repeats, as a list of masks or regions goes by it."""
     given = [file.as_posix() for file in files]
-    images = image_files(Path(), [*dict.fromkeys(given)])
-    starting = {own[0]: Found(Path(name), [*map(Path, own)]) for name, own in images.items()}
+    images = image_files(Path(), [*dict.fromkeys(given)], volumes)
+    starting = {
+        image.files[0].as_posix(): image
+        for image in _found(Path(), images, images.masks if images.series else ())
+    }
     return [starting[file] for file in given if file in starting]
 
 
-def _under(folder: Path) -> list[Found]:
+def _under(folder: Path, volumes: bool | None) -> list[Found]:
     names = [n for n in images_among(folder, walk(folder, is_clutter)) if not is_own_output(folder / n)]
     if not names:
         raise InputError(f"There is no image in '{folder}'. Give image files, or a folder that holds some.")
-    images = image_files(folder, names)
-    masks = recognise_masks(folder, [*images])
-    return [Found(folder / n, [folder / file for file in own]) for n, own in images.items() if n not in masks]
+    images = image_files(folder, names, volumes)
+    masks = recognise_masks(folder, [*images.files]).difference(images.series).union(images.masks)
+    return _found(folder, images, masks)
+
+
+def _found(root: Path, images: ImageFiles, masks: Collection[str]) -> list[Found]:
+    return [
+        Found(
+            root / name,
+            [root / file for file in own],
+            {kind: [root / mask for mask in pairs.get(name, ())] for kind, pairs in images.outlining.items()},
+        )
+        for name, own in images.files.items()
+        if name not in masks
+    ]
 
 
 def masks_of(images: Sequence[Path], text: str) -> dict[Path, list[Path]]:

@@ -18,7 +18,7 @@ from morphotex.data.targets import Classes, Target
 from morphotex.data.versions.snapshot import file_digest, folder_version
 from morphotex.hashing import value_hash
 from morphotex.io.decoding import Decoding
-from morphotex.io.folders import resolved
+from morphotex.io.folders import resolved, split_name
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,11 @@ class Dataset:
     def images_key(self) -> str:
         """Equal for data sets whose images, masks and regions are the same, in the same order."""
         return value_hash([(s.digest or s.path, s.mask_digest, s.region) for s in self.images.samples])
+
+    def folder_of(self, sample: Sample) -> str:
+        """Return the folder in which a sample lies, which for a series may be its own id."""
+        is_folder = sample.files and sample.path and sample.path.parent == self.root / sample.id
+        return sample.id if is_folder and sample.id != "." else split_name(sample.id)[0]
 
     def pixels(self, row: int) -> np.ndarray:
         """Read one sample's image, in the standard form."""

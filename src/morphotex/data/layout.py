@@ -48,7 +48,7 @@ def has_class_folders(images: Iterable[str]) -> bool:
 
 def read_layout(dataset: Dataset, options: DataOptions, *, labelled: bool) -> Dataset:
     """Fill in labels, parts and groups from the folders. Labels and parts from a table are kept."""
-    folder_of = {sample.id: split_name(sample.id)[0] for sample in dataset.samples}
+    folder_of = {sample.id: dataset.folder_of(sample) for sample in dataset.samples}
     trails = {folder: _trail(folder) for folder in set(folder_of.values())}
     parts = _take_parts(trails)
     from_table = any(sample.label for sample in dataset.samples)

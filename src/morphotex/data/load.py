@@ -10,7 +10,7 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.dicom_patients import join_dicom_patients
 from morphotex.data.findings import Finding
 from morphotex.data.found_tables import use_found_tables
-from morphotex.data.image_files import image_files
+from morphotex.data.image_files import ImageFiles
 from morphotex.data.labels import attach_labels
 from morphotex.data.layout import read_layout
 from morphotex.data.mask_classes import attach_mask_classes, set_class_images_aside
@@ -19,6 +19,7 @@ from morphotex.data.pairing import attach_masks, set_masks_aside
 from morphotex.data.regions.attach import attach_regions
 from morphotex.data.sample import Sample
 from morphotex.data.samples import notice, sample_path
+from morphotex.data.series import listed_images, series_findings
 from morphotex.data.tables.stated import stated_options
 from morphotex.data.tables.training import read_table
 from morphotex.data.targets import Classes, Target
@@ -59,23 +60,25 @@ def read_dataset(
     state = without_outputs(whole := snapshot(root, workers), root)
     outputs = whole.files.keys() - state.files.keys()
     if root.is_dir():
-        images = images_among(root, state.files)
-        if not images:
+        if not (names := images_among(root, state.files)):
             raise InputError(_no_images(root, list(state.files), outputs))
+        if options.volumes is None and target.in_masks:  # Objects are found in pictures.
+            options = options.model_copy(update={"volumes": False})
+        images = listed_images(root, names, options)
         samples = tuple(
             Sample.of_files(name, [(root / file, state.files[file]) for file in files if file in state.files])
-            for name, files in image_files(root, images).items()
+            for name, files in sorted(images.files.items())
         )
         dataset = Dataset(
             _printable(root.name), root, state.version, state.files, samples, target_type=target
-        )
+        ).noting(*series_findings(images))
         if thumbnails := tuple(named_thumbnails(state.files)):
             message = (
                 f"Passed over as thumbnails: {abridge(thumbnails, 3)}. If they are samples, take 'thumb' out"
                 " of the names."
             )
             dataset = dataset.noting(Finding("thumbnails", message, thumbnails))
-        dataset = _describe_images(dataset, options, workers, labelled, outputs)
+        dataset = _describe_images(dataset, images, options, workers, labelled, outputs)
         dataset = cases.as_cases(_with_printable_names(dataset))
     else:
         dataset = read_table(options.model_copy(update={"path": root}), state.version, state.files, target)
@@ -105,13 +108,18 @@ def locate(options: DataOptions, samples_dir: Path) -> Path:
 
 
 def _describe_images(
-    dataset: Dataset, options: DataOptions, workers: int | None, labelled: bool, outputs: set[str]
+    dataset: Dataset,
+    images: ImageFiles,
+    options: DataOptions,
+    workers: int | None,
+    labelled: bool,
+    outputs: set[str],
 ) -> Dataset:
     # Regions carry their own labels.
     labelled = labelled and options.regions is None and options.mask_classes is None
     dataset = replace(dataset, decoding=Decoding(axes=options.axes or ""))
     dataset = join_channel_files(dataset, options, needs_folders=labelled and options.labels is None)
-    dataset = set_masks_aside(set_class_images_aside(dataset, options), options)
+    dataset = set_masks_aside(set_class_images_aside(dataset, options), images, options)
     if options.case_pattern is not None:
         if options.case:
             raise ConfigError("--case and --case-pattern both name the cases. Give one of them.")
@@ -136,7 +144,7 @@ def _describe_images(
     if options.infer_groups:
         dataset = join_dicom_patients(groups.join_roboflow_copies(dataset), workers)
     if options.masks:
-        dataset = attach_masks(dataset, options.masks, options, labelled=labelled)
+        dataset = attach_masks(dataset, images, options.masks, options, labelled=labelled)
     if options.mask_classes:
         return attach_mask_classes(dataset, options.mask_classes, options, workers)
     return dataset if options.regions is None else attach_regions(dataset, options)

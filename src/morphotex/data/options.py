@@ -52,6 +52,8 @@ class DataOptions(BaseModel):
     channels: str | tuple[str, ...] | None = None
     #: What the axes of a TIFF's array are, such as ZYX or CYX; by default the file says, or its shape.
     axes: str | None = None
+    #: Whether a DICOM series is one sample, or each slice is; by default the files and options show it.
+    volumes: bool | None = None
     #: Whether ``masks`` may give two images the same file.
     share_masks: bool = False
     #: The folder under ``path`` to read instead, where ``path`` has one of that name.

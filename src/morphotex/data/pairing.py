@@ -5,25 +5,37 @@ from dataclasses import replace
 from morphotex.data.companions import recognise_masks
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
+from morphotex.data.image_files import ImageFiles
 from morphotex.data.legend import infer_legend
-from morphotex.data.listings import Listings
-from morphotex.data.mask_hints import describe_hints, mask_hints
+from morphotex.data.mask_hints import Hint, describe_hints, mask_hints
 from morphotex.data.omissions import leave_out, refuse_heavy_loss
 from morphotex.data.options import DataOptions
-from morphotex.data.templates import MaskTemplate, Pairs, refuse_shared_masks, shared_mask
+from morphotex.data.templates import (
+    MaskTemplate,
+    Pairs,
+    ReferringMasks,
+    mask_template,
+    refuse_shared_masks,
+    shared_mask,
+)
 from morphotex.errors import InputError, abridge, count
 from morphotex.io.volumes.files import with_voxels
 from morphotex.masks.legend import describe_legend
 
 
-def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
+def set_masks_aside(dataset: Dataset, images: ImageFiles, options: DataOptions) -> Dataset:
     """Drop the files that are masks: those that the template leads to, and those that are plainly masks."""
     files = dataset.ids
-    template = MaskTemplate(options.masks, Listings(dataset.root)) if options.masks else None
-    pairs = template.pairs(files) if template and not template.columns else {}
+    template = mask_template(options.masks, dataset.root, images.outlining) if options.masks else None
+    pairs = (
+        template.pairs(sorted(set(files).difference(images.masks)))
+        if template and not template.columns
+        else {}
+    )
     claimed = _masks_in(pairs)
     settled = all((file in pairs) != (file in claimed) for file in files) and not shared_mask(pairs)
     recognised = recognise_masks(dataset.root, files) if options.infer_masks and not settled else set()
+    recognised = recognised.difference(images.series).union(images.masks)
     # A template may lead from another rater's mask too. An image has the better claim.
     claimed = _masks_in({file: masks for file, masks in pairs.items() if file not in recognised})
     pairs = {
@@ -38,12 +50,12 @@ def set_masks_aside(dataset: Dataset, options: DataOptions) -> Dataset:
     if template and template.columns:
         return dataset
     if template:
-        _require_clear_pairs(template, pairs, dataset, spare)
+        _require_clear_pairs(template, pairs, dataset, images, spare)
     if not spare:
         return dataset
     if template:
         advice = "The template leads to none of them. If they outline further objects, a * in it adds them."
-    elif offer := _offer(dataset, spare):
+    elif offer := _offer(dataset, images, spare):
         advice = f"To use them, add {offer}."
     else:
         advice = (
@@ -58,17 +70,23 @@ def _masks_in(pairs: Pairs) -> set[str]:
     return set().union(*pairs.values())
 
 
-def _offer(dataset: Dataset, masks: list[str]) -> str:
-    return describe_hints(mask_hints(dataset.root, dataset.ids, masks), len(dataset))
+def _offer(dataset: Dataset, images: ImageFiles, masks: list[str]) -> str:
+    referring = [Hint(*each) for each in sorted(images.outlining.items())]
+    others = set(masks).difference(*(_masks_in(hint.pairs) for hint in referring))
+    return describe_hints([*referring, *mask_hints(dataset.root, dataset.ids, others)], len(dataset))
 
 
-def _require_clear_pairs(template: MaskTemplate, pairs: Pairs, dataset: Dataset, spare: list[str]) -> None:
+def _require_clear_pairs(
+    template: MaskTemplate, pairs: Pairs, dataset: Dataset, images: ImageFiles, spare: list[str]
+) -> None:
     if not pairs:
-        if template.has_fields:
+        if isinstance(template, ReferringMasks):
+            advice = "No such file refers to a DICOM series here. Give a template of the masks' paths."
+        elif template.has_fields:
             advice = "It starts from the image's folder."
         else:
             advice = "Put {stem} where the image's name goes, as in 'masks/{stem}.png', in quotation marks."
-        if offer := _offer(dataset, spare):
+        if offer := _offer(dataset, images, spare):
             advice = f"The masks here are found by {offer}."
         example = (dataset.ids or spare)[0]
         raise InputError(f"--masks '{template.text}' finds no mask, for {example} or any other. {advice}")
@@ -79,9 +97,11 @@ def _require_clear_pairs(template: MaskTemplate, pairs: Pairs, dataset: Dataset,
         )
 
 
-def attach_masks(dataset: Dataset, text: str, options: DataOptions, *, labelled: bool) -> Dataset:
+def attach_masks(
+    dataset: Dataset, images: ImageFiles, text: str, options: DataOptions, *, labelled: bool
+) -> Dataset:
     """Fill in each sample's masks by the template ``text``, and work out what their values mean."""
-    template = MaskTemplate(text, Listings(dataset.root))
+    template = mask_template(text, dataset.root, images.outlining)
     pairs = {s.id: masks for s in dataset.samples if (masks := template.find(s.id, s.extras))}
     if not options.share_masks:
         refuse_shared_masks(template, pairs, "set data.share_masks=true")

@@ -5,11 +5,13 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 
 from morphotex.data.listings import WILDCARD, Listing, Listings
 from morphotex.data.words import some_words
 from morphotex.errors import ConfigError, InputError, suggest
 from morphotex.io.folders import DICOM_SUFFIXES, IMAGE_SUFFIXES, images_among, split_name
+from morphotex.io.volumes.structures import KINDS
 
 #: The most files that one image's mask may be made of.
 MOST_MASKS = 2000
@@ -52,8 +54,22 @@ class MaskTemplate:
         self.means_sharing = bool(fields) and all(name == "folder" for name, _ in self._parts.values())
 
     def find(self, image: str, columns: Mapping[str, str], roots: Sequence[str] = ("",)) -> list[str]:
-        """Return the paths of an image's masks. The template is tried from its folder, then ``roots``."""
+        """Return the paths of an image's masks. The template is tried from its folder, then ``roots``.
+
+        A series that is a folder is tried as a file in that folder, and then as one beside it.
+        """
         folder, stem, suffix = split_name(image)
+        if suffix.casefold() in _SUFFIXES or not (self._listings.root / image).is_dir():
+            return self._from(image, (folder, stem, suffix), columns, roots)
+        name = stem + suffix
+        return self._from(image, (image, name, ""), columns, roots) or self._from(
+            image, (folder, name, ""), columns, roots
+        )
+
+    def _from(
+        self, image: str, parts: tuple[str, str, str], columns: Mapping[str, str], roots: Sequence[str]
+    ) -> list[str]:
+        folder, stem, suffix = parts
         values = {**columns, "stem": stem, "name": stem + suffix, "folder": folder.rpartition("/")[2]}
         for unknown in self.columns.difference(values):
             raise ConfigError(
@@ -103,6 +119,24 @@ class MaskTemplate:
                 if listing.paths([first]) != [own]:
                     return listing.paths([first, *(listing.numbered_after(first) if self._numbered else ())])
         return []
+
+
+class ReferringMasks(MaskTemplate):
+    """``--masks RTSTRUCT`` or ``SEG``: the files of that kind that refer to each series."""
+
+    def __init__(self, kind: str, pairs: Pairs, listings: Listings) -> None:
+        super().__init__(kind, listings)
+        self._pairs, self.means_sharing = pairs, True
+
+    def find(self, image: str, columns: Mapping[str, str], roots: Sequence[str] = ("",)) -> list[str]:
+        return self._pairs.get(image, [])
+
+
+def mask_template(text: str, root: Path, outlining: Mapping[str, Pairs]) -> MaskTemplate:
+    """Return what ``--masks`` means. ``outlining`` has, by kind, the DICOM masks of each series."""
+    if (kind := text.upper()) in KINDS:
+        return ReferringMasks(kind, outlining.get(kind, {}), Listings(root))
+    return MaskTemplate(text, Listings(root))
 
 
 def _part(field: re.Match[str]) -> tuple[str, slice | None]:

@@ -10,6 +10,7 @@ from morphotex.io.raster import Raster
 from morphotex.scaling import BELOW_AIR
 
 _CENTIMETRES = 3
+_SHARED_GROUPS, _PER_FRAME_GROUPS = 0x52009229, 0x52009230
 
 
 def interpreted(values: np.ndarray, file: Any) -> Raster:
@@ -19,34 +20,52 @@ def interpreted(values: np.ndarray, file: Any) -> Raster:
         return _with_palette(raster, file)
     if values.ndim == 3:
         return raster
-    # INVERSE normally restates MONOCHROME1, so the two make one inversion.
-    inverse = file.PhotometricInterpretation == "MONOCHROME1" or file.get("PresentationLUTShape") == "INVERSE"
-    pixels = _in_units(values, file, inverse)
-    raster = replace(raster, white_is_zero=inverse, missing=_padding(values, pixels, file))
+    inverse, pixels = is_inverted(file), in_units(values, file)
+    raster = replace(raster, white_is_zero=inverse, missing=padding(values, pixels, file))
     if pixels.dtype == np.uint8 and file.BitsStored < 8:
         return replace(raster, white=2**file.BitsStored - 1)
     return replace(raster, to_pixels=lambda _: pixels, modality="" if inverse else modality(file, pixels))
 
 
+def is_inverted(file: Any) -> bool:
+    """INVERSE normally restates MONOCHROME1, so the two make one inversion."""
+    return bool(
+        file.PhotometricInterpretation == "MONOCHROME1" or file.get("PresentationLUTShape") == "INVERSE"
+    )
+
+
 def modality(file: Any, pixels: np.ndarray) -> str:
     """Return CT, MR or PT for values in those units. A screenshot only keeps its scan's code."""
     code = str(file.get("Modality") or "")
-    is_rescaled = "RescaleIntercept" in _functional_group(file, "PixelValueTransformationSequence")
-    in_units = code in ("MR", "PT") or (code == "CT" and (is_rescaled or pixels.dtype.kind != "u"))
-    return code if in_units and file.BitsAllocated > 8 else ""
+    is_rescaled = "RescaleIntercept" in functional_group(file, "PixelValueTransformationSequence")
+    has_units = code in ("MR", "PT") or (code == "CT" and (is_rescaled or pixels.dtype.kind != "u"))
+    return code if has_units and file.BitsAllocated > 8 else ""
 
 
-def _functional_group(file: Any, name: str) -> Any:
-    """Return where an enhanced object keeps some fields for its frame; other objects keep them at the top."""
-    for sequence in ("PerFrameFunctionalGroupsSequence", "SharedFunctionalGroupsSequence"):
-        if (groups := file.get(sequence)) and (items := groups[0].get(name)):
+def functional_group(file: Any, name: str, frame: int = 0) -> Any:
+    """Return where an enhanced object keeps some fields for a frame; other objects keep them at the top."""
+    for tag, number in ((_PER_FRAME_GROUPS, frame), (_SHARED_GROUPS, 0)):
+        if tag in file and len(groups := file[tag].value) > number and (items := groups[number].get(name)):
             return items[0]
     return file
 
 
-def _in_units(values: np.ndarray, file: Any, inverse: bool) -> np.ndarray:
+def whole_shift(file: Any, frame: int) -> int | None:
+    """Return the whole number that a frame's stored values lack of their units, if that is all."""
+    fields = functional_group(file, "PixelValueTransformationSequence", frame)
+    slope, intercept = _rescale(fields, file)
+    is_shift = slope == 1 and intercept.is_integer() and abs(intercept) < 2**16
+    return int(intercept) if is_shift and not (is_inverted(file) or "ModalityLUTSequence" in fields) else None
+
+
+def _rescale(fields: Any, file: Any) -> tuple[float, float]:
+    slope = float(fields.get("RescaleSlope") or file.get("DoseGridScaling") or 1)
+    return slope, float(fields.get("RescaleIntercept") or 0)
+
+
+def in_units(values: np.ndarray, file: Any, frame: int = 0) -> np.ndarray:
     """Apply the Modality LUT or the rescale. An inversion mirrors the result within its possible range."""
-    fields = _functional_group(file, "PixelValueTransformationSequence")
+    fields, inverse = functional_group(file, "PixelValueTransformationSequence", frame), is_inverted(file)
     if tables := fields.get("ModalityLUTSequence"):
         descriptor = tables[0].LUTDescriptor
         pixels = _look_up(values, descriptor, tables[0].LUTData, file).astype(np.float32)
@@ -54,8 +73,7 @@ def _in_units(values: np.ndarray, file: Any, inverse: bool) -> np.ndarray:
     if inverse:
         kind = values.dtype.kind
         values = (2**file.BitsStored - 1) - values if kind == "u" else ~values if kind == "i" else -values
-    slope = float(fields.get("RescaleSlope") or file.get("DoseGridScaling") or 1)
-    intercept = float(fields.get("RescaleIntercept") or 0)
+    slope, intercept = _rescale(fields, file)
     if (slope, intercept) == (1, 0):
         return values
     return (values.astype(np.float64) * slope + intercept).astype(np.float32)
@@ -94,7 +112,7 @@ def _with_palette(raster: Raster, file: Any) -> Raster:
     return replace(raster, palette=palette if raster.values.dtype.kind == "u" else None, to_pixels=colours)
 
 
-def _padding(values: np.ndarray, pixels: np.ndarray, file: Any) -> np.ndarray | None:
+def padding(values: np.ndarray, pixels: np.ndarray, file: Any) -> np.ndarray | None:
     prefix = {"float32": "Float", "float64": "DoubleFloat"}.get(values.dtype.name, "")
     stated = (file.get(f"{prefix}PixelPadding{name}") for name in ("Value", "RangeLimit"))
     if not (ends := [_as_sample(end, values) for end in stated if isinstance(end, int | float)]):
@@ -102,12 +120,12 @@ def _padding(values: np.ndarray, pixels: np.ndarray, file: Any) -> np.ndarray | 
     if np.isnan(ends).any():
         return np.isnan(values)
     low, high = min(ends), max(ends)
-    padding = (values >= low) & (values <= high)
+    padded = (values >= low) & (values <= high)
     # Some scanners state a value in the midst of the data, such as 0 for signed CT, which is water.
     if min((values < low).mean(), (values > high).mean()) > 0.01:
-        padding[:] = False
+        padded[:] = False
     # Lossy compression and resampling smear the value, and some scanners state it rescaled.
-    return padding | (pixels <= BELOW_AIR) if file.get("Modality") == "CT" else padding
+    return padded | (pixels <= BELOW_AIR) if file.get("Modality") == "CT" else padded
 
 
 def spacing(file: Any) -> tuple[float, ...] | None:
@@ -120,7 +138,7 @@ def spacing(file: Any) -> tuple[float, ...] | None:
         }
         rows, columns = map(
             float,
-            _functional_group(file, "PixelMeasuresSequence").get("PixelSpacing")
+            functional_group(file, "PixelMeasuresSequence").get("PixelSpacing")
             or file.get("ImagerPixelSpacing")
             or file.get("NominalScannedPixelSpacing")
             or (regions.pop() if len(regions) == 1 else ()),

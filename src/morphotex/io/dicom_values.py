@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from morphotex.io import jpeg
+from morphotex.io.dicom_geometry import frame_count
 
 _ROOT = "1.2.840.10008.1.2.4."
 _LOSSY_JPEG = (f"{_ROOT}50", f"{_ROOT}51")
@@ -13,18 +14,18 @@ _JPEG_LS = (f"{_ROOT}80", f"{_ROOT}81")
 _JPEG_2000 = tuple(f"{_ROOT}{number}" for number in (90, 91, 201, 202, 203))
 
 
-def stored_values(file: Any) -> np.ndarray:
+def stored_values(file: Any, frame: int = 0) -> np.ndarray:
     """Return (rows, columns) values, or (rows, columns, 3) in RGB."""
     from pydicom.pixels import convert_color_space, pixel_array
 
     syntax, is_ycbcr = file.file_meta.TransferSyntaxUID, file.PhotometricInterpretation.startswith("YBR_FULL")
     if syntax in (*_JPEG, *_JPEG_LS, *_JPEG_2000):
-        values, stream = _decompressed(file, syntax)
+        values, stream = _decompressed(file, syntax, frame)
         # Converters often leave the header's colour model as it was before they compressed.
         if syntax in _LOSSY_JPEG and stream.is_ycbcr is not None:
             is_ycbcr = stream.is_ycbcr
     else:
-        values = pixel_array(file, raw=True, correct_unused_bits=False)
+        values = pixel_array(file, index=frame, raw=True, correct_unused_bits=False)
     if values.shape[:2] != (file.Rows, file.Columns) or values.shape[2:] not in ((), (3,)):
         raise ValueError("The pixels do not fit the header.")
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
@@ -33,11 +34,11 @@ def stored_values(file: Any) -> np.ndarray:
     return convert_color_space(values, "YBR_FULL", "RGB") if is_ycbcr and values.ndim == 3 else values
 
 
-def _decompressed(file: Any, syntax: str) -> tuple[np.ndarray, jpeg.Frame]:
+def _decompressed(file: Any, syntax: str, number: int) -> tuple[np.ndarray, jpeg.Frame]:
     import imagecodecs
     from pydicom.encaps import get_frame
 
-    stream = get_frame(file.PixelData, 0, number_of_frames=1)
+    stream = get_frame(file.PixelData, number, number_of_frames=frame_count(file))
     frame = jpeg.require_sound(stream, file.Rows, file.Columns)
     if syntax in _JPEG_2000:
         return imagecodecs.jpeg2k_decode(stream), frame

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, product, repeat
 from math import ceil, floor
 from pathlib import Path
+from typing import NamedTuple, SupportsBytes
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class ImageRef:
     digest: str = ""
     mask_digest: str = ""
     other_masks: tuple[Picture, ...] = ()
-    files: tuple[tuple[Path | bytes, str], ...] = ()
+    files: tuple[tuple[Path | SupportsBytes, str], ...] = ()
     channels: tuple[str, ...] = ()
 
     @property
@@ -86,7 +87,7 @@ class ImageRef:
         picture = (planes := Planes.of(image, mask, decoding.pixel_size)).show(image).standard()
         return drawn_planes(planes, picture, image, mask) if for_reading else picture
 
-    def image_files(self) -> list[tuple[Picture, str]]:
+    def image_files(self) -> list[tuple[Picture | SupportsBytes, str]]:
         """Return each file of the image, with its digest."""
         return [*self.files] or ([] if isinstance(self.image, Image) else [(self.image, self.digest)])
 
@@ -119,9 +120,9 @@ class ImageRef:
         if isinstance(self.image, Image):
             return replace(self.image, array=self.image.array.copy())  # A decoding may write to it.
         if not isinstance(self.image, np.ndarray):
-            files = [file_content(*file) for file in self.image_files()]
+            files = [_Unread(*file) for file in self.image_files()]
             if self.channels:
-                return decode_channels(self.channels, files, decoding.axes)
+                return decode_channels(self.channels, [*map(bytes, files)], decoding.axes)
             return decode_image(*files, axes=decoding.axes)
         wrap = Image.of_volume if decoding.shape else Image.of
         if not decoding.channels or self.image.ndim != decoding.dimensions + 1:
@@ -158,6 +159,14 @@ def _stack_labels(mask: bytes | np.ndarray, axes: str) -> bytes | np.ndarray:
     return tiff_stacks.read_labels(bytes(mask), axes) if is_tiff else mask
 
 
+class _Unread(NamedTuple):
+    file: Picture | SupportsBytes
+    digest: str
+
+    def __bytes__(self) -> bytes:
+        return file_content(self.file, self.digest)
+
+
 def _called(mask: Picture) -> str:
     return f"Its mask '{mask.name}'" if isinstance(mask, Path) else "Its mask"
 
@@ -166,7 +175,7 @@ def _content(given: Picture, digest: str) -> bytes | np.ndarray:
     return given if isinstance(given, np.ndarray) else file_content(given, digest)
 
 
-def file_content(file: Picture, digest: str) -> bytes:
+def file_content(file: Picture | SupportsBytes, digest: str) -> bytes:
     """Return a file's bytes, unless they no longer have the MD5 ``digest``."""
     if not isinstance(file, Path):
         return bytes(file)

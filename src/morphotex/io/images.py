@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, SupportsBytes
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from morphotex.image import Image, opaque
 from morphotex.io import common_formats, dicom, tiff, tiff_stacks
 from morphotex.io.raster import TRANSPOSED, Header, Raster
 from morphotex.io.volumes import files as volumes
+from morphotex.io.volumes import series, zipped
 
 FORMATS = common_formats.FORMATS
 
@@ -35,21 +36,26 @@ def _decoder(data: bytes) -> ModuleType:
     )
 
 
-def decode_image(*files: bytes, axes: str = "") -> Image:
+def decode_image(*files: SupportsBytes, axes: str = "") -> Image:
     """Return the upright picture or the volume in a file, or in all the files of one image.
 
     ``axes``, such as "ZYX", say what a TIFF's array holds, whatever the file says.
     """
-    if (decoder := _decoder(files[0])) is volumes:
-        return volumes.read_scan(files).image()
-    if decoder is tiff and len(axes) > 2 and tiff_stacks.has_samples(files[0]):
-        return tiff_stacks.read(files[0], axes)
+    if zipped.is_zip(first := bytes(files[0])):
+        return series.read(zipped.series_in(first)).image()
+    if (decoder := _decoder(first)) is dicom and (files[1:] or series.is_stack(first)):
+        del first  # The series holds one file at a time.
+        return series.read(files).image()
+    if decoder is volumes:
+        return volumes.read_scan([first, *map(bytes, files[1:])]).image()
+    if decoder is tiff and len(axes) > 2 and tiff_stacks.has_samples(first):
+        return tiff_stacks.read(first, axes)
     try:
-        raster = decode_stored(files[0])
+        raster = decode_stored(first)
     except StackError:
         if decoder is not tiff:
             raise
-        return tiff_stacks.read(files[0], axes)
+        return tiff_stacks.read(first, axes)
     image = Image.of(opaque(raster.pixels()), raster.spacing, missing=raster.missing)
     return replace(image, modality=raster.modality) if raster.modality else image
 
@@ -69,12 +75,16 @@ def decode_stored(data: bytes) -> Raster:
     return raster
 
 
-def read_header(data: bytes) -> Header:
-    """Return the size and orientation of what `decode_image` would decode, and decode nothing."""
+def read_header(data: bytes, files: int = 1) -> Header:
+    """Return the size and orientation of what `decode_image` would make of so many files, given the first."""
+    if zipped.is_zip(data):
+        data, files = bytes((members := zipped.series_in(data))[0]), len(members)
+    if (decoder := _decoder(data)) is dicom and (files > 1 or series.is_stack(data)):
+        return series.read_header(data, files)
     try:
-        return _decoder(data).read_header(data)
+        return decoder.read_header(data)
     except StackError:
-        if _decoder(data) is not tiff:
+        if decoder is not tiff:
             raise
         return tiff_stacks.read_header(data)
 

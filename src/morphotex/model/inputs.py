@@ -13,6 +13,7 @@ from morphotex.data.companions import find_images, masks_of
 from morphotex.errors import InputError
 from morphotex.io.image_ref import ImageRef, Picture
 from morphotex.io.volumes.files import with_voxels
+from morphotex.io.volumes.structures import KINDS
 from morphotex.model.channel_inputs import ChannelFiles
 
 Named = list[tuple[str, ImageRef]]
@@ -24,20 +25,26 @@ def image_refs(
     regions: Any = None,
     encoding: str | None = None,
     channel_files: ChannelFiles | None = None,
+    *,
+    volumes: bool | None = None,
 ) -> Named:
-    """Name each image by its path, or by its position when it is an array or bytes."""
+    """Name each image by its path, or by its position when it is an array or bytes.
+
+    ``volumes`` says whether a DICOM series is one image, or each of its slices is.
+    """
     named: Named = []
+    kind = masks.upper() if isinstance(masks, str) and masks.upper() in KINDS else ""
     items = enumerate([inputs] if _is_one_image(inputs) else inputs)
     for are_paths, run in groupby(items, lambda item: _is_path(item[1])):
         if are_paths:
-            found = find_images(path for _, path in run)
-            named += [(str(name), _file_ref(files)) for name, files in found]
+            found = find_images((path for _, path in run), volumes)
+            named += [(str(name), _with_masks(_file_ref(files), own.get(kind))) for name, files, own in found]
         else:
             named += [(str(position), ImageRef(_picture(item))) for position, item in run]
     if channel_files:
         named = _as_fields(named, channel_files)
     if isinstance(masks, str):
-        named = _with_mask_files(named, masks)
+        named = named if kind else _with_mask_files(named, masks)
     elif masks is not None:
         each = [_mask_pictures(item) for item in ([masks] if _is_one_image(masks) else masks)]
         named = _with_each(named, "mask", [first for first, *_ in each])
@@ -108,7 +115,7 @@ def _with_each(named: Named, field: str, values: Sequence[Any]) -> Named:
 
 
 def _files(named: Named) -> list[Path]:
-    files = [Path(name) if ref.channels else ref.image for name, ref in named if isinstance(ref.image, Path)]
+    files = [Path(name) for name, ref in named if isinstance(ref.image, Path)]
     if len(files) < len(named):
         raise InputError(
             "A template or an annotation file can only go with image files. Give a list instead."
@@ -116,14 +123,16 @@ def _files(named: Named) -> list[Path]:
     return files
 
 
+def _with_masks(ref: ImageRef, masks: Sequence[Path] | None) -> ImageRef:
+    return replace(ref, mask=masks[0], other_masks=tuple(masks[1:])) if masks else ref
+
+
 def _with_mask_files(named: Named, template: str) -> Named:
     found = masks_of(_files(named), template)
     masks = {image: [file for mask in own for file in with_voxels(mask)] for image, own in found.items()}
     mask_files = set().union(*masks.values())
     return [
-        (name, replace(ref, mask=own[0], other_masks=tuple(own[1:])) if (own := masks.get(file)) else ref)
-        for (name, ref), file in zip(named, _files(named), strict=True)
-        if file not in mask_files
+        (name, _with_masks(ref, masks.get(Path(name)))) for name, ref in named if Path(name) not in mask_files
     ]
 
 

@@ -137,7 +137,14 @@ class Model:
             return self.predict_table(read_rows(as_table(inputs), self.columns, selected, encoding))
         if self.decoding.channels and getattr(inputs, "ndim", 0) == self.decoding.dimensions + 1:
             inputs = [inputs]
-        named = image_refs(inputs, masks, regions, encoding, self.channel_files(channel_pattern))
+        named = image_refs(
+            inputs,
+            masks,
+            regions,
+            encoding,
+            self.channel_files(channel_pattern),
+            volumes=bool(self.decoding.shape),
+        )
         gathered = self.gather(named, given_folder(inputs), labels, cases, encoding=encoding)
         return list(self.predict_cases(gathered, workers))
 

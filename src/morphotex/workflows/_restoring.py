@@ -118,8 +118,10 @@ class RunData:
             self._restore(self.then, copy)
             path = copy if record.data.version.endswith(".dir") else copy / next(iter(self.then))
         settings = record.settings.replace(data=record.settings.data.replace(params={}))
-        # Format 1 let images share a mask, and used only the first of an image's mask files.
-        dataset = read(self.workspace, settings, None, self._options_at(path) | {"share_masks": True})
+        # Format 1 had no volumes, let images share a mask, and used only an image's first mask file.
+        dataset = read(
+            self.workspace, settings, None, self._options_at(path) | {"share_masks": True, "volumes": False}
+        )
         dataset = dataset.with_samples(
             replace(s, other_masks=(), mask_digest=s.mask_digest.partition(" ")[0]) for s in dataset.samples
         )

@@ -50,7 +50,7 @@ def check(
     the command line. What would stop training is a finding of the kind ``cannot_train``.
     """
     place = Workspace(workspace)
-    settings = settings_for(place, data, overrides)[0]
+    settings = settings_for(place, data, overrides, options=options)[0]
     with place.scratch() as scratch:
         place.cache, place.samples = Cache(scratch), scratch / "samples"
         try:

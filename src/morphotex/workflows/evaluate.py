@@ -115,6 +115,8 @@ def _with_models_options(each: Sequence[Saved], data: Data, options: Mapping[str
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(data, Dataset) or data is None:
         return given
+    if not each[0].model.columns:
+        given.setdefault("volumes", bool(each[0].model.decoding.shape))
     cases = {"case", "case_pattern"}
     known = {name: value for name, value in each[0].model.reading.items() if name in cases}
     known = {} if cases & given.keys() else known

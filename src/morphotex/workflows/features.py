@@ -65,7 +65,7 @@ def features(
     outputs = Outputs(place)
     if file:
         outputs.check_table(file)
-    settings = _one_recipe(settings_for(place, data, overrides))
+    settings = _one_recipe(settings_for(place, data, overrides, options=options))
     dataset = _images(place, settings, data, options)
     outputs.protect(dataset.outside.values())
     with running(place, settings, progress) as extractor:

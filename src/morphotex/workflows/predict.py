@@ -50,7 +50,14 @@ def predict_files(
         answer = partial(explainer.rows if explainer else model.predict, encoding=encoding)
         predictions = [prediction for path in paths for prediction in _rows(answer, path)]
     else:
-        named = image_refs(paths, masks, regions, encoding, model.channel_files(channel_pattern))
+        named = image_refs(
+            paths,
+            masks,
+            regions,
+            encoding,
+            model.channel_files(channel_pattern),
+            volumes=bool(model.decoding.shape),
+        )
         outputs.protect(_files(named) if explain or folder else ())
         cases = model.gather(named, given_folder(paths), labels, encoding=encoding, **options)
         if explainer:

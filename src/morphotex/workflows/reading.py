@@ -1,7 +1,9 @@
 """From overrides and data options to settings and a data set."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,19 +41,33 @@ def settings_for(
     *,
     tune: bool = False,
     config: Location | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> list[Settings]:
-    """Resolve the overrides of a job on ``data``."""
+    """Resolve the overrides of a job on ``data``, which is to be read with ``options``."""
     file = Path(config) if config else None
-    kind = _kind_of if data is None else _kind_of(data)
+    kind = partial(_kind_of, data, options or {})
     return resolve(
         overrides, workspace.catalog, tune=tune, config_file=file, own_data=data is not None, kind=kind
     )
 
 
-def _kind_of(data: Location | Dataset) -> DataKind:
-    path = data.root if isinstance(data, Dataset) else Path(data).expanduser()
-    is_table = data.table is not None if isinstance(data, Dataset) else path.is_file()
-    return "table" if is_table else "volumes" if holds_volumes(path) else "pictures"
+def _kind_of(data: Data, options: Mapping[str, Any], params: Mapping[str, Any]) -> DataKind | None:
+    if isinstance(data, Dataset):
+        return (
+            "table"
+            if data.table is not None
+            else "volumes"
+            if holds_volumes(data.root, data.options)
+            else "pictures"
+        )
+    if not (path := data or params.get("path")):
+        return None
+    given = {**params, **{name: value for name, value in options.items() if value is not None}}
+    if (root := Path(path).expanduser()).is_file():
+        return "table"
+    with suppress(ValueError):  # Reading the data reports a wrong option.
+        return "volumes" if holds_volumes(root, DataOptions(**given)) else "pictures"
+    return "pictures"
 
 
 def read(

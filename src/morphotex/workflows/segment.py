@@ -132,7 +132,7 @@ def _images(
     if root.is_file():
         given = {name: value for name, value in options.items() if value is not None}
         return {root.name: ImageRef(root)}, data_options(settings, given), ()
-    dataset = read(place, settings, root, options, labelled=False)
+    dataset = read(place, settings, root, {"volumes": False} | options, labelled=False)
     refs = {sample.id: replace(sample.image, mask=None, region=None) for sample in dataset.images.samples}
     return refs, dataset.options, dataset.findings
 

@@ -67,7 +67,7 @@ def train(
         The data options of the command line, such as ``group_pattern`` or ``positive``.
     """
     place = Workspace(workspace)
-    sweep = settings_for(place, data, overrides, config=config)
+    sweep = settings_for(place, data, overrides, config=config, options=options)
     runs = run_sweep(place, sweep, data, options, name, progress)
     return runs if sweep[0].swept else runs[0]
 
@@ -86,7 +86,7 @@ def tune(
     Sweep syntax in ``overrides`` defines what is searched, and a plain value pins a parameter.
     """
     place = Workspace(workspace)
-    sweep = settings_for(place, data, overrides, tune=True, config=config)
+    sweep = settings_for(place, data, overrides, tune=True, config=config, options=options)
     return run_sweep(place, sweep, data, options, name, progress)[0]
 
 

@@ -1,14 +1,17 @@
 """Lay a mask over a volume by their places in the patient, whatever their grids."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 import numpy as np
 
-from morphotex.errors import ImageError, abridge
+from morphotex.errors import ImageError
 from morphotex.image import Image
+from morphotex.io.dicom import is_dicom
+from morphotex.io.volumes import zipped
 from morphotex.io.volumes.files import is_header, read_scan
-from morphotex.io.volumes.scan import Scan
+from morphotex.io.volumes.scan import Scan, chosen_names
+from morphotex.io.volumes.structures import structure_masks
 from morphotex.planes import bounds
 
 #: Grids whose voxels lie closer than this share of a voxel are the same.
@@ -20,6 +23,11 @@ _MOST_OUTSIDE = 0.1
 def volume_mask(files: Sequence[bytes | np.ndarray], image: Image, roi: Sequence[str]) -> np.ndarray:
     """Return 1 where the files outline the structures ``roi``, by name or value, or else any."""
     laid = np.zeros(image.array.shape[:3], np.uint8)
+    if isinstance(files[0], bytes) and zipped.is_zip(files[0]):
+        files = [*map(bytes, zipped.masks_in(files[0])), *files[1:]]
+    if drawn := [file for file in files if isinstance(file, bytes) and is_dicom(file)]:
+        for structure in structure_masks(drawn, image, roi):
+            place(structure, image, laid)
     for mask in _masks(files):
         if isinstance(mask, np.ndarray):
             if mask.shape != laid.shape:
@@ -36,16 +44,8 @@ def _masks(files: Sequence[bytes | np.ndarray]) -> Iterator[Scan | np.ndarray]:
     for file in rest:
         if isinstance(file, np.ndarray):
             yield file
-        else:
+        elif not is_dicom(file):
             yield read_scan([file, *map(bytes, islice(rest, is_header(file)))])
-
-
-def chosen_names(names: Collection[str], roi: Sequence[str]) -> list[str]:
-    """Return those of a file's structures that ``roi`` names, in any letter case."""
-    spelled = {name.strip().casefold(): name for name in names}
-    if absent := [name for name in roi if name.strip().casefold() not in spelled]:
-        raise ImageError(f"It has no structure '{absent[0]}'. Choose with --roi from: {abridge(names, 12)}.")
-    return [spelled[name.strip().casefold()] for name in roi]
 
 
 def _chosen(mask: Scan, roi: Sequence[str]) -> np.ndarray:
