@@ -8,5 +8,9 @@ defaults:
 task:
   _target_: morphotex.tasks.instances.task.InstanceSegmentation
 
-# A segmenter or detector is trained in each inner fold, so there are few.
-overrides: ["search.folds=2", "search.margin=2"]
+overrides:
+  # A segmenter or detector is trained in each inner fold, so there are few.
+  - "search.folds=2"
+  - "search.margin=2"
+  # A field holds hundreds of objects, and the other blocks would take twice as long again.
+  - "descriptor.standard.blocks=[colour,texture,filters,radial,size,shape,regions]"

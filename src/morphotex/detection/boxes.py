@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from morphotex.errors import InputError
 
 #: A box this far inside a better one is a part of the same object, however small their IoU.
-_NESTED = 0.8
+NESTED = 0.8
 #: Boxes that overlap a kept one this much have a say in where it lies.
 _VOTING_OVERLAP = 0.5
 #: A voter whose score is lower by this has 1/e of the say.
@@ -79,7 +79,7 @@ def suppress(
         kept = np.average(boxes[voters], axis=0, weights=weights)[None]
         kept_boxes.append(kept)
         kept_scores.append(min(scores[best] + _SOFTNESS * np.log(weights.sum()), 1))
-        nested = _intersections(kept, boxes[near])[0] > _NESTED * _areas(boxes[near])
+        nested = _intersections(kept, boxes[near])[0] > NESTED * _areas(boxes[near])
         waiting[near[nested | (overlaps(kept, boxes[near])[0] > overlap)]] = waiting[voters] = False
     order = np.argsort(np.negative(kept_scores), kind="stable")
     return np.reshape(kept_boxes, (-1, 4))[order], np.array(kept_scores, dtype=np.float64)[order]

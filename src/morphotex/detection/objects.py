@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from morphotex.detection.boxes import overlaps, sides
+from morphotex.detection.boxes import NESTED, overlaps, sides
 from morphotex.detection.scoring import HIT_OVERLAP
 from morphotex.masks.numbered import boxes_of
 from morphotex.segmentation.matching import match
@@ -28,11 +28,14 @@ class Objects:
         Their outlines as a label image, in which the first has the number 1. Negative pixels are ignored.
     doubt : str or None
         Why whatever found them does not trust the result.
+    margins : ndarray or None
+        From detectors, by how much each box's score exceeds the threshold; negative if it falls short.
     """
 
     boxes: np.ndarray
     labels: np.ndarray | None = None
     doubt: str | None = None
+    margins: np.ndarray | None = None
 
     @classmethod
     def outlined(cls, labels: np.ndarray, doubt: str | None = None) -> Self:
@@ -51,7 +54,7 @@ class Objects:
         return len(self) > 0 and not sides(self.boxes).any()
 
     def only(self, kept: np.ndarray) -> Self:
-        """Drop the objects that are not ``kept``, and number the rest afresh."""
+        """Return the outlines or boxes that are ``kept``, numbered afresh."""
         if kept.all():
             return self
         numbers = np.r_[0, kept.cumsum() * kept].astype(np.int32)
@@ -107,6 +110,19 @@ def owners_of(marks: Objects, objects: Objects) -> np.ndarray:
         if fits.max() >= HIT_OVERLAP:
             owners[place] = near[fits.argmax()]
     return owners
+
+
+def repeated(boxes: np.ndarray, classes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Say which boxes repeat a better one: they overlap by half, or are of one class and nested."""
+    ious, areas = overlaps(boxes, boxes), sides(boxes).prod(axis=1)
+    shared = ious * np.add.outer(areas, areas) / (1 + ious)
+    nested = (shared > NESTED * np.minimum.outer(areas, areas)) & np.equal.outer(classes, classes)
+    same, dropped = (ious >= HIT_OVERLAP) | nested.astype(bool), np.zeros(len(boxes), bool)
+    for box in np.argsort(-scores, kind="stable"):
+        if not dropped[box]:
+            dropped |= same[box]
+            dropped[box] = False
+    return dropped
 
 
 def _number_at(labels: np.ndarray, row: int, column: int) -> int:

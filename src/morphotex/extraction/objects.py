@@ -1,12 +1,13 @@
 """The objects of a data set's images: those that are true, their classes, and their features."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from morphotex.data.dataset import Dataset
 from morphotex.data.sample import Sample
 from morphotex.descriptors.base import Descriptor, LearnedDescriptor
 from morphotex.descriptors.surroundings import COLUMNS, crops, surroundings
@@ -22,7 +23,7 @@ from morphotex.io.instances import read_instances
 from morphotex.pixels import Region
 from morphotex.segmentation.tiles import renumbered
 
-#: The class of an object that a segmenter found where nothing is marked. No class can have this name.
+#: The class of an object that was found where nothing is marked. No class can have this name.
 UNMARKED = ""
 
 
@@ -33,9 +34,26 @@ class Examples(NamedTuple):
     classes: np.ndarray
     images: np.ndarray
 
+    @classmethod
+    def gathered(
+        cls, dataset: Dataset, examined: Iterable[tuple[int, Objects, list[np.ndarray]]], otherwise: str
+    ) -> Self:
+        """Join each image's row, objects and outputs. An object with no mark has the class ``otherwise``."""
+        outputs, classes = {}, {}
+        for row, objects, own in examined:
+            outputs[row], classes[row] = own, classes_of(objects, dataset.samples[row], otherwise)
+        rows = sorted(classes)
+        return cls(
+            [np.concatenate(parts) for parts in zip(*(outputs[row] for row in rows), strict=True)],
+            np.concatenate([classes[row] for row in rows]).astype(str),
+            np.repeat(rows, [len(classes[row]) for row in rows]),
+        )
+
     def of(self, images: LazyImages) -> tuple[Features, np.ndarray, np.ndarray]:
         """Return the features, classes and images of those in some ``images`` whose class is known."""
-        rows = np.flatnonzero(np.isin(self.images, images.rows) & (self.classes != UNNAMED))
+        # Where no object has a class, all are of one kind.
+        known = (self.classes != UNNAMED) | np.isin(self.classes, [UNNAMED, UNMARKED]).all()
+        rows = np.flatnonzero(np.isin(self.images, images.rows) & known)
         features = Features(self.outputs, rows, images.pipeline.descriptors, COLUMNS)
         return features, self.classes[rows], self.images[rows]
 
@@ -84,7 +102,7 @@ def described(image: OpenImage, objects: Objects) -> list[np.ndarray]:
     labels = None if objects.labels is None else prepared.mask_from_source(objects.labels)
     for descriptor in image.pipeline.descriptors.values():
         rows = (
-            _describe(descriptor, crop, None if labels is None else mask)
+            _describe(descriptor, crop, mask)
             for crop, mask in crops(_seen(image, descriptor), boxes, labels)
         )
         is_learned = isinstance(descriptor, LearnedDescriptor)
@@ -99,7 +117,7 @@ def learns_from_found(images: LazyImages) -> bool:
 
 
 def examples(images: LazyImages) -> Examples:
-    """Describe the objects that a classifier learns from, in the whole data set. They stay in memory."""
+    """Describe the true objects of the whole data set, or else those that its segmenter finds."""
     dataset, extractor, recipe, otherwise = images.dataset, images.extractor, images.recipe, UNNAMED
     marked = [(sample.digest, sample.boxes) for sample in dataset.samples]
     source: Callable[[OpenImage], Objects]
@@ -113,14 +131,8 @@ def examples(images: LazyImages) -> Examples:
     steps = {pipeline.cache_key(__name__, name, *pipeline.descriptors.values()): partial(_examined, source)}
 
     def gathered() -> Examples:
-        outputs, classes, rows = {}, {}, range(len(dataset))
-        for row, _, (objects, own) in extractor.each("Describing objects", dataset, pipeline, steps, rows):
-            outputs[row], classes[row] = own, classes_of(objects, dataset.samples[row], otherwise)
-        return Examples(
-            [np.concatenate(parts) for parts in zip(*(outputs[row] for row in rows), strict=True)],
-            np.concatenate([classes[row] for row in rows]).astype(str),
-            np.repeat(rows, [len(classes[row]) for row in rows]),
-        )
+        done = extractor.each("Describing objects", dataset, pipeline, steps, range(len(dataset)))
+        return Examples.gathered(dataset, ((row, *examined) for row, _, examined in done), otherwise)
 
     key = dataset.images_key, *steps, value_hash(marked)
     with extractor.memory.computing(key):
@@ -144,11 +156,10 @@ def _seen(image: OpenImage, descriptor: Descriptor) -> np.ndarray:
     return image.filtered(descriptor.channel).image
 
 
-def _describe(descriptor: Descriptor, crop: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+def _describe(descriptor: Descriptor, crop: np.ndarray, mask: np.ndarray) -> np.ndarray:
     rows, columns = crop.shape[:2]
     prepared = PreparedImage(crop, mask, (0, 0, rows, columns), (rows, columns))
     try:
         return describe(descriptor, prepared)
     except ImageError:  # A speck has no texture of its own, and must not fail its whole field.
-        whole = None if mask is None else np.full_like(mask, Region.OBJECT)
-        return describe(descriptor, replace(prepared, mask=whole))
+        return describe(descriptor, replace(prepared, mask=np.full_like(mask, Region.OBJECT)))

@@ -43,8 +43,9 @@ class ImagePipeline:
         self.pinned = catalog.pinned.get(getattr(self.segmenter, "digest", ""))
         in_front = self.pinned.recipe.each_stage() if self.pinned else ()
         self._pinned_classes = [catalog.stage_class(group, stage.name) for group, stage in in_front]
-        masks = masks or self.segmenter is not None
-        if decoding.shape and (self.segmenter is not None or recipe.chain("detector")):
+        finds_objects = self.segmenter is not None or bool(recipe.chain("detector"))
+        masks = masks or finds_objects
+        if decoding.shape and finds_objects:
             raise ConfigError(
                 "Objects are found in pictures, not in volumes. Give their outlines with --masks."
             )

@@ -11,7 +11,7 @@ mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trai
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
 object_predictor: [model.predictors.instances.ObjectPredictor, classifier_, finder_, mean_counts_]
 segmenter_finder: [model.predictors.finders.SegmenterFinder, trained_, whole_cells_]
-detector_finder: [model.predictors.finders.DetectorFinder, detectors_]
+detector_finder: [model.predictors.finders.DetectorFinder, detectors_, thresholds_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, case_sizes_, encoder_, learned_, pool_,
   selected_, support_]
 novelty: [model.novelty.Novelty, space_=space, threshold_=threshold, used_=used]

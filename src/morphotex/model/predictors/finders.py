@@ -9,11 +9,13 @@ import numpy as np
 
 from morphotex.data.sample import Sample
 from morphotex.data.targets import Boxes
-from morphotex.detection.boxes import as_boxes, overlaps, sides
+from morphotex.detection.base import Detections
+from morphotex.detection.boxes import as_boxes, sides
 from morphotex.detection.objects import Objects
-from morphotex.detection.scoring import HIT_OVERLAP
+from morphotex.detection.scoring import hits
+from morphotex.errors import ImageError
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.objects import in_source
+from morphotex.extraction.objects import UNMARKED, Examples, described, examples, in_source, marks_of
 from morphotex.extraction.pipeline import OpenImage
 from morphotex.io.instances import read_instances
 from morphotex.model.predictors.detector import BoxPredictor
@@ -28,6 +30,7 @@ from morphotex.segmentation.trained import TrainedSegmenter
 _LEARNED_FIELDS, _PROBED_FIELDS = 1000, 4
 #: Classes whose usual boxes differ by no more than this factor share a detector.
 _ALIKE = 1.5
+_MOST_LOWERED = 0.15
 
 
 class Fields(Sequence[tuple[np.ndarray, np.ndarray]]):
@@ -69,29 +72,66 @@ class SegmenterFinder:
             self.whole_cells_ = cells > nuclei
         return self
 
+    def examples(self, images: LazyImages) -> Examples:
+        """Describe the true outlines or, where there are none, those that it finds."""
+        return examples(images)
+
     def find(self, image: OpenImage) -> Objects:
         found = self.trained_.find(image.filtered().image) if self.trained_ else image.segmentation()
         return in_source(image.filtered(), _numbered(found, self.whole_cells_), found.doubt)
 
 
 class DetectorFinder:
-    """Boxes the objects, with one of its ``detectors_`` for the classes of each size."""
+    """Proposes boxes, with one of its ``detectors_`` for the classes of each size.
+
+    The classifier learns to reject their false alarms, so each of the ``thresholds_`` is lowered until the
+    training images give as many false alarms as they have objects.
+    """
 
     def fit(self, images: LazyImages) -> Self:
-        samples, self.detectors_ = [images.dataset.samples[row] for row in images.rows], []
+        samples = [images.dataset.samples[row] for row in images.rows]
+        self.detectors_, self.thresholds_, candidates = [], [], []
         for names in _by_size(samples):
             own = [replace(s, boxes=tuple(named for named in s.boxes if named[0] in names)) for s in samples]
             detector = BoxPredictor(images.recipe, images.extractor.catalog)
             self.detectors_.append(detector.fit(images, Boxes.of(own), images.dataset.groups[images.rows]))
+            candidates.append([_candidates(detector, image) for image in images])
+            self.thresholds_.append(_lowered(detector.detector_.threshold, candidates[-1], own))
+        self._proposed = [self._above_thresholds(each) for each in zip(*candidates, strict=True)]
         return self
 
+    def examples(self, images: LazyImages) -> Examples:
+        """Describe the boxes that it proposes in the ``images`` that it was fitted on."""
+        examined = (
+            (row, objects, described(image, objects))
+            for row, image, objects in zip(images.rows, images, self._proposed, strict=True)
+        )
+        return Examples.gathered(images.dataset, examined, UNMARKED)
+
     def find(self, image: OpenImage) -> Objects:
-        boxes = as_boxes([])
-        for detector in self.detectors_:
-            own, scores = detector.candidates(image.filtered())
-            own = own[scores >= detector.detector_.threshold]
-            boxes = np.vstack([boxes, own[overlaps(own, boxes).max(axis=1, initial=0) < HIT_OVERLAP]])
-        return Objects(boxes)
+        return self._above_thresholds(_candidates(detector, image) for detector in self.detectors_)
+
+    def _above_thresholds(self, candidates: Iterable[Detections]) -> Objects:
+        boxes, margins = [], []
+        for (own, scores), detector, least in zip(candidates, self.detectors_, self.thresholds_, strict=True):
+            boxes.append(own[scores >= least])
+            margins.append(scores[scores >= least] - detector.detector_.threshold)
+        return Objects(np.vstack(boxes), margins=np.concatenate(margins))
+
+
+def _candidates(detector: BoxPredictor, image: OpenImage) -> Detections:
+    prepared = image.filtered()
+    try:
+        return detector.candidates(prepared)
+    except ImageError:  # The image is smaller than these objects, but may show those of other classes.
+        return as_boxes([]), np.empty(0)
+
+
+def _lowered(threshold: float, candidates: Sequence[Detections], samples: Sequence[Sample]) -> float:
+    truths = [marks_of(sample).boxes for sample in samples]
+    alarms = [scores[~hits(boxes, truth)] for (boxes, scores), truth in zip(candidates, truths, strict=True)]
+    beyond = np.sort(np.concatenate(alarms))[::-1][sum(map(len, truths)) :]
+    return float(np.clip(beyond.max(initial=0), threshold - _MOST_LOWERED, threshold))
 
 
 def _true_labels(image: OpenImage) -> np.ndarray:

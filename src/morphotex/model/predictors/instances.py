@@ -10,7 +10,7 @@ import numpy as np
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.targets import Classes, Target
-from morphotex.detection.objects import Objects
+from morphotex.detection.objects import Objects, repeated
 from morphotex.errors import InputError, abridge
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
@@ -32,6 +32,8 @@ from morphotex.segmentation.overlay import object_overlay
 from morphotex.segmentation.polygons import Outline, box_outlines, classified, outlines
 
 _EDGES = ("top", "left", "bottom", "right")
+#: For each such step of a detector's score above its threshold, rejecting a box takes e times the odds.
+_SURE = 0.05
 
 
 class Classified(NamedTuple):
@@ -89,29 +91,36 @@ class ObjectPredictor(Predictor):
         self.mean_counts_ = {name: float(marked[name] / len(images)) for name in sorted(marked)}
         self.classifier_ = None
         if self.recipe.chain("classifier"):
-            features, classes, rows = examples(images).of(images)
+            features, classes, rows = self.finder_.examples(images).of(images)
             if len(set(classes)) > 1:
                 self.classifier_ = ClassPredictor(self.recipe, self.catalog)
                 self.classifier_.fit(features, Classes(classes, classes), images.dataset.groups[rows])
         return self
 
-    def classify(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+    def classify(self, features: Features, needed: np.ndarray | float = 0.5) -> tuple[np.ndarray, np.ndarray]:
         """Return each object's likeliest class and its probability.
 
         They are at the training data's shares: giving the classes equal weight would overcount the rare ones.
+        An object is `UNMARKED` only if that is likelier than ``needed``.
         """
         if self.classifier_ is None or not len(features):
             commonest = max(self.names, key=self.mean_counts_.__getitem__)
             return np.full(len(features), commonest, object), np.ones(len(features))
         stated = self.classifier_.stated(self.classifier_.scores(features))
-        return np.array(self.classifier_.classes_, object)[stated.argmax(axis=1)], stated.max(axis=1)
+        classes = np.array(self.classifier_.classes_, object)
+        ranks = np.where(classes == UNMARKED, np.where(stated > np.reshape(needed, (-1, 1)), 1, -1), stated)
+        return classes[ranks.argmax(axis=1)], stated[np.arange(len(stated)), ranks.argmax(axis=1)]
 
     def examine(self, image: OpenImage) -> Classified:
         """Find and classify an image's objects."""
         objects = self.finder_.find(image)
         outputs = described(image, objects) if self.classifier_ else []
-        classes, probabilities = self.classify(Features(outputs, np.arange(len(objects))))
+        margins = np.zeros(len(objects)) if objects.margins is None else objects.margins
+        needed = 1 / (1 + np.exp(-margins.clip(min=0) / _SURE))
+        classes, probabilities = self.classify(Features(outputs, np.arange(len(objects))), needed)
         kept = classes != UNMARKED
+        if objects.labels is None:  # Two detectors may box one object.
+            kept[kept] = ~repeated(objects.boxes[kept], classes[kept], margins[kept])
         return Classified(objects.only(kept), classes[kept], probabilities[kept])
 
     def observe(self, image: OpenImage) -> Prediction:

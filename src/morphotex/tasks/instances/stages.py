@@ -24,8 +24,8 @@ def suited_stages(recipe: Recipe, dataset: Dataset, stated: Sequence[str], catal
     if marks and not (detects or dataset.has_masks or "segment" in stated):
         recipe = recipe.with_chain("segment", [default_stage("segment", _UNTRAINED, catalog)])
         recipe = recipe if recipe.search else recipe.fixed()
-    # What a segmenter finds by itself is also sorted into what would be marked and what would not.
-    if len({name for name, _ in marks} - {UNNAMED}) < 2 and (detects or dataset.has_masks):
+    # With no masks, the classifier also rejects false alarms.
+    if len({name for name, _ in marks} - {UNNAMED}) < 2 and dataset.has_masks:
         why = "the objects are of one kind. Give their classes with --mask-classes or --regions"
         idle |= dict.fromkeys(_CLASSIFYING, why)
     if group := next((group for group in stated if group in idle), None):

@@ -27,7 +27,7 @@ from morphotex.study.task import InnerScore, Part, Task
 from morphotex.tasks.instances.presentation import ObjectPresentation
 from morphotex.tasks.instances.scores import ObjectScores, classifier_tallies, object_tallies, outcome_table
 from morphotex.tasks.instances.stages import suited_stages
-from morphotex.tasks.instances.trials import trial_score
+from morphotex.tasks.instances.trials import f1_parts, fitted_finder, trial_score
 
 
 @dataclass
@@ -69,9 +69,11 @@ class InstanceSegmentation(Task):
     def inner_score(
         self, predictor: ObjectPredictor, train: Part, test: Part, memory: MemoryCache
     ) -> InnerScore:
-        if learns_from_found(images := images_of(train.inputs)):
-            return super().inner_score(predictor, train, test, memory)
-        return trial_score(predictor, images, images_of(test.inputs), memory)
+        if (images := images_of(train.inputs)).dataset.has_masks:
+            return trial_score(predictor, images, images_of(test.inputs), memory)
+        predictor.finder_ = fitted_finder(predictor, images, memory).finder_
+        outcomes = self.outcomes(predictor.fit_classifier(images), test)
+        return f1_parts(outcomes["right"], outcomes["found"] + outcomes["true"])
 
     def inspect(self, predictor: ObjectPredictor, test: Part) -> dict[str, Any]:
         return {"predictor": predictor}
@@ -99,10 +101,10 @@ def _as_in_training(dataset: Dataset, classes: set[str], model: Model) -> Datase
 
 def _calls_on_true_objects(predictor: ObjectPredictor, images: LazyImages) -> dict[int, Counter[str]]:
     """Return the classifier's tallies for each image, where the true objects have outlines or boxes."""
-    if not images.recipe.chain("classifier") or learns_from_found(images):
+    if len(predictor.names) < 2 or learns_from_found(images):
         return {}
     features, classes, rows = examples(images).of(images)
-    calls = predictor.classify(features)[0]
+    calls = predictor.classify(features, needed=1)[0]
     return {row: classifier_tallies(calls[rows == row], classes[rows == row]) for row in images.rows}
 
 

@@ -3,69 +3,80 @@
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from morphotex.detection.objects import Objects, paired
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.memory import MemoryCache
-from morphotex.extraction.objects import examples, in_source, true_objects
+from morphotex.extraction.objects import examples, in_source, true_outlines
 from morphotex.extraction.pipeline import OpenImage
 from morphotex.model.predictors.instances import ObjectPredictor
-from morphotex.model.predictors.reference_masks import by_content
+from morphotex.model.predictors.reference_masks import trial_rows
 
-#: Objects are sought in at most so many held-out images, and in no more once they have so many pixels.
-_TRIAL_IMAGES, _TRIAL_PIXELS = 32, 2**21
+
+def fitted_finder(predictor: ObjectPredictor, train: LazyImages, memory: MemoryCache) -> ObjectPredictor:
+    """Return a predictor with its finder fitted, which trials share if they train the same one."""
+    recipe = predictor.recipe
+    trained = [stage.given(**dict.fromkeys(_post_processing(train))) for stage in recipe.chain("segment")]
+    key = "finder", recipe.with_chain("segment", trained).key("preprocess", "segment", "detector")
+    fitted: ObjectPredictor = memory.remember(key, partial(copy(predictor).fit_finder, train))
+    return fitted
 
 
 def trial_score(
     predictor: ObjectPredictor, train: LazyImages, test: LazyImages, memory: MemoryCache
-) -> float:
-    """Return the finder's F1 times the classifier's accuracy on true objects, about the chain's F1."""
-    recipe = predictor.recipe
-    finding = recipe.key("preprocess", "segment", "detector")
-    score: float = memory.remember(finding, partial(_detection_f1, predictor, train, test, memory))
+) -> np.ndarray:
+    """Return the segmenter's F1 times the classifier's accuracy on true outlines, about the chain's F1."""
+    recipe, fitted = predictor.recipe, fitted_finder(predictor, train, memory)
+    score: np.ndarray = memory.remember(
+        recipe.key("preprocess", "segment"), partial(_f1, fitted, test, memory)
+    )
     if recipe.chain("classifier"):
+        predictor.finder_ = fitted.finder_
         classifying = recipe.key("preprocess", "descriptor", "select", "classifier")
-        score *= memory.remember(classifying, partial(_accuracy, predictor, train, test))
+        score = score * memory.remember(classifying, partial(_accuracy, predictor, train, test))
     return score
+
+
+def f1_parts(right: ArrayLike, objects: ArrayLike) -> np.ndarray:
+    """Return each sample's part of the pooled F1: their mean is the F1, and their spread gives its error.
+
+    ``objects`` counts the found and the true ones together.
+    """
+    right, objects = np.asarray(right, float), np.asarray(objects, float)
+    if not objects.any():
+        return np.ones(len(objects))
+    f1 = 2 * right.sum() / objects.sum()
+    return f1 + (2 * right - f1 * objects) / objects.mean()
+
+
+def _post_processing(images: LazyImages) -> dict[str, Any]:
+    """Return the segmenter's parameters that change neither its training nor its maps."""
+    segmenter = images.pipeline.segmenter
+    return {name: getattr(segmenter, name) for name in getattr(segmenter, "post_processing", ())}
 
 
 def _accuracy(predictor: ObjectPredictor, train: LazyImages, test: LazyImages) -> float:
     features, classes, _ = examples(test).of(test)
-    return (
-        float(np.mean(predictor.fit_classifier(train).classify(features)[0] == classes))
-        if len(classes)
-        else 1
-    )
+    calls = predictor.fit_classifier(train).classify(features)[0]
+    return float(np.mean(calls == classes)) if len(classes) else 1
 
 
-def _detection_f1(
-    predictor: ObjectPredictor, train: LazyImages, test: LazyImages, memory: MemoryCache
-) -> float:
-    # A network's thresholds change neither its training nor its maps.
-    later = getattr(train.pipeline.segmenter, "post_processing", ())
-    recipe = predictor.recipe
-    early = [stage.given(**dict.fromkeys(later)) for stage in recipe.chain("segment")]
-    key = "fitted", recipe.with_chain("segment", early).key("preprocess", "segment", "detector")
-    fitted = memory.remember(key, lambda: copy(predictor).fit_finder(train))
-    test = by_content(replace(test, recipe=fitted.recipe if not later else recipe))[:_TRIAL_IMAGES]
+def _f1(fitted: Any, test: LazyImages, memory: MemoryCache) -> np.ndarray:
+    settings, maps = _post_processing(test), memory.remember(("maps", id(fitted)), dict)
 
-    def find(row: int, image: OpenImage) -> Objects:
-        if not later:
-            return fitted.finder_.find(image)
-        trained, prepared = fitted.finder_.trained_, image.filtered()
-        maps = memory.remember((key, row), partial(trained.maps, prepared.image))
-        trained = copy(trained).set_params(
-            **{name: getattr(image.pipeline.segmenter, name) for name in later}
-        )
-        return in_source(prepared, trained.instances_of(maps, prepared.image.shape[:2]))
+    def find(image: OpenImage) -> Objects:
+        trained, prepared = copy(fitted.finder_.trained_).set_params(**settings), image.filtered()
+        if image.ref.key not in maps:
+            maps[image.ref.key] = trained.maps(prepared.image)
+        return in_source(prepared, trained.instances_of(maps[image.ref.key], prepared.image.shape[:2]))
 
-    pairs = objects = pixels = 0
-    for row, image in zip(test.rows, test, strict=True):
-        true = true_objects(image, test.dataset.samples[row])[0]
-        found = paired(find(row, image), true)
-        pairs, objects = pairs + len(found.true), objects + len(true) + int(found.counted.sum())
-        if (pixels := pixels + image.pixels.shape[0] * image.pixels.shape[1]) > _TRIAL_PIXELS:
-            break
-    return 2 * pairs / objects if objects else 1.0
+    right, objects = [], []
+    for image in replace(test, recipe=fitted.recipe, rows=trial_rows(test)):
+        pairs = paired((find if settings else fitted.finder_.find)(image), true := true_outlines(image))
+        right.append(len(pairs.true))
+        objects.append(len(true) + pairs.counted.sum())
+    return f1_parts(right, objects)
