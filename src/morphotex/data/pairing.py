@@ -20,7 +20,9 @@ from morphotex.data.templates import (
 )
 from morphotex.errors import InputError, abridge, count
 from morphotex.io.volumes.files import with_voxels
-from morphotex.masks.legend import describe_legend
+from morphotex.masks.inference import MOST_COLOURS
+from morphotex.masks.legend import NUMBERED, describe_legend
+from morphotex.pixels import Region
 
 
 def set_masks_aside(dataset: Dataset, images: ImageFiles, options: DataOptions) -> Dataset:
@@ -122,10 +124,13 @@ def attach_masks(
         digests = " ".join(dataset.files[str(dataset.file_name(path))] for path in own)
         samples.append(replace(sample, mask=first, other_masks=tuple(others), mask_digest=digests))
     legend = infer_legend((own[0] for own in paths.values()), options.mask_colours)
+    if dataset.target_type.by_object and len(legend) > MOST_COLOURS and not options.mask_colours:
+        # Each object has a colour of its own, so the masks that were not looked at have others.
+        legend = tuple(entry for entry in legend if entry[1] != Region.OBJECT)
     decoding = replace(dataset.decoding, mask_legend=legend, roi=options.structures)
     dataset = replace(dataset, samples=tuple(samples), decoding=decoding)
     dataset = dataset.noting(_several_finding(pairs))
-    if not legend or options.mask_colours:
+    if not legend or (legend == NUMBERED and dataset.target_type.by_object) or options.mask_colours:
         return dataset
     message = f"The masks are read as {describe_legend(legend)}. If that is wrong, set data.mask_colours."
     return dataset.noting(Finding("masks", message))

@@ -102,8 +102,7 @@ def described(image: OpenImage, objects: Objects) -> list[np.ndarray]:
     labels = None if objects.labels is None else prepared.mask_from_source(objects.labels)
     for descriptor in image.pipeline.descriptors.values():
         rows = (
-            _describe(descriptor, crop, mask)
-            for crop, mask in crops(_seen(image, descriptor), boxes, labels)
+            _describe(descriptor, crop, mask) for crop, mask in crops(_seen(image, descriptor), boxes, labels)
         )
         is_learned = isinstance(descriptor, LearnedDescriptor)
         kind = object if is_learned else np.dtype((np.float32, len(descriptor.columns())))
@@ -132,7 +131,7 @@ def examples(images: LazyImages) -> Examples:
 
     def gathered() -> Examples:
         done = extractor.each("Describing objects", dataset, pipeline, steps, range(len(dataset)))
-        return Examples.gathered(dataset, ((row, *examined) for row, _, examined in done), otherwise)
+        return Examples.gathered(dataset, ((row, found, own) for row, _, (found, own) in done), otherwise)
 
     key = dataset.images_key, *steps, value_hash(marked)
     with extractor.memory.computing(key):
