@@ -84,7 +84,7 @@ def test_an_enhanced_object_is_its_series(syntax):
     image, expected = decode_image(data := written(file, syntax)), decoded(files)
     assert np.array_equal(image.array, expected.array)
     assert np.allclose(image.affine, expected.affine)
-    assert read_header(data)[:3] == (20, 24, UNITS.nbytes)
+    assert read_header(data)[:3] == (20, 24, 4 * UNITS.size)
 
 
 def test_a_cine_loop_is_no_volume():

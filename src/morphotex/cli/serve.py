@@ -1,5 +1,6 @@
 """The ``serve`` command."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,8 +22,12 @@ def serve(
     queue: Annotated[
         int, typer.Option(min=1, help="Requests that may wait for an answer; more get 503.")
     ] = 64,
-    max_mb: Annotated[float, typer.Option(min=0.001, help="The largest request; larger get 413.")] = 100,
-    memory_mb: Annotated[int, typer.Option(min=100, help="The most memory of the whole service.")] = 1000,
+    max_mb: Annotated[
+        float | None, typer.Option(min=0.001, help="The largest request; 100, or 500 for volumes.")
+    ] = None,
+    memory_mb: Annotated[
+        int | None, typer.Option(min=100, help="The most memory in all; 1000, or 3000 for volumes.")
+    ] = None,
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds for which a client may stall.")] = 30,
     json: arg.Json = False,
 ) -> None:
@@ -40,14 +45,14 @@ def serve(
         line = f"Serving {served.name}/{served.version} at {url} (Ctrl-C stops it)"
         announce(Output({"url": url, "model": served.identity}, [line]), json)
 
-    limits = Limits(int(max_mb * 10**6), queue, timeout, memory_mb * 10**6)
+    limits = partial(Limits.usual, max_mb=max_mb, queue=queue, seconds=timeout, memory_mb=memory_mb)
     run(
         Workspace(Path()),
         model,
         host=host,
         port=port,
         token=token,
-        limits=limits,
+        limits_for=limits,
         workers=workers,
         ready=ready,
     )

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from morphotex.errors import MorphotexError
-from morphotex.io.limits import MAX_PIXELS
+from morphotex.io.limits import MAX_PIXELS, MAX_VOXELS
 from morphotex.serve.answers import Answers
 from morphotex.serve.cases import takes_table
 from morphotex.serve.current import Current, Served
@@ -31,7 +31,7 @@ _FORM = {
     "files": {
         "type": "array",
         "items": _FILE,
-        "description": "Images, or for a model of a table, table files.",
+        "description": "Images; volumes, a DICOM series' files or a ZIP of one; or table files.",
     },
     "mask": {"type": "array", "items": _FILE, "description": "One for each image, if the model needs masks."},
     "region": {
@@ -95,7 +95,9 @@ def create_app(current: Current, token: str | None = None) -> FastAPI:
     @app.get("/model")
     async def model() -> dict[str, Any]:
         """Describe the model in service, its inputs and the service's limits."""
-        return _description(current.served) | {"limits": asdict(limits) | {"pixels": MAX_PIXELS}}
+        return _description(current.served) | {
+            "limits": asdict(limits) | {"pixels": MAX_PIXELS, "voxels": MAX_VOXELS}
+        }
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
@@ -115,6 +117,7 @@ def _description(served: Served) -> dict[str, Any]:
         "recipe": str(model.recipe),
         "classes": model.predictor.classes_,
         "inputs": ["rows"] if model.columns else ["image", *model.needs, *["labels"] * takes_table(model)],
+        "volumes": bool(model.decoding.shape),
         "by_case": model.by_case,
         "columns": [
             {"name": column.name, "categories": column.categories}

@@ -26,7 +26,8 @@ class Guard:
     def __init__(self, app: ASGIApp, limits: Limits, token: str | None) -> None:
         self.app, self.limits, self.token = app, limits, token
         self._too_large = (
-            f"The request is larger than {limits.body_bytes / 1e6:g} MB. Send fewer or smaller files."
+            f"The request is larger than {limits.body_bytes / 1e6:g} MB. "
+            "Send fewer or smaller files, or serve with a larger --max-mb."
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

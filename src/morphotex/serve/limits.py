@@ -1,6 +1,7 @@
 """The most that the service takes, and how it refuses the rest."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from fastapi.responses import JSONResponse
 
@@ -35,6 +36,14 @@ class Limits:
     memory_bytes: int
     files: int = 256
     rows: int = 10_000
+
+    @classmethod
+    def usual(
+        cls, volumes: bool, *, max_mb: float | None, queue: int, seconds: float, memory_mb: int | None
+    ) -> Self:
+        """Fill in the limits that were not stated. A scan is larger than a picture, and has many files."""
+        body, memory, files = (500, 3000, 2048) if volumes else (100, 1000, cls.files)
+        return cls(int((max_mb or body) * 10**6), queue, seconds, (memory_mb or memory) * 10**6, files)
 
     @property
     def connections(self) -> int:

@@ -17,7 +17,7 @@ _LONGEST_FIELD = 200
 _LONGEST_NAME = 255
 
 
-@dataclass
+@dataclass(slots=True)
 class Part:
     """A file or a field: where it lies in a spool, and the text encoding that its sender stated."""
 
@@ -28,8 +28,11 @@ class Part:
     size: int = 0
     is_field: bool = False
 
-    def read(self) -> bytes:
-        return self.spool.read(self.start, self.size)
+    def __bytes__(self) -> bytes:
+        return self.read()
+
+    def read(self, most: int | None = None) -> bytes:
+        return self.spool.read(self.start, self.size if most is None else min(self.size, most))
 
     def chunks(self) -> Iterator[bytes]:
         return self.spool.chunks(self.start, self.size)
@@ -57,7 +60,7 @@ class Upload:
         return self._texts("case")
 
     def _texts(self, field: str) -> list[str]:
-        sent = [_text(self._spool.read(p.start, min(p.size, _LONGEST_FIELD))) for p in self._fields[field]]
+        sent = [_text(part.read(_LONGEST_FIELD)) for part in self._fields[field]]
         return sent or self._request.query_params.getlist(field)
 
     async def receive(self) -> None:

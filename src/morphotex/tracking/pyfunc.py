@@ -40,6 +40,7 @@ def _extras(model: Model) -> list[str]:
     needed = {
         "deep": any(stage.fingerprint() for stage in model.pipeline.descriptors.values()),
         "dicom": not model.columns and find_spec("pydicom"),
+        "volumes": model.decoding.shape,
     }
     return list(filter(needed.get, needed))
 

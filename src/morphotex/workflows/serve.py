@@ -22,14 +22,18 @@ def serve(
     host: str,
     port: int,
     token: str | None,
-    limits: Limits,
+    limits_for: Callable[[bool], Limits],
     workers: int | None,
     ready: Callable[[str, Served], None],
 ) -> None:
-    """Serve until interrupted. ``ready`` gets the URL once requests can be sent."""
+    """Serve until interrupted. ``ready`` gets the URL once requests can be sent.
+
+    ``limits_for`` is told whether the model takes volumes.
+    """
     server.require_token(host, token)
     give_back_freed_memory()
     served = _served(load_saved(workspace, reference))
+    limits = limits_for(bool(served.model.decoding.shape))
     fixed = is_export(workspace, reference) or "/" in reference
     with one_thread_each(), workspace.scratch() as scratch:
         current = Current(served, Resources(limits, scratch, workers))

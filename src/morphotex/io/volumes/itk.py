@@ -102,7 +102,9 @@ def _segments(reader: Any) -> dict[str, tuple[int, int]]:
 def read_shape(data: bytes) -> tuple[tuple[int, ...], int]:
     """Return the stored shape and the most bytes of a decoded voxel."""
     with _reader(_split(data)[0], b"") as reader:
-        return _shape(reader), 8
+        from SimpleITK import Image
+
+        return _shape(reader), max(Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent(), 4)
 
 
 def read(files: Sequence[bytes]) -> Scan:

@@ -43,13 +43,12 @@ def is_stack(data: bytes) -> bool:
 
 
 def read_header(first: bytes, files: int = 1) -> Header:
-    """Return the size of the volume in so many files like this one."""
+    """Return the size of the volume in so many files like this one. Any slice may call for floats."""
     with dicom.failing_with(dicom.DAMAGED):
         file = dicom.open_file(first, with_pixels=False)
         slices, rows, columns = shape = files * frame_count(file), int(file.Rows), int(file.Columns)
-        depth = _dtype(file).itemsize
     require_one_volume(shape)
-    return Header(rows, columns, slices * rows * columns * depth, depth=depth, copies=1, slices=slices)
+    return Header(rows, columns, slices * rows * columns * 4, depth=4, slices=slices)
 
 
 def read(files: Sequence[SupportsBytes]) -> Scan:

@@ -22,6 +22,10 @@ async function describe() {
   byId("region-row").hidden = !inputs.includes("region");
   byId("labels-row").hidden = !inputs.includes("labels");
   byId("columns").textContent = model.columns.length ? `with ${model.columns.map((c) => c.name).join(", ")}` : "with their cases, if there are several";
+  if (model.volumes) {
+    byId("prompt").textContent = "Drop a volume here, or a DICOM series as its files or one ZIP, or click to choose";
+    byId("mask-prompt").textContent = "First choose the mask, unless the series comes with its RTSTRUCT or SEG:";
+  }
   if (model.by_case) byId("prompt").textContent = "Drop all the images of a case here, or click to choose them";
   if (inputs.includes("rows")) byId("prompt").textContent = "Drop a table here, or click to choose one";
 }
