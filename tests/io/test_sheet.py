@@ -17,8 +17,7 @@ from pyarrow import parquet
 
 from morphotex.errors import InputError
 from morphotex.io.tables import formats, grid
-from morphotex.io.tables.sheet import read_sheet
-from morphotex.model.inputs import as_table
+from morphotex.io.tables.sheet import as_table, read_sheet
 
 ROWS = [
     ["Patient", "Größe", "Urea (µmol/L)", "Smoker", "Class"],

@@ -20,9 +20,9 @@ from morphotex.data.tables.roles import group_names
 from morphotex.data.tables.rows import match_rows
 from morphotex.errors import InputError, abridge, count
 from morphotex.io.tables.cells import name_key
-from morphotex.io.tables.sheet import Sheet, read_sheet
+from morphotex.io.tables.sheet import Sheet, as_table, read_sheet
 from morphotex.model.cases import Case
-from morphotex.model.inputs import Named, as_table
+from morphotex.model.inputs import Named
 
 _REGION_NUMBER = re.compile(r"#\d+$")
 #: A pattern is tried on paths with up to this many more folders, as the training paths may have had.

@@ -1,7 +1,7 @@
 """What a caller hands to `Model.predict`, as named images or a table."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -58,17 +58,6 @@ def given_folder(inputs: Any) -> Path | None:
     """Return the folder, if the inputs are just one."""
     only = inputs[0] if isinstance(inputs, list | tuple) and len(inputs) == 1 else inputs
     return Path(only) if _is_path(only) and Path(only).is_dir() else None
-
-
-def as_table(inputs: Any) -> Any:
-    """Return a table's path, or a DataFrame."""
-    if _is_path(inputs):
-        return Path(inputs)
-    import pandas as pd
-
-    rows = [inputs] if isinstance(inputs, Mapping) else inputs
-    # As floats, long identifiers in a column with a gap would lose their last digits.
-    return pd.DataFrame(rows, dtype=None if isinstance(rows, pd.DataFrame | np.ndarray) else object)
 
 
 def _file_ref(files: Sequence[Path]) -> ImageRef:

@@ -24,7 +24,7 @@ from morphotex.io.decoding import SCALED, Decoding
 from morphotex.io.image_ref import ImageRef
 from morphotex.model.cases import Case, shared_doubt, with_deciding_images, with_parts
 from morphotex.model.channel_inputs import ChannelFiles
-from morphotex.model.inputs import Named, as_table, given_folder, image_refs
+from morphotex.model.inputs import Named, given_folder, image_refs
 from morphotex.model.novelty import Novelty
 from morphotex.model.prediction import Prediction, doubted
 from morphotex.model.predictors.base import Predictor
@@ -132,6 +132,7 @@ class Model:
         """
         if self.columns:
             from morphotex.data.tables.rows import read_rows
+            from morphotex.io.tables.sheet import as_table
 
             selected = self.predictor.selected_features()
             return self.predict_table(read_rows(as_table(inputs), self.columns, selected, encoding))

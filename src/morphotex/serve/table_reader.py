@@ -26,8 +26,7 @@ from morphotex.columns import Columns
 from morphotex.data.tables.rows import Rows, read_rows
 from morphotex.errors import InputError
 from morphotex.io.tables.formats import TEXT_SUFFIXES
-from morphotex.io.tables.sheet import Sheet, read_sheet
-from morphotex.model.inputs import as_table
+from morphotex.io.tables.sheet import Sheet, as_table, read_sheet
 
 #: The rows that are handed back may take this share of the reader's memory.
 _RESULT = 0.1

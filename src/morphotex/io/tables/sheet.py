@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -142,6 +142,17 @@ def _without_unit(cells: set[str]) -> dict[str, str]:
         if len({match[2].casefold() for match in parts.values()}) == 1:
             return {cell: match[1] for cell, match in parts.items()}
     return {cell: cell for cell in cells}
+
+
+def as_table(inputs: Any) -> Any:
+    """Return a table's path, or a DataFrame."""
+    if isinstance(inputs, str | PathLike):
+        return Path(inputs)
+    import pandas as pd
+
+    rows = [inputs] if isinstance(inputs, Mapping) else inputs
+    # As floats, long identifiers in a column with a gap would lose their last digits.
+    return pd.DataFrame(rows, dtype=None if isinstance(rows, pd.DataFrame | np.ndarray) else object)
 
 
 def read_sheet(source: "str | PathLike[str] | pd.DataFrame", encoding: str | None = None) -> Sheet:
