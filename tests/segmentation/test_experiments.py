@@ -30,7 +30,7 @@ def test_the_demo_searches_k_and_the_width():
 
 
 @pytest.mark.parametrize(
-    "name", ["kmeans", "fcm", "mean_shift", "hopfield", "refined", "bayes", "otsu", "dye"]
+    "name", ["kmeans", "fcm", "mean_shift", "hopfield", "refined", "unet", "bayes", "otsu", "dye"]
 )
 def test_a_config_file_has_the_defaults_of_its_class(name):
     catalog = Catalog()

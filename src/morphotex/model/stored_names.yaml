@@ -98,6 +98,6 @@ segmentation.MeanShiftSegmenter: [segmentation.clusters.MeanShiftSegmenter]
 segmentation.Otsu: [segmentation.otsu.Otsu]
 segmentation.RefinedKMeans: [segmentation.refined.RefinedKMeans, mean_, networks_, regions_, scale_, side_]
 segmentation.UNetSegmenter: [segmentation.unet.segmenter.UNetSegmenter, colour_, dark_, diameter_,
-  least_contrast_, regions_, weights_]
+  least_contrast_, regions_, steps_, weights_]
 detection.WindowDetector: [detection.windows.WindowDetector, edge_features_, edge_offsets_, edge_weights_,
   shapes_, split_features_, split_thresholds_, votes_]

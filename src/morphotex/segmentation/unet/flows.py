@@ -2,14 +2,21 @@
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from morphotex.jit import kernel
 from morphotex.segmentation.morphology import components
 
+#: The defaults of `objects_in`.
+THRESHOLD, MIN_CONFIDENCE = 0.5, 0.35
+
 _FAR = 1e6
+#: Under 1, so that the centre is the only low point.
 _INWARD = 0.7
-_STEPS = 3
-_SINK = 3
+_EULER_STEPS = 3
+#: Flows that end within this many pixels of each other belong to one object.
+_SINK_WIDTH = 5
+_LEAST_AREA = 6
 
 
 def flows_of(labels: np.ndarray) -> np.ndarray:
@@ -20,38 +27,39 @@ def flows_of(labels: np.ndarray) -> np.ndarray:
     """
     padded = np.pad(labels, 1)
     from_centre, from_outline = np.full((2, *padded.shape), _FAR, np.float32)
-    from_centre.ravel()[centres(padded)] = 0
-    _sweep(from_centre, padded, _FAR)
     _sweep(from_outline, padded, 0.0)
+    from_centre.put(centres(padded, from_outline), 0)
+    _sweep(from_centre, padded, _FAR)
     return _descent(from_centre - np.float32(_INWARD) * from_outline, padded)
 
 
-def objects_of(flows: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Number the objects: the pixels ``inside`` whose flows lead to the same place."""
-    pixels, ends = _followed(flows, inside, _STEPS)
-    sinks = np.zeros(inside.shape, np.uint8)
-    sinks.ravel()[ends] = 1
-    numbers = components(cv2.dilate(sinks, np.ones((_SINK, _SINK), np.uint8)))[0]
-    labels = np.zeros(inside.shape, np.int32)
-    labels.ravel()[pixels] = numbers.ravel()[ends]
+def objects_in(
+    maps: np.ndarray, threshold: float = THRESHOLD, min_confidence: float = MIN_CONFIDENCE
+) -> np.ndarray:
+    """Number the likely pixels by where their flows end. The objects that are dropped get -1.
+
+    An object's confidence is the mean of its pixels' probability times the agreement of their flows with
+    those of its own shape. A network that is unsure where a centre lies gives short flows, which agree less.
+    """
+    probabilities, flows = expit(maps[..., 0]), np.ascontiguousarray(maps[..., 1:])
+    pixels, ends = _followed(flows, probabilities > threshold)
+    sinks = np.zeros(probabilities.shape, np.uint8)
+    sinks.put(ends, 1)
+    ids = components(cv2.dilate(sinks, np.ones((_SINK_WIDTH, _SINK_WIDTH), np.uint8)))[0].take(ends)
+    labels = np.zeros(sinks.shape, np.int32)
+    labels.put(pixels, ids)
+    agreements = np.einsum(
+        "ij,ij->i", *(each.reshape(-1, 2).take(pixels, axis=0) for each in (flows_of(labels), flows))
+    )
+    areas, sums = np.bincount(ids), np.bincount(ids, agreements * probabilities.take(pixels))
+    kept = (areas >= _LEAST_AREA) & (sums >= min_confidence * areas)
+    labels.put(pixels[~kept[ids]], -1)
     return labels
 
 
-def confidences(labels: np.ndarray, flows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Return, by id, an object's mean probability times the agreement of its flows with its own shape.
-
-    A network that is unsure where a centre lies gives short flows, so they count too.
-    """
-    inside = np.flatnonzero(labels)
-    agreement = np.einsum("ij,ij->i", *(each.reshape(-1, 2)[inside] for each in (flows_of(labels), flows)))
-    ids = labels.ravel()[inside]
-    sums = np.bincount(ids, agreement * probabilities.ravel()[inside], minlength=1)
-    return sums / np.maximum(np.bincount(ids, minlength=1), 1)
-
-
 @kernel
-def centres(labels: np.ndarray) -> np.ndarray:
-    """Return the flat index of each object's pixel that is nearest to its centroid."""
+def centres(labels: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """Return the flat index of each id's centre: near its centroid, and on its midline if it is bent."""
     sums = np.zeros((labels.max() + 1, 3))
     rows, columns = np.nonzero(labels > 0)
     for index in range(len(rows)):
@@ -63,7 +71,8 @@ def centres(labels: np.ndarray) -> np.ndarray:
     for index in range(len(rows)):
         row, column = rows[index], columns[index]
         own = labels[row, column]
-        distance = (row - sums[own, 1] / sums[own, 0]) ** 2 + (column - sums[own, 2] / sums[own, 0]) ** 2
+        distance = np.hypot(row - sums[own, 1] / sums[own, 0], column - sums[own, 2] / sums[own, 0])
+        distance -= 1.5 * depths[row, column]
         if distance < nearest[own]:
             nearest[own], found[own] = distance, row * labels.shape[1] + column
     return found
@@ -111,14 +120,14 @@ def _descent(height: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _followed(flows: np.ndarray, inside: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+def _followed(flows: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the flat indices of the pixels inside, and of where the flows take each."""
     rows, columns = inside.shape
     pixels, ahead = np.flatnonzero(inside), np.empty(inside.size, np.int32)
     for pixel in pixels:
         row, column = divmod(pixel, columns)
         down, across = row + 0.5, column + 0.5
-        for _ in range(steps):
+        for _ in range(_EULER_STEPS):
             length = np.sqrt(flows[row, column, 0] ** 2 + flows[row, column, 1] ** 2) + 1e-6
             down, across = down + flows[row, column, 0] / length, across + flows[row, column, 1] / length
             if not (0 <= down < rows and 0 <= across < columns and inside[int(down), int(across)]):

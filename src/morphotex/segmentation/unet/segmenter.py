@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pydantic
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from morphotex.errors import ConfigError, InputError
 from morphotex.filters.geometry import resized_mask
@@ -19,17 +19,19 @@ from morphotex.segmentation.tiles import renumbered, tiled
 from morphotex.segmentation.trained import TrainedSegmenter
 from morphotex.segmentation.unet import intensity
 from morphotex.segmentation.unet.crops import WINDOW_SIDE, Crops, Field, windows
-from morphotex.segmentation.unet.flows import confidences, objects_of
+from morphotex.segmentation.unet.flows import MIN_CONFIDENCE, THRESHOLD, objects_in
 from morphotex.segmentation.unet.network import STRIDE, Network
 from morphotex.segmentation.unet.products import COLUMN_STEP
 from morphotex.segmentation.unet.training import train
 
-#: Fields are resized so that the typical object has this diameter; the lengths below are at that size.
-_DIAMETER = 26
+#: Fields are resized so that the typical object's diameter lies in this range; the tiles are of that size.
+_DIAMETERS = 20, 26
 _MOST_ZOOM = 4
-_LEAST_AREA = 6
 _TILE_SIDE = 1024
 _TILE_OVERLAP = 96
+#: By default the steps grow with the square root of the objects' number, within these bounds.
+_STEPS_PER_ROOT = 40
+_STEPS = 200, 3000
 #: Training keeps at most so many pixels, from at most so many fields.
 _PIXELS = 2**24
 _FIELDS = _PIXELS // WINDOW_SIDE**2
@@ -42,7 +44,8 @@ class UNetSegmenter(TrainedSegmenter):
     Parameters
     ----------
     steps : int, optional
-        Of training; more take longer and are more accurate. By default they grow with the objects' number.
+        Of training; more take longer and are more accurate. By default they grow with the objects' number,
+        and easy data end early.
     width : int
         The channels of the finest level. Doubling it takes about four times as long.
     diameter : float, optional
@@ -52,6 +55,15 @@ class UNetSegmenter(TrainedSegmenter):
         The least probability of a pixel in an object.
     min_confidence : float
         An object is dropped below this mean probability times the agreement of its flows with its shape.
+
+    Attributes
+    ----------
+    diameter_ : float
+        Of the typical training object.
+    dark_ : bool
+        Whether the objects are darker than the ground.
+    steps_ : int
+        The steps that training took.
     """
 
     #: The parameters that only `instances_of` uses, so that a search need not train again for them.
@@ -60,8 +72,8 @@ class UNetSegmenter(TrainedSegmenter):
     steps: Count | None = None
     width: Annotated[int, pydantic.Field(ge=COLUMN_STEP, le=256, multiple_of=COLUMN_STEP)] = 32
     diameter: Annotated[float, pydantic.Field(ge=2, allow_inf_nan=False)] | None = None
-    threshold: Annotated[float, pydantic.Field(gt=0, lt=1)] = 0.5
-    min_confidence: Share = 0.4
+    threshold: Annotated[float, pydantic.Field(gt=0, lt=1)] = THRESHOLD
+    min_confidence: Share = MIN_CONFIDENCE
     random_state: int | None = 0
 
     def examples(self, image: np.ndarray, mask: np.ndarray, images: int) -> np.ndarray:
@@ -88,10 +100,19 @@ class UNetSegmenter(TrainedSegmenter):
             small, levels = _resized(self._as_trained(image), stored_zoom), self._levels(image)
             parts = windows((small, resized_mask(labels, *small.shape[:2])), _PIXELS // len(chosen), random)
             kept += [(levels.applied(part), ids) for part, ids in parts]
+        if not any(ids.max() > 0 for _, ids in kept):
+            raise ConfigError(
+                f"segment.diameter={self.diameter_:g} is far larger than the masks' objects. Leave it out."
+            )
         network = self._network()
         network.initialise(random)
-        steps = self.steps or int(np.clip(20 * np.sqrt(objects), 100, 1500))
-        train(network, Crops(kept, self._zoom() / stored_zoom, random).draw, steps)
+        steps = self.steps or int(np.clip(_STEPS_PER_ROOT * np.sqrt(objects), *_STEPS))
+        self.steps_ = train(
+            network,
+            Crops(kept, self._zoom() / stored_zoom, random).draw,
+            steps,
+            may_end_early=self.steps is None,
+        )
         self.weights_ = [layer.weights for layer in network.convolutions]
         self.regions_ = np.array([Region.BACKGROUND, Region.OBJECT], np.uint8)
         return self
@@ -120,20 +141,16 @@ class UNetSegmenter(TrainedSegmenter):
 
     def instances_of(self, maps: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Turn `maps` into the label image of a field of this shape."""
-        odds, flows = np.ascontiguousarray(maps[..., 0]), np.ascontiguousarray(maps[..., 1:])
-        least_odds = float(logit(self.threshold))
-        labels = objects_of(flows, odds > least_odds)
-        kept = confidences(labels, flows, expit(odds)) >= self.min_confidence
-        kept &= np.bincount(labels.ravel()) >= _LEAST_AREA
+        ids = objects_in(maps, self.threshold, self.min_confidence).astype(np.float32)
         # The outline comes from the resized odds, which is smoother than that of resized labels.
-        ids = labels.astype(np.float32)
-        grown = np.where(labels > 0, ids, cv2.dilate(ids, np.ones((3, 3), np.uint8))).astype(np.int32)
-        found = resized_mask(grown * kept.take(grown), *shape)
-        return renumbered(found * (cv2.resize(odds, shape[::-1]) > least_odds))
+        grown = np.where(ids == 0, cv2.dilate(ids, np.ones((3, 3), np.uint8)), ids).clip(0).astype(np.int32)
+        inside = cv2.resize(maps[..., 0], shape[::-1]) > logit(self.threshold)
+        return renumbered(resized_mask(grown, *shape) * inside)
 
     def _survey(self, fields: Iterable[Field]) -> int:
         """Learn the objects' size, polarity and contrast, and return their number."""
-        areas, colours, contrasts = [], [], ([], [])  # type: ignore[var-annotated]
+        areas, colours = [], []
+        contrasts: dict[bool, list[float]] = {False: [], True: []}
         for image, labels in fields:
             colours.append(image.ndim == 3)
             if (labels > 0).any():
@@ -144,13 +161,15 @@ class UNetSegmenter(TrainedSegmenter):
             raise InputError("No training mask marks an object. Give masks that number the objects from 1.")
         diameters = 2 * np.sqrt(np.concatenate(areas) / np.pi)
         # Weighted, so that specks in the masks do not set the size.
-        self.diameter_ = float(np.quantile(diameters, 0.5, weights=diameters, method="inverted_cdf"))
+        typical = np.quantile(diameters, 0.5, weights=diameters, method="inverted_cdf")
+        self.diameter_ = float(self.diameter or typical)
         self.colour_, self.dark_ = any(colours), len(contrasts[True]) > len(contrasts[False])
         self.least_contrast_ = float(np.quantile(contrasts[self.dark_], 0.1)) / 2
         return len(diameters)
 
     def _zoom(self) -> float:
-        return min(_DIAMETER / (self.diameter or self.diameter_), _MOST_ZOOM)
+        working = min(float(np.clip(self.diameter_, *_DIAMETERS)), _MOST_ZOOM * self.diameter_)
+        return working / (self.diameter or self.diameter_)
 
     def _network(self) -> Network:
         return Network(3 if self.colour_ else 1, self.width)

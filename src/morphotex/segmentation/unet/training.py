@@ -1,61 +1,82 @@
 """The loss, the optimiser and the loop that train the network."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import expit
 
 from morphotex.jit import kernel
-from morphotex.segmentation.unet.flows import flows_of
+from morphotex.segmentation.matching import f1, match
+from morphotex.segmentation.morphology import border_of
+from morphotex.segmentation.unet.flows import flows_of, objects_in
 from morphotex.segmentation.unet.network import Network, Tape
 from morphotex.segmentation.unet.products import product
 
-_BATCH = 6
-_RATE = 0.02
+_BATCH = 4
+_RATE = 0.01
 _MOMENTUM = 0.9
+_WEIGHT_DECAY = 0.1
 _WARM_UP = 20
 #: The rate falls to zero over this last share of the steps.
 _DECAY = 0.7
-_FLOW_WEIGHT = 2
-#: The pixels of an object under this area weigh more, up to a limit, since every object counts alike.
-_SMALL_AREA = 300
-_MOST_WEIGHT = 5
+_FLOW_WEIGHT = 6
+_RECENT_CROPS = 200
+_SOLVED_F1 = 0.95
+_SOLVED_OBJECTS = 50
 
 
-def train(network: Network, draw: Callable[[], tuple[np.ndarray, np.ndarray]], steps: int) -> None:
-    """Train on the crops and labels that ``draw`` gives.
+def train(network: Network, draw: Callable[[], Sequence[np.ndarray]], steps: int, may_end_early: bool) -> int:
+    """Train on the crops, labels and pixels' weights that ``draw`` gives, and return the steps taken.
 
-    The optimiser is Muon (Jordan et al. 2024): Nesterov momentum, made orthogonal in each layer.
+    With ``may_end_early``, once it finds nearly every object of its recent crops, it takes only half as
+    many steps again.
     """
     velocities = [np.zeros_like(layer.weights) for layer in network.convolutions]
     tape: Tape = deque()
-    for step in range(steps):
-        images, labels = map(np.stack, zip(*[draw() for _ in range(_BATCH)], strict=True))
-        network.backward(loss_gradient(network.forward(images, tape), labels), tape)
-        rate = _RATE * min((step + 1) / _WARM_UP, 1, (1 - step / steps) / _DECAY)
-        for layer, velocity in zip(network.convolutions, velocities, strict=True):
-            velocity *= _MOMENTUM
-            velocity += layer.gradient
-            layer.weights -= rate * orthogonalised(layer.gradient + _MOMENTUM * velocity)
+    tallies: deque[np.ndarray] = deque(maxlen=_RECENT_CROPS)
+    # The rate falls in a straight line to zero at the last step.
+    step, slope = 0, 1 / (_DECAY * steps)
+    while step < steps:
+        images, labels, weights = map(np.stack, zip(*[draw() for _ in range(_BATCH)], strict=True))
+        maps = network.forward(images, tape)
+        network.backward(loss_gradient(maps, labels, weights), tape)
+        share = min((step + 1) / _WARM_UP, 1, slope * (steps - step))
+        _update(network, velocities, _RATE * share)
+        step += 1
+        if may_end_early and 3 * step < 2 * steps:
+            tallies.extend(map(_tally, maps[:2], labels[:2]))
+            if step % 25 == 0 and len(tallies) == _RECENT_CROPS and _is_solved(tallies):
+                steps, slope = step + step // 2, share / (step // 2)
+    return steps
 
 
-def loss_gradient(maps: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _update(network: Network, velocities: list[np.ndarray], rate: float) -> None:
+    """Take a step of Muon (Jordan et al. 2024): Nesterov momentum, made orthogonal in each layer."""
+    for layer, velocity in zip(network.convolutions, velocities, strict=True):
+        velocity *= _MOMENTUM
+        velocity += layer.gradient
+        layer.weights *= 1 - rate * _WEIGHT_DECAY
+        layer.weights -= rate * orthogonalised(layer.gradient + _MOMENTUM * velocity)
+
+
+def _is_solved(tallies: Sequence[np.ndarray]) -> bool:
+    return sum(pairs for pairs, *_ in tallies) >= _SOLVED_OBJECTS and f1(tallies) >= _SOLVED_F1
+
+
+def _tally(maps: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Score the objects that the edge of the crop does not cut."""
+    cut = np.isin(labels, border_of(labels)) & (labels > 0)
+    return match(objects_in(maps), np.where(cut, -1, labels)).tally()
+
+
+def loss_gradient(maps: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the gradient of the pixels' cross-entropy plus the squared error of the objects' flows."""
+    inside, flows = labels > 0, np.stack([flows_of(each) for each in labels])
     gradient = np.empty_like(maps)
-    for out, given, true in zip(gradient, maps, labels, strict=True):
-        inside, weights = true > 0, pixel_weights(true)
-        out[..., 0] = (expit(given[..., 0]) - inside) * weights
-        out[..., 1:] = (given[..., 1:] - flows_of(true)) * (_FLOW_WEIGHT * weights * inside)[..., None]
+    gradient[..., 0] = (expit(maps[..., 0]) - inside) * weights
+    gradient[..., 1:] = (maps[..., 1:] - flows) * (_FLOW_WEIGHT * weights * inside)[..., None]
     return gradient
-
-
-def pixel_weights(labels: np.ndarray) -> np.ndarray:
-    """Return each pixel's weight in the loss; an ignored one, which is -1, has none."""
-    areas = np.bincount(labels.ravel() + 1, minlength=2)
-    weights = np.sqrt(_SMALL_AREA / np.maximum(areas, 1)).clip(1, _MOST_WEIGHT).astype(np.float32)
-    weights[:2] = 0, 1
-    return weights.take(labels + 1)
 
 
 @kernel
