@@ -5,7 +5,8 @@ from scipy.ndimage import binary_fill_holes
 from skimage.measure import label
 from skimage.segmentation import watershed as reference_watershed
 
-from morphotex.segmentation import Otsu, Segmentation
+from morphotex.segmentation import Otsu
+from morphotex.segmentation.base import Segmentation
 from morphotex.segmentation.tiles import tiled
 from morphotex.segmentation.watershed import watershed
 

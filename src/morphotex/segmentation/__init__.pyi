@@ -1,5 +1,4 @@
-from .base import Appearance as Appearance
-from .base import Segmentation as Segmentation
+from .auto import AutoSegmenter as AutoSegmenter
 from .base import Segmenter as Segmenter
 from .bayes import BayesSegmenter as BayesSegmenter
 from .clusters import ClusterSegmenter as ClusterSegmenter

@@ -11,9 +11,12 @@ from morphotex.segmentation.morphology import components, separated
 
 
 class Appearance(NamedTuple):
-    """What a segmenter took an image to be; ``diameter`` is the typical object's, in pixels."""
+    """What a segmenter took an image to be; ``diameter`` is the typical object's, in pixels.
 
-    polarity: Literal["dark", "bright"]
+    In an empty field there is no polarity or diameter.
+    """
+
+    polarity: Literal["dark", "bright"] | None
     stain: str
     diameter: float | None
 

@@ -26,6 +26,16 @@ def fill_holes(binary: np.ndarray) -> np.ndarray:
     return framed[1:-1, 1:-1] != 2
 
 
+def fill_small_holes(binary: np.ndarray, area: float) -> np.ndarray:
+    """Fill the holes of less than ``area`` pixels."""
+    filled = as_bytes(binary).copy()
+    contours, links = cv2.findContours(filled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for inner in np.flatnonzero(links[0, :, 3] >= 0) if contours else ():
+        if cv2.contourArea(contours[inner]) < area:
+            cv2.fillPoly(filled, [contours[inner]], 1)
+    return filled.view(bool)
+
+
 def keep_objects(binary: np.ndarray, keep: Keep = "all", min_area: float = 0) -> np.ndarray:
     """Drop objects under ``min_area`` pixels; of the rest keep all, the largest or the most central."""
     numbers, statistics = components(binary)
@@ -100,10 +110,24 @@ def split_objects(binary: np.ndarray, neck: float = 0.85) -> np.ndarray:
 
 def separated(labels: np.ndarray) -> np.ndarray:
     """Return the objects of a label image, with a line of background between those that touch."""
-    numbers = labels.astype(np.float32)
-    return (labels > 0) & (cv2.dilate(numbers, np.ones((3, 3), np.uint8)) == numbers)
+    apart = labels > 0
+    for top in range(0, len(labels), 1024):  # Strips keep the floats small.
+        strip = labels[max(top - 1, 0) : top + 1025].astype(np.float32)
+        apart[max(top - 1, 0) : top + 1025] &= cv2.dilate(strip, np.ones((3, 3), np.uint8)) == strip
+    return apart
 
 
 def ring_around(binary: np.ndarray, width: int) -> np.ndarray:
     """Return the pixels outside the objects but within ``width`` of them."""
     return cv2.dilate(as_bytes(binary), np.ones((2 * width + 1,) * 2, np.uint8)).view(bool) & ~binary
+
+
+def blurred(plane: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur by a Gaussian. A wide one is applied to a smaller copy, so its cost does not grow with it."""
+    step = int(sigma / 2)
+    if step < 2:
+        return cv2.GaussianBlur(plane, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
+    small = cv2.resize(
+        plane, [-(-length // step) for length in plane.shape[::-1]], interpolation=cv2.INTER_AREA
+    )
+    return cv2.resize(cv2.GaussianBlur(small, (0, 0), sigma / step), plane.shape[::-1])

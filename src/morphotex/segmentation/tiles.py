@@ -5,6 +5,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from morphotex.jit import kernel
+
 #: A tile of this side holds a few dozen planes of floats in some hundred megabytes.
 TILE_SIDE = 1536
 
@@ -45,25 +47,43 @@ def tiled(
         cut = np.r_[cut, found_cut[1:]]
     pairs = np.hstack(pieces)
     graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(len(cut), len(cut)))
-    whole = connected_components(graph, directed=False)[1]
-    for row in field:
-        row[:] = whole.take(row)
-    return renumbered(field)
+    return renumbered(relabelled(field, connected_components(graph, directed=False)[1].astype(np.int64)))
+
+
+def mosaic(image: np.ndarray, side: int) -> np.ndarray:
+    """Put the nine most varied windows of a large image together, in about ``side`` by ``side`` pixels."""
+    height, width = (min(side // 3, length) for length in image.shape[:2])
+    corners = product(range(0, len(image) - height + 1, height), range(0, image.shape[1] - width + 1, width))
+    windows = [image[top : top + height, left : left + width] for top, left in corners]
+    # The mean deviation, since one bright speck would decide the variance.
+    samples = (window[::4, ::4].astype(np.float32) for window in windows)
+    variety = np.array([np.abs(sample - sample.mean(axis=(0, 1))).mean() for sample in samples])
+    chosen = [windows[place] for place in np.resize(np.argsort(-variety, kind="stable"), 9)]
+    return np.vstack([np.hstack(chosen[start : start + 3]) for start in (0, 3, 6)])
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:
     """Close the gaps in a label image's numbers, and keep their order. An ``int32`` one changes in place."""
-    labels = labels.astype(np.int32, copy=False)
-    # NumPy copies indices to 64 bits, so a large field goes in strips.
-    strips = np.array_split(labels, labels.size // 2**22 + 1)
-    present = np.zeros(labels.max(initial=0) + 1, bool)
-    for strip in strips:
-        present[strip] = True
-    if not present[1:].all():
-        numbers = np.r_[0, np.cumsum(present[1:])].astype(np.int32)
-        for strip in strips:
-            strip[:] = numbers.take(strip)
+    labels = np.require(labels, np.int32, ["C", "W"])
+    present = _present(labels)
+    return labels if present[1:].all() else relabelled(labels, np.r_[0, np.cumsum(present[1:])])
+
+
+@kernel
+def relabelled(labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Replace each label by its entry in ``numbers``, in place. Indexing would copy them all to 64 bits."""
+    for row in labels:
+        for column in range(len(row)):
+            row[column] = numbers[row[column]]
     return labels
+
+
+@kernel
+def _present(labels: np.ndarray) -> np.ndarray:
+    present = np.zeros(labels.max() + 1, np.bool_)
+    for label in labels.flat:
+        present[label] = True
+    return present
 
 
 def _spans(length: int, side: int, overlap: int) -> Iterator[tuple[slice, slice]]:

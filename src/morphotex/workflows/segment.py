@@ -28,6 +28,7 @@ from morphotex.io.objects import encode_labels
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
 from morphotex.pixels import Region
 from morphotex.progress import Progress
+from morphotex.segmentation.auto import AutoSegmenter
 from morphotex.segmentation.inventory import Inventory, inventory
 from morphotex.segmentation.polygons import ORANGE, outlines
 from morphotex.segmentation.trained import TrainedSegmenter
@@ -66,7 +67,7 @@ def segment(
     Parameters
     ----------
     overrides
-        Such as ``"segment=otsu"``; the default is ``segment=kmeans``. ``"classifier=nucleus_rules"`` adds
+        Such as ``"segment=otsu"``; the default is ``segment=auto``. ``"classifier=nucleus_rules"`` adds
         each image's verdict.
     options
         The data options of the command line. With ``masks``, those files are not taken for images.
@@ -82,7 +83,7 @@ def segment(
     pipeline = ImagePipeline(settings.recipe.only(["preprocess", "segment"]), place.catalog, Decoding())
     if isinstance(pipeline.segmenter, TrainedSegmenter | PinnedModel | None):
         raise ConfigError(
-            "`segment` needs a segmenter that learns nothing, such as segment=kmeans. "
+            "`segment` needs a segmenter that learns nothing, such as segment=auto. "
             "Train the others with task=segment and --masks, and apply them with `morphotex predict`."
         )
 
@@ -114,9 +115,17 @@ def segment(
     return done
 
 
+def _default(overrides: Sequence[str]) -> str:
+    """Name the segmenter that takes the stated parameters: ``segment.k=4`` alone means k-means."""
+    stated = {
+        text.partition("=")[0].removeprefix("segment.") for text in overrides if text.startswith("segment.")
+    }
+    return "segment=kmeans" if stated - AutoSegmenter().get_params().keys() else "segment=auto"
+
+
 def _settings(place: Workspace, root: Path, overrides: Sequence[str]) -> Settings:
     chosen = any(text.startswith(("segment=", "experiment=")) for text in overrides)
-    settings, *others = settings_for(place, root, overrides if chosen else ["segment=kmeans", *overrides])
+    settings, *others = settings_for(place, root, overrides if chosen else [_default(overrides), *overrides])
     if others:
         raise ConfigError("`segment` writes one set of masks, so it cannot sweep. Give one value each.")
     if idle := [group for group in settings.stated if group not in _USED]:
