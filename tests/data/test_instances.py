@@ -169,6 +169,7 @@ COUNTER = (
             "points/Results_a.csv",
             " ,Type,Slice,X,Y,X(µm),Y(µm)\n1,blast,1,5,6,1,2\n2,lymphocyte,1,30.5,20,3,4\n",
         ),
+        ("points.csv", " ,Label,X,Y,Counter\n1,a.png:0006-0005,5,6,blast\n2,a.png,30.5,20,lymphocyte\n"),
         ("points/CellCounter_a.xml", COUNTER),
     ],
 )
@@ -228,3 +229,11 @@ def test_a_mask_may_have_colours_that_the_surveyed_ones_lack(tmp_path):
         save_image(tmp_path / f"data/masks/{name}.png", coloured(squares(3), 255))
     decoding = load(tmp_path / "data", (33, 33), masks="masks/{stem}.png").decoding
     assert same_objects(read_instances(ImageRef(b"", coloured(squares(), 255)), decoding), squares())
+
+
+def test_a_folder_of_tables_may_have_an_empty_one_for_an_empty_image(tmp_path):
+    (folder := tmp_path / "data/points").mkdir(parents=True)
+    (folder / "a.csv").write_text("x,y,class\n5,6,blast\n30.5,20,lymphocyte\n")
+    (folder / "b.csv").write_text("x,y,class\n")
+    dataset = load(tmp_path / "data", (40, 40), regions="points")
+    assert [sample.boxes for sample in dataset.samples] == [POINTS, ()]

@@ -58,7 +58,7 @@ def test_the_metrics_of_a_field_worked_out_by_hand():
     found = outlined((0, 0, 10, 10), (0, 20, 8, 30), (20, 0, 24, 10), (40, 40, 45, 45), (70, 0, 75, 5))
     tallies = object_tallies(found, names("a b b a a"), true, names("a a b b"), NOWHERE, (100, 100))
     tallies.update({"mean": 6, "mean.a": 2, "mean.b": 3})
-    metrics = ObjectScores(outcome_table([tallies]).assign(group="g")).metrics()
+    metrics = ObjectScores(outcome_table([[tallies]]).assign(group="g")).metrics()
     expected = {"f1": 2 / 9, "panoptic_quality": 1.8 / 4.5, "detection_f1": 4 / 9, "sensitivity": 1 / 4}
     expected |= {"precision": 1 / 5, "count_error": 1 / 4, "exact_counts": 0}
     expected |= {"f1.a": 2 / 5, "count_error.a": 1 / 2, "exact_counts.a": 0}
@@ -74,7 +74,7 @@ def test_an_object_of_unknown_class_and_an_ignored_part_count_against_no_class()
     tallies = object_tallies(
         found, names("a a"), true, names("object"), np.array([[40, 40, 70, 70]]), (100, 100)
     )
-    assert (tallies["right"], tallies["found"], tallies["found.a"]) == (1, 1, 0)
+    assert (tallies["right"], tallies["found"], "found.a" in tallies) == (1, 1, False)
 
 
 def test_chance_is_high_where_objects_tile_the_field():
@@ -82,13 +82,13 @@ def test_chance_is_high_where_objects_tile_the_field():
         *((top, left, top + 10, left + 10) for top in range(0, 100, 10) for left in range(0, 100, 10))
     )
     tallies = object_tallies(grid, names("a " * 100), grid, names("a " * 100), NOWHERE, (100, 100))
-    assert not ObjectScores(outcome_table([tallies]).assign(group="g")).main().beats_chance
+    assert not ObjectScores(outcome_table([[tallies]]).assign(group="g")).main().beats_chance
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abc")), min_size=1, max_size=30))
 def test_the_classifier_s_f1_equals_scikit_learn_s(pairs):
     calls, classes = np.array(pairs, object).T
-    scores = ObjectScores(outcome_table(classifier_tallies(calls[n::2], classes[n::2]) for n in (0, 1)))
+    scores = ObjectScores(outcome_table([classifier_tallies(calls[n::2], classes[n::2])] for n in (0, 1)))
     assert scores.value("classifier_f1") == pytest.approx(np.mean(calls == classes))
     for name in set(classes):
         assert scores.value(f"classifier_f1.{name}") == pytest.approx(
@@ -159,6 +159,17 @@ def test_masks_alone_train_no_classifier_and_an_empty_field_counts_none(fields):
         {"object": None},
         [],
     )
+
+
+def test_a_class_of_one_object_and_a_field_of_unknown_classes_do_no_harm(fields):
+    first, second, *others = fields.samples
+    rare = replace(first, boxes=(("mitosis", first.boxes[0][1]), *first.boxes[1:]))
+    result = cross_validated(
+        fields.with_samples([rare, replace(second, boxes=()), *others]), *QUICK[:3], *OTSU
+    )
+    assert (result.metrics["f1.mitosis"].value, result.metrics["count_error.mitosis"].value) == (0, 1)
+    assert result.metrics["classifier_f1"].value > 0.85
+    assert [finding.files for finding in result.findings if finding.kind == "unlabelled"] == [(second.id,)]
 
 
 def test_with_points_on_some_kinds_the_others_are_rejected(fields):

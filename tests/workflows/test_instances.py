@@ -63,6 +63,19 @@ def test_the_model_is_promoted_exported_and_reproduced(model, cli):
     cli("reproduce", "cells/1")
 
 
+def test_a_model_that_tells_no_classes_does_not_replace_one_that_does(model, cli):
+    cli("promote", "cells/1", "--force", "--reason", "It may be the champion already.")
+    morphotex.train("old", *QUICK[:4], name="cells", group_pattern=SLIDE, masks=MARKS["masks"])
+    assert "does not know the champion's class" in "".join(cli("promote", "cells/2", status=3))
+    runs = (
+        morphotex.train("old", *QUICK, "segment.sigma=2", name="cells", group_pattern=SLIDE, **MARKS),
+        "cells/1",
+    )
+    compared = cli("compare", runs[0].run_id, runs[1], "--json")["runs"]
+    gaps = [run["difference"]["value"] for run in compared if run.get("difference")]
+    assert np.abs(gaps) == pytest.approx([np.ptp([run["score"]["value"] for run in compared])])
+
+
 def test_evaluate_scores_new_slides_by_the_model_s_classes(model):
     run = morphotex.evaluate("cells/1", "new", NAMES, **MARKS)
     assert run.metrics["f1"]["value"] > 0.5

@@ -17,6 +17,7 @@ from morphotex.data.sample import Sample
 from morphotex.data.targets import Classes, Target
 from morphotex.data.versions.snapshot import file_digest, folder_version
 from morphotex.hashing import value_hash
+from morphotex.io.annotations.entries import UNNAMED
 from morphotex.io.decoding import Decoding
 from morphotex.io.folders import resolved, split_name
 
@@ -94,6 +95,11 @@ class Dataset:
         """The number of samples of each class, in the order of `numpy.unique`."""
         labels = (sample.label for sample in self.samples if sample.label and self.target_type.categorical)
         return dict(sorted(Counter(labels).items()))
+
+    @property
+    def object_classes(self) -> list[str]:
+        """The classes of the samples' boxes and points."""
+        return sorted({name for sample in self.samples for name, _ in sample.boxes} - {UNNAMED})
 
     @cached_property
     def target(self) -> Target:

@@ -9,7 +9,7 @@ grade_predictor: [model.predictors.regressor.GradePredictor, centre_, covariate_
   errors_, floor_, fusion_, grades_, novelty_, pipeline_, regressor_]
 mask_predictor: [model.predictors.segmenter.MaskPredictor, object_regions_, trained_, usual_]
 box_predictor: [model.predictors.detector.BoxPredictor, detector_, name_]
-object_predictor: [model.predictors.instances.ObjectPredictor, classifier_, finder_, mean_counts_]
+object_predictor: [model.predictors.instances.ObjectPredictor, classes_, classifier_, finder_, mean_counts_]
 segmenter_finder: [model.predictors.finders.SegmenterFinder, trained_, whole_cells_]
 detector_finder: [model.predictors.finders.DetectorFinder, detectors_, thresholds_]
 feature_pipeline: [model.feature_pipeline.FeaturePipeline, case_sizes_, encoder_, learned_, pool_,

@@ -63,7 +63,8 @@ class _Pyfunc:
                 cases=inputs["case"].tolist() if self.model.by_case else None,
             )
         table = pd.DataFrame([prediction.to_row() for prediction in predictions])
-        columns = ["predicted", *(f"p_{name}" for name in self.model.predictor.classes_), *table]
+        prefix = "count" if self.model.predictor.adds_up else "p"
+        columns = ["predicted", *(f"{prefix}_{name}" for name in self.model.predictor.classes_), *table]
         table = table.reindex(columns=list(dict.fromkeys(columns)))
         table = (
             table.rename(columns={"sample": "case"}) if self.model.by_case else table.drop(columns="sample")

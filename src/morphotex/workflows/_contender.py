@@ -95,7 +95,7 @@ class Contender:
         rows = [
             row
             for row, sample in enumerate(dataset.samples)
-            if sample.id in wanted and row not in seen and (not known or sample.label in known)
+            if sample.id in wanted and row not in seen and (not known or sample.label in {"", *known})
         ]
         if not rows:
             return None

@@ -134,7 +134,8 @@ class Evidence:
                         f"{abridge(data.samples[row].id for row in seen)}. Remove them from the test data, "
                         "or, if other patients merely have the same numbers, give those names of their own."
                     )
-            if (wanted := list(models[-1].predictor.classes_)) != data.target.classes():
+            held = data.object_classes if data.target.by_object else data.target.classes()
+            if (wanted := list(models[-1].predictor.classes_)) != held:
                 whose = "champion's" if rival else "model's"
                 raise InputError(
                     f"The test data must hold the {whose} classes, and no others: {abridge(wanted, 20)}."

@@ -12,13 +12,14 @@ from morphotex.data.groups import group_by_column
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
 from morphotex.data.regions.fields import apply_fields
+from morphotex.data.regions.files import read_regions
 from morphotex.data.regions.fit import LEAST_SIDE, Fitted, Frame, drawn_on, fit_boxes
 from morphotex.data.regions.join import Joined, join_entries
-from morphotex.data.regions.table import BOX_COLUMNS, read_region_table, read_region_tables
+from morphotex.data.regions.table import BOX_COLUMNS
 from morphotex.data.sample import Sample
 from morphotex.errors import InputError, abridge, count
-from morphotex.io.annotations.entries import Annotations, Entry, OtherFormatError
-from morphotex.io.annotations.formats import Found, read_annotations
+from morphotex.io.annotations.entries import Annotations, Entry
+from morphotex.io.annotations.formats import Found
 from morphotex.io.folders import locate_beside
 from morphotex.io.tables.cells import merge_spellings, tidy
 
@@ -40,7 +41,7 @@ Sources = list[tuple[Annotations, Joined]]
 def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
     """Fill in each sample's ``boxes`` from ``options.regions``."""
     path = locate_beside(options.regions or Path(), dataset.root, "The regions file or folder")
-    found = _read(path, options)
+    found = read_regions(path, options)
     if not dataset.target_type.by_object and any(annotations.points for annotations in found.formats):
         raise InputError(
             f"'{path}' has points, and no columns that make a box. {BOX_COLUMNS} To count the objects that "
@@ -86,15 +87,6 @@ def attach_regions(dataset: Dataset, options: DataOptions) -> Dataset:
                 dataset, patients, column, path.name, stated=not annotations.patients_inferred
             )
     return dataset
-
-
-def _read(path: Path, options: DataOptions) -> Found:
-    try:
-        return read_annotations(path, options.encoding) or Found([read_region_table(path, options)], [])
-    except OtherFormatError:
-        if path.is_dir() and (found := read_region_tables(path, options)):
-            return found
-        raise
 
 
 def _sources(formats: list[Annotations], index: FileIndex, dataset: Dataset, path: Path) -> Sources:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,9 @@ from morphotex.data.tables.roles import group_names, patient_column
 from morphotex.errors import InputError, abridge
 from morphotex.io.annotations.answers import add_answers
 from morphotex.io.annotations.entries import UNNAMED, Annotations, OtherFormatError, Shape, stated_size
-from morphotex.io.annotations.formats import Found
 from morphotex.io.annotations.geometry import between, centred, cornered, enclosing
-from morphotex.io.folders import is_clutter, walk
+from morphotex.io.folders import IMAGE_SUFFIXES
 from morphotex.io.tables.cells import is_missing, name_key
-from morphotex.io.tables.formats import TABLE_SUFFIXES
 from morphotex.io.tables.sheet import Sheet, read_sheet
 from morphotex.pixels import Box
 
@@ -40,10 +39,6 @@ _MICROMETRES = r"([uμ]m|microns?)"
 _OF_IMAGE = r"(image|img|orig|original)({0})"
 _ANGLE = r"(angle|rotation|theta)(in)?({0})"
 _PIXELS = re.compile(r"[^a-zµμ]*(e[+-]?\d+|px|pixels?)?", re.IGNORECASE)
-#: What programs put round an image's name when they name its table.
-_AFFIXES = re.compile(
-    r"^(cellcounter|results)[\W_]+|[\W_]+(points|detections|annotations|measurements|results)$", re.IGNORECASE
-)
 BOX_COLUMNS = (
     "Name them xmin, ymin, xmax, ymax; or left, top, width, height; or cx, cy, width, height; or x, y, "
     "radius."
@@ -112,8 +107,8 @@ def _coordinates(sheet: Sheet, columns: list[str]) -> np.ndarray:
     if len(gaps):
         row, column = gaps[0]
         raise InputError(
-            f"{sheet.place(columns[column], row)}. Fill in the whole box, or none of it for an image "
-            "with no object."
+            f"{sheet.place(columns[column], row)}. Fill in the whole box or point, or none of it for an "
+            "image with no object."
         )
     # Some programs write zeros where there is no box.
     table[~table.any(axis=1)] = np.nan
@@ -154,43 +149,15 @@ def _size_columns(sheet: Sheet, box_columns: list[str], numbers: np.ndarray) -> 
     return plain if fits.sum() > np.isfinite(far[:, 0]).sum() / 2 else []
 
 
-def read_region_tables(folder: Path, options: DataOptions) -> Found | None:
-    """Read a folder's tables as one. A table that names no images is of the image that it is named after."""
-    tables, unread = [], []
-    for file in (folder / name for name in walk(folder, is_clutter)):
-        try:
-            tables += (
-                [read_region_table(file, options, named=True)]
-                if file.suffix.lower() in TABLE_SUFFIXES
-                else []
-            )
-        except OtherFormatError:
-            unread.append(file)
-    if not tables:
-        return None
-    first, *others = tables
-    for other in others:
-        if (other.points, other.micrometres) != (first.points, first.micrometres):
-            raise InputError(
-                f"'{min(first.files)}' and '{min(other.files)}' have other columns. Export them alike."
-            )
-        for key, entry in other.entries.items():
-            first.entries[key[0], (*key[1], str(len(first.entries)))] = entry
-        first.files |= other.files
-        first.fractional &= other.fractional
-        first.omits_empty = False
-    return Found([first], unread)
-
-
-def read_region_table(path: Path, options: DataOptions, *, named: bool = False) -> Annotations:
-    """Read a table with the columns of a box or point, any class, and image names unless it is ``named``."""
+def read_region_table(path: Path, options: DataOptions, own_image: str = "") -> Annotations:
+    """Read a table with the columns of a box or point, any class, and image names or an ``own_image``."""
     sheet = read_sheet(path, options.encoding)
     if {"sample", "boxes"} <= sheet.cells.keys():
         return _answers(sheet, path)
-    columns, to_box = _layout(sheet)
+    columns, to_box = _layout(sheet := _with_imagej_titles(sheet))
     # Beside points, a name or an id is the object's.
     image_column = _column(sheet, *(n for n in _IMAGE if to_box is not _point or n not in ("name", "id")))
-    if image_column is None and not named:
+    if image_column is None and not own_image:
         raise InputError(
             f"'{sheet.name}' has no column of image names; it has {abridge(sheet.cells, 20)}. "
             "Call one 'image', or give a folder of tables that are named after their images."
@@ -230,9 +197,6 @@ def read_region_table(path: Path, options: DataOptions, *, named: bool = False) 
         annotations.notes.append(
             "x and y were read as a box's corner. If they are its centre, call them cx and cy."
         )
-    own_image = _AFFIXES.sub("", path.stem)
-    if not image_column:
-        annotations.entry(own_image, path).alias = path.stem
     if annotations.points:  # A point with no class still marks an object.
         classes = tuple(UNNAMED if is_missing(name) else name for name in classes)
     for row, image in enumerate(sheet.cells[image_column] if image_column else [own_image] * len(sheet)):
@@ -248,6 +212,17 @@ def read_region_table(path: Path, options: DataOptions, *, named: bool = False) 
                 fields = {name: cells[row] for name, cells in further.items()}
                 entry.shapes.append(Shape(classes[row], box, fields, angles[row]))
     return annotations
+
+
+def _with_imagej_titles(sheet: Sheet) -> Sheet:
+    """ImageJ's ``Label`` is no class, but the image's title, with any selection's name after a colon."""
+    titles = tuple(cell.partition(":")[0] for cell in sheet.cells.get("Label", ()))
+    if _column(sheet, *_IMAGE[:2]) or not all(
+        Path(title).suffix.lower() in IMAGE_SUFFIXES for title in titles or [""]
+    ):
+        return sheet
+    others = {name: cells for name, cells in sheet.cells.items() if name != "Label"}
+    return replace(sheet, cells=others | {"image": titles})
 
 
 def _answers(sheet: Sheet, path: Path) -> Annotations:

@@ -25,6 +25,10 @@ _POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _WITH_UNIT = re.compile(r"([<>]?-?[\d.,]*\d) ?([^\W\d_].*|°.*)")
 
 
+class NoRowsError(InputError):
+    """A table has at most its headings."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A table's cells, "" where empty.
@@ -163,7 +167,7 @@ def read_sheet(source: "str | PathLike[str] | pd.DataFrame", encoding: str | Non
         name, grid = "the data frame", frame_grid(source)
     grid = locate_table(grid, name)
     if not grid.rows or not grid.header:
-        raise InputError(
+        raise NoRowsError(
             f"'{name}' has no rows of data. It needs a row of column names, then a row per sample."
         )
     columns = [column for column in zip_longest(grid.header, *grid.rows, fillvalue="") if any(column)]

@@ -53,7 +53,7 @@ class ObjectPredictor(Predictor):
     classifier_ : ClassPredictor or None
         ``None`` when there is one kind of object. If it has the class `UNMARKED`, such objects are dropped.
     mean_counts_ : dict
-        Each class's mean count in a training image. The one class of data that names none is `UNNAMED`.
+        Each class's mean count in a training image. Objects of no class are `UNNAMED`.
     """
 
     locates = adds_up = True
@@ -62,8 +62,8 @@ class ObjectPredictor(Predictor):
 
     @property
     def names(self) -> list[str]:
-        """The classes that it counts."""
-        return [name for name in self.mean_counts_ if name != UNNAMED] or [UNNAMED]
+        """The classes that it counts, or the one kind of object."""
+        return list(self.classes_) or [UNNAMED]
 
     def prepare(self, extractor: Extractor, dataset: Dataset) -> None:
         images = LazyImages.of(extractor, dataset.images, self.recipe)
@@ -89,7 +89,7 @@ class ObjectPredictor(Predictor):
         marked = Counter(name for row in images.rows for name, _ in images.dataset.samples[row].boxes)
         marked[UNNAMED] = true_counts(images).sum() - (marked.total() - marked[UNNAMED])
         self.mean_counts_ = {name: float(marked[name] / len(images)) for name in sorted(marked)}
-        self.classifier_ = None
+        self.classes_, self.classifier_ = sorted(marked.keys() - {UNNAMED}), None
         if self.recipe.chain("classifier"):
             features, classes, rows = self.finder_.examples(images).of(images)
             if len(set(classes)) > 1:
@@ -155,9 +155,9 @@ class ObjectPredictor(Predictor):
         listed, labels = prediction.details["objects"], prediction.mask
         boxes = np.reshape([[each[edge] for edge in _EDGES] for each in listed], (-1, 4))
         found = box_outlines(boxes) if labels is None else outlines(labels)
-        if self.names == [UNNAMED]:
-            return found
-        return classified(found, (each["class"] for each in listed), self.names)
+        return (
+            classified(found, (each["class"] for each in listed), self.classes_) if self.classes_ else found
+        )
 
     def draw(self, image: np.ndarray, prediction: Prediction) -> np.ndarray:
         shown = prediction.parts[0] if prediction.parts else prediction

@@ -15,6 +15,8 @@ from morphotex.io.annotations.entries import UNNAMED
 from morphotex.study.intervals import Extremes, estimates, mean_bounds
 from morphotex.study.metric import Metric, Scores
 
+Tallies = dict[str, float]
+
 #: The ending of a tally that was taken with the objects moved by half the image.
 _MOVED = "_by_chance"
 #: Each of these is twice a tally over the sum of two others.
@@ -36,7 +38,7 @@ def object_tallies(
     classes: np.ndarray,
     ignored: np.ndarray,
     shape: tuple[int, ...],
-) -> Counter[str]:
+) -> Tallies:
     """Tally the objects found in an image, and their ``calls``, against the true ones and their ``classes``.
 
     A found object that is paired with one of unknown class is right, and counts for no class.
@@ -44,35 +46,43 @@ def object_tallies(
     pairs = paired(found, true)
     counted = pairs.counted & ~mostly_inside(found.boxes, ignored)
     counted[pairs.found] = True
-    tallies = Counter(true=len(true), found=int(counted.sum()))
-    counted[pairs.found[classes[pairs.true] == UNNAMED]] = False
-    tallies.update(_by_class("true", classes) + _by_class("found", calls[counted]))
-    for ending, each in (("", pairs), (_MOVED, paired(found.shifted(shape), true))):
-        tallies.update(_hits(each, calls, classes, ending))
-    return tallies
-
-
-def classifier_tallies(calls: np.ndarray, classes: np.ndarray) -> Counter[str]:
-    """Tally a classifier's ``calls`` on true objects."""
-    right = calls[calls == classes]
-    tallies = Counter(given=len(calls), called=len(calls), called_right=len(right))
-    tallies.update(
-        _by_class("given", classes) + _by_class("called", calls) + _by_class("called_right", right)
+    counted_as = calls.copy()
+    counted_as[pairs.found[classes[pairs.true] == UNNAMED]] = UNNAMED
+    return (
+        _tally("true", classes)
+        | _tally("found", counted_as[counted])
+        | _hits(pairs, calls, classes, "")
+        | _hits(paired(found.shifted(shape), true), calls, classes, _MOVED)
     )
-    return tallies
 
 
-def _hits(pairs: Pairs, calls: np.ndarray, classes: np.ndarray, ending: str) -> dict[str, float]:
+def classifier_tallies(calls: np.ndarray, classes: np.ndarray) -> Tallies:
+    """Tally a classifier's ``calls`` on true objects."""
+    return (
+        _tally("given", classes) | _tally("called", calls) | _tally("called_right", calls[calls == classes])
+    )
+
+
+def outcome_table(samples: Iterable[Iterable[Tallies]]) -> pd.DataFrame:
+    """Return a row for each sample, from the tallies of its images. Those of all classes come first."""
+    rows = []
+    for images in samples:
+        rows.append(total := Counter[str]())
+        for tallies in images:
+            total.update(tallies)
+    table = pd.DataFrame(map(dict, rows))
+    return table[sorted(table, key=lambda column: column.partition(".")[2])].fillna(0)
+
+
+def _hits(pairs: Pairs, calls: np.ndarray, classes: np.ndarray, ending: str) -> Tallies:
     calls, classes = calls[pairs.found], classes[pairs.true]
-    right = classes[(calls == classes) | (classes == UNNAMED)]
-    hits: dict[str, float] = {f"paired{ending}": len(calls), f"right{ending}": len(right)}
-    if pairs.ious is not None:
-        hits[f"overlap{ending}"] = float(pairs.ious.sum())
-    return hits | _by_class(f"right{ending}", right)
+    hits = _tally(f"right{ending}", classes[(calls == classes) | (classes == UNNAMED)])
+    overlap = {} if pairs.ious is None else {f"overlap{ending}": float(pairs.ious.sum())}
+    return {f"paired{ending}": len(calls)} | hits | overlap
 
 
-def _by_class(tally: str, classes: Iterable[str]) -> Counter[str]:
-    return Counter(f"{tally}.{name}" for name in classes if name != UNNAMED)
+def _tally(name: str, classes: np.ndarray) -> Tallies:
+    return {name: len(classes), **Counter(f"{name}.{label}" for label in classes if label != UNNAMED)}
 
 
 class ObjectScores(Scores):
@@ -157,9 +167,3 @@ class ObjectScores(Scores):
         return float(
             2 * self.tally(part + _MOVED, label).sum() / sum(self.tally(w, label).sum() for w in wholes)
         )
-
-
-def outcome_table(tallies: Iterable[Counter[str]]) -> pd.DataFrame:
-    """Return a row for each sample's tallies, with those of all classes first."""
-    table = pd.DataFrame(map(dict, tallies))
-    return table[sorted(table, key=lambda column: column.partition(".")[2])].fillna(0)

@@ -7,7 +7,6 @@ from morphotex.config.recipe import Recipe
 from morphotex.config.stages import default_stage
 from morphotex.data.dataset import Dataset
 from morphotex.errors import ConfigError
-from morphotex.io.annotations.entries import UNNAMED
 from morphotex.segmentation.trained import TrainedSegmenter
 
 _CLASSIFYING = ("descriptor", "select", "classifier")
@@ -17,15 +16,14 @@ _UNTRAINED = "auto"
 
 def suited_stages(recipe: Recipe, dataset: Dataset, stated: Sequence[str], catalog: Catalog) -> Recipe:
     """Keep the segmenter for masks and points, or the detector for boxes; and the classifier for classes."""
-    marks = [named for sample in dataset.images.samples for named in sample.boxes]
-    has_boxes = any(top < bottom for _, (top, _, bottom, _) in marks)
-    detects = has_boxes and not dataset.has_masks and "segment" not in stated
+    marks = any(sample.boxes for sample in dataset.samples)
+    detects = has_boxes(dataset) and not dataset.has_masks and "segment" not in stated
     idle = dict.fromkeys(["segment"] if detects else ["detector"], "a segmenter finds the objects")
     if marks and not (detects or dataset.has_masks or "segment" in stated):
         recipe = recipe.with_chain("segment", [default_stage("segment", _UNTRAINED, catalog)])
         recipe = recipe if recipe.search else recipe.fixed()
     # With no masks, the classifier also rejects false alarms.
-    if len({name for name, _ in marks} - {UNNAMED}) < 2 and dataset.has_masks:
+    if len(dataset.object_classes) < 2 and dataset.has_masks:
         why = "the objects are of one kind. Give their classes with --mask-classes or --regions"
         idle |= dict.fromkeys(_CLASSIFYING, why)
     if group := next((group for group in stated if group in idle), None):
@@ -36,6 +34,11 @@ def suited_stages(recipe: Recipe, dataset: Dataset, stated: Sequence[str], catal
     if not detects:
         _require_segmenter(recipe, catalog, can_learn=dataset.has_masks or not marks)
     return recipe
+
+
+def has_boxes(dataset: Dataset) -> bool:
+    """Say whether boxes mark the objects, and not points."""
+    return any(top < bottom for sample in dataset.samples for _, (top, _, bottom, _) in sample.boxes)
 
 
 def _require_segmenter(recipe: Recipe, catalog: Catalog, *, can_learn: bool) -> None:

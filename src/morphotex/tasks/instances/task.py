@@ -1,8 +1,8 @@
 """What the chain asks of its data, and what it measures."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,14 @@ from morphotex.model.predictors.instances import ObjectPredictor, images_of
 from morphotex.study.result import Exhibit, Result
 from morphotex.study.task import InnerScore, Part, Task
 from morphotex.tasks.instances.presentation import ObjectPresentation
-from morphotex.tasks.instances.scores import ObjectScores, classifier_tallies, object_tallies, outcome_table
-from morphotex.tasks.instances.stages import suited_stages
+from morphotex.tasks.instances.scores import (
+    ObjectScores,
+    Tallies,
+    classifier_tallies,
+    object_tallies,
+    outcome_table,
+)
+from morphotex.tasks.instances.stages import has_boxes, suited_stages
 from morphotex.tasks.instances.trials import f1_parts, fitted_finder, trial_score
 
 
@@ -51,10 +57,9 @@ class InstanceSegmentation(Task):
         if dataset.covariate_columns:
             raise ConfigError("task=instances learns from the images alone. Leave out --columns.")
         dataset = dataset.with_samples(s for s in dataset.samples if s.mask or not s.unlocated)
-        classes = {name for sample in dataset.samples for name, _ in sample.boxes} - {UNNAMED}
         if model:
-            return _as_in_training(dataset, classes, model)
-        if self.positive and not match_names([self.positive], classes):
+            return _as_in_training(dataset, model)
+        if self.positive and not match_names([self.positive], classes := dataset.object_classes):
             raise InputError(
                 f"No object has the class '{self.positive}', which --positive names. "
                 f"{suggest(self.positive, classes)}"
@@ -62,9 +67,9 @@ class InstanceSegmentation(Task):
         return dataset
 
     def outcomes(self, predictor: ObjectPredictor, part: Part) -> pd.DataFrame:
-        samples = (images_of(part.inputs[[place]]) for place in range(len(part.inputs)))
-        calls = _calls_on_true_objects(predictor, images_of(part.inputs))
-        return outcome_table(_tallies(predictor, images, calls) for images in samples)
+        images, samples = images_of(part.inputs), part.inputs.dataset.samples
+        each = _image_tallies(predictor, images)
+        return outcome_table(islice(each, len(samples[row].members) or 1) for row in part.inputs.rows)
 
     def inner_score(
         self, predictor: ObjectPredictor, train: Part, test: Part, memory: MemoryCache
@@ -82,47 +87,38 @@ class InstanceSegmentation(Task):
         return [_unclassed(result), _counts(result)]
 
 
-def _as_in_training(dataset: Dataset, classes: set[str], model: Model) -> Dataset:
-    """Spell the classes as a model does, and show a detector no masks."""
-    names: list[str] = model.predictor.names  # type: ignore[attr-defined]
-    known = dict.fromkeys(classes, UNNAMED) if names == [UNNAMED] else match_names(classes, names)
-    if unknown := sorted(classes - known.keys()):
+def _as_in_training(dataset: Dataset, model: Model) -> Dataset:
+    """Spell the classes as a model does."""
+    classes, names = dataset.object_classes, model.predictor.classes_
+    known = match_names(classes, names) if names else dict.fromkeys(classes, UNNAMED)
+    if unknown := [name for name in classes if name not in known]:
         raise InputError(
             f"'{dataset.root}' has the class '{unknown[0]}', which the model does not know. Rename it with "
             f"data.classes, or leave it out with data.omit; the model's classes are {abridge(names, 20)}."
         )
-    samples = [replace(s, boxes=tuple((known.get(n, n), box) for n, box in s.boxes)) for s in dataset.samples]
-    if model.recipe.chain("detector"):
-        if not any(top < bottom for sample in samples for _, (top, _, bottom, _) in sample.boxes):
-            raise InputError("The model was trained on boxes. Give the test data's with --regions.")
-        samples = [replace(sample, mask=None, mask_digest="", other_masks=()) for sample in samples]
-    return dataset.with_samples(samples)
+    return dataset.with_samples(
+        replace(s, boxes=tuple((known.get(name, name), box) for name, box in s.boxes))
+        for s in dataset.samples
+    )
 
 
-def _calls_on_true_objects(predictor: ObjectPredictor, images: LazyImages) -> dict[int, Counter[str]]:
+def _calls_on_true_objects(predictor: ObjectPredictor, images: LazyImages) -> dict[int, Tallies]:
     """Return the classifier's tallies for each image, where the true objects have outlines or boxes."""
-    if len(predictor.names) < 2 or learns_from_found(images):
+    are_outlined = images.dataset.has_masks or has_boxes(images.dataset)
+    if len(predictor.classes_) < 2 or learns_from_found(images) or not are_outlined:
         return {}
     features, classes, rows = examples(images).of(images)
     calls = predictor.classify(features, needed=1)[0]
     return {row: classifier_tallies(calls[rows == row], classes[rows == row]) for row in images.rows}
 
 
-def _tallies(predictor: ObjectPredictor, images: LazyImages, calls: dict[int, Counter[str]]) -> Counter[str]:
-    """Return the tallies of one sample's images together."""
-    total = Counter[str]()
-    means = {"mean": sum(predictor.mean_counts_.values())}
-    means |= {f"mean.{name}": mean for name, mean in predictor.mean_counts_.items() if name != UNNAMED}
+def _image_tallies(predictor: ObjectPredictor, images: LazyImages) -> Iterator[Tallies]:
+    calls, means = _calls_on_true_objects(predictor, images), {"mean": sum(predictor.mean_counts_.values())}
+    means |= {f"mean.{name}": predictor.mean_counts_[name] for name in predictor.classes_}
     for row, image in zip(images.rows, images, strict=True):
         sample, (found, called, _) = images.dataset.samples[row], predictor.examine(image)
         truth, ignored = true_objects(image, sample), as_boxes(sample.ignored)
-        for tallies in (
-            object_tallies(found, called, *truth, ignored, image.pixels.shape),
-            calls.get(row),
-            means,
-        ):
-            total.update(tallies)
-    return total
+        yield object_tallies(found, called, *truth, ignored, image.pixels.shape) | calls.get(row, {}) | means
 
 
 def _unclassed(result: Result) -> Finding | None:
