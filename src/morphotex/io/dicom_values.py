@@ -6,6 +6,7 @@ import numpy as np
 
 from morphotex.io import jpeg
 from morphotex.io.dicom_geometry import frame_count
+from morphotex.io.dicom_slice import Slice
 
 _ROOT = "1.2.840.10008.1.2.4."
 _LOSSY_JPEG = (f"{_ROOT}50", f"{_ROOT}51")
@@ -24,6 +25,9 @@ def stored_values(file: Any, frame: int = 0) -> np.ndarray:
         # Converters often leave the header's colour model as it was before they compressed.
         if syntax in _LOSSY_JPEG and stream.is_ycbcr is not None:
             is_ycbcr = stream.is_ycbcr
+    elif isinstance(file, Slice):
+        values = np.frombuffer(file.PixelData, f"<u{file.BitsAllocated // 8}", file.Rows * file.Columns)
+        values = values.reshape(file.Rows, file.Columns)
     else:
         values = pixel_array(file, index=frame, raw=True, correct_unused_bits=False)
     if values.shape[:2] != (file.Rows, file.Columns) or values.shape[2:] not in ((), (3,)):

@@ -11,6 +11,7 @@ import numpy as np
 from morphotex.errors import ImageError
 from morphotex.io import dicom
 from morphotex.io.dicom_geometry import Plane, numbers, references, text
+from morphotex.io.dicom_slice import skimmed
 from morphotex.io.volumes.series import PROJECTIONS, SAME_PLACE, slice_planes
 from morphotex.io.volumes.structures import KINDS, referred_to
 
@@ -69,11 +70,10 @@ def listed(start: bytes, whole: Callable[[], bytes]) -> Listed | None:
     if not dicom.is_dicom(start):
         return None
     with suppress(ImageError), dicom.failing_with(dicom.DAMAGED):
-        if len(start) == START_BYTES and not dicom.may_have_frames(start):
-            with suppress(ImageError):
-                if "BitsAllocated" in (file := dicom.open_file(start, with_pixels=False)):
-                    return _listed(file)
-        return _listed(dicom.open_file(start if len(start) < START_BYTES else whole(), with_pixels=False))
+        file = skimmed(start)
+        if file is None or text(file, "Modality") in KINDS:
+            file = dicom.open_file(start if len(start) < START_BYTES else whole(), with_pixels=False)
+        return _listed(file)
     return None
 
 

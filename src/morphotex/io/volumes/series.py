@@ -11,6 +11,7 @@ from morphotex.errors import ImageError, count
 from morphotex.io import dicom, dicom_units
 from morphotex.io.decoding import AIR
 from morphotex.io.dicom_geometry import Plane, frame_count, planes, references, text
+from morphotex.io.dicom_slice import skimmed
 from morphotex.io.limits import require_one_volume
 from morphotex.io.raster import Header
 from morphotex.io.volumes.scan import Scan
@@ -83,7 +84,8 @@ def read(files: Sequence[SupportsBytes]) -> Scan:
 def _opened(files: Sequence[SupportsBytes]) -> Iterator[tuple[Any, int, Plane]]:
     """Yield each frame's file, its number there, and its plane."""
     for source in files:
-        file = dicom.open_file(bytes(source), with_pixels=True)
+        file = skimmed(data := bytes(source)) or dicom.open_file(data, with_pixels=True)
+        del data  # pydicom has a copy.
         if not (own := slice_planes(file)):
             raise ImageError("One of its files states no position, so it is no slice. Take that file away.")
         yield from ((file, number, plane) for number, plane in enumerate(own))
