@@ -62,6 +62,7 @@ def test_the_volumes_of_one_folder_are_told_apart_and_the_rest_is_set_aside(tmp_
     ]
     others = [
         *slices(UNITS[:3], series="scout", ImageType=("ORIGINAL", "PRIMARY", "LOCALIZER")),
+        *slices(UNITS[:3], series="3 planes", SeriesDescription="3-Plane Loc"),
         *slices(UNITS[:1], series="views"),
         frame(np.zeros((8, 8, 3), np.uint8), "RGB", Modality="CT", **study),
         report,
@@ -179,6 +180,16 @@ def test_a_template_starts_in_a_series_or_beside_it(tmp_path, place, template):
         assert [s.mask for s in dataset.samples] == [tmp_path / place.format(n=n) for n in range(3)]
     ((_, ref),) = image_refs(tmp_path / "a/p1/CT", template, volumes=True)
     assert ref.mask == tmp_path / place.format(n=1)
+
+
+def test_the_modality_or_the_mask_chooses_among_a_study_s_series(tmp_path):
+    saved(tmp_path / "CT", slices(UNITS))
+    saved(tmp_path / "PET", pet := slices(UNITS, series="pet", Modality="PT"))
+    put(tmp_path / "RS.dcm", structure_set(pet, CONTOURS))
+    chosen = [
+        read(tmp_path, False, **options).ids for options in ({}, {"modality": "CT"}, {"masks": "rtstruct"})
+    ]
+    assert chosen == [["CT", "PET"], ["CT"], ["PET"]]
 
 
 def test_an_rtstruct_is_no_sample_and_outlines_a_nifti_file(tmp_path):

@@ -1,6 +1,7 @@
 import io
 import tracemalloc
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -12,10 +13,13 @@ from scipy.spatial.transform import Rotation
 
 from morphotex.errors import ImageError
 from morphotex.io.decoding import Decoding
+from morphotex.io.dicom_slice import skimmed
 from morphotex.io.image_ref import ImageRef
 from morphotex.io.images import decode_image, read_header
-from tests.io.scans import frame, written
+from morphotex.io.volumes.listing import listed, sort_files
+from tests.io.scans import frame, item, written
 from tests.io.series import AXIAL, enhanced, phantom, saved, slices
+from tests.io.test_dicom_pixels import lossless
 
 UNITS = phantom()
 SAGITTAL, CORONAL, FEET_FIRST = (0, 1, 0, 0, 0, -1), (1, 0, 0, 0, 0, -1), (-1, 0, 0, 0, 1, 0)
@@ -61,6 +65,45 @@ def test_each_slice_has_its_own_rescale(modality):
         assert image.modality == modality
 
 
+@pytest.mark.parametrize(
+    "syntax",
+    [
+        uid.ImplicitVRLittleEndian,
+        uid.ExplicitVRLittleEndian,
+        uid.ExplicitVRBigEndian,
+        uid.JPEGLosslessSV1,
+        uid.JPEG2000Lossless,
+    ],
+)
+@pytest.mark.parametrize("signed", [0, 1])
+def test_the_syntax_and_nested_fields_do_not_matter(syntax, signed):
+    files = slices(
+        UNITS, BitsStored=12, HighBit=11, PixelRepresentation=signed, RescaleIntercept=signed * 1024 - 1024
+    )
+    for file in files:
+        icon = item(
+            Rows=1, PixelSpacing=[9, 9], ImagePositionPatient=[0, 0, 0], ReferencedImageSequence=[item()]
+        )
+        icon.is_undefined_length_sequence_item, file.IconImageSequence = True, [icon, item(Rows=2)]
+        file["IconImageSequence"].is_undefined_length = True
+    stored = UNITS if signed else (UNITS + 1024).astype(np.uint16)
+    contents = [lossless(file, values, syntax) for file, values in zip(files, stored, strict=True)]
+    assert (skimmed(contents[0]) is not None) == syntax.is_little_endian
+    image = decode_image(*contents)
+    assert np.array_equal(image.array, UNITS)
+    assert image.spacing == (2.5, 0.8, 0.6)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.integers(132, 1000), st.binary(min_size=1, max_size=4))
+def test_a_damaged_header_is_read_or_refused(at, junk):
+    damaged = FILES[0][:at] + junk + FILES[0][at + len(junk) :]
+    headers = {str(n): listed(data, lambda: damaged) for n, data in enumerate([damaged, *FILES[1:]])}
+    assert sum(map(len, sort_files({n: own for n, own in headers.items() if own}, True).volumes)) >= 7
+    with suppress(ImageError):
+        decode_image(damaged, *FILES[1:])
+
+
 def test_values_past_16_signed_bits_are_kept():
     (units := UNITS.astype(int))[5, 2, 3] = 60_000
     assert np.array_equal(decoded(slices(units, Modality="MR")).array, units)
@@ -85,6 +128,14 @@ def test_an_enhanced_object_is_its_series(syntax):
     assert np.array_equal(image.array, expected.array)
     assert np.allclose(image.affine, expected.affine)
     assert read_header(data)[:3] == (20, 24, 4 * UNITS.size)
+
+
+def test_spect_gives_its_first_place_and_a_step():
+    detector = item(ImagePositionPatient=[0, 0, 50], ImageOrientationPatient=[*AXIAL])
+    fields = {"ImageType": ["ORIGINAL", "PRIMARY", "RECON TOMO"], "DetectorInformationSequence": [detector]}
+    image = decoded([frame(UNITS, Modality="NM", PixelSpacing=[4, 4], SpacingBetweenSlices=-3, **fields)])
+    assert np.array_equal(image.array, UNITS[::-1])
+    assert (image.spacing, image.affine[2, 3]) == ((3, 4, 4), 29)
 
 
 def test_a_cine_loop_is_no_volume():
@@ -118,6 +169,7 @@ def at(heights, **fields):
         (at([0, 1, 2, 3, 5, 7, 9, 11], SliceThickness=[1] * 4 + [2] * 4), "uneven spacing, from 1 to 2 mm"),
         (slices(UNITS, ImagePositionPatient=[[n % 2, 0, n] for n in range(8)]), "shifted against each other"),
         (slices(UNITS, PixelSpacing=[[1, 1]] * 7 + [[1, 2]]), "differ in size, pixel spacing"),
+        (slices(UNITS) * 2, "8 doubled slices"),
         ([enhanced(at([0, 1, 2, 3] * 2))], "holds 2 volumes"),
     ],
 )

@@ -35,7 +35,12 @@ def test_structures_with_holes_are_chosen_by_name_or_number(kind, cosines):
         structure_set(files, CONTOURS) if kind == "RTSTRUCT" else segmentation(files, LABELS, CONTOURS, kind)
     )
     image = decoded(files)
-    for roi, expected in [(["gtv-1"], labels == 1), (["2"], labels == 2), (["Node", "1"], labels > 0)]:
+    for roi, expected in [
+        (["gtv-1"], labels == 1),
+        (["G*"], labels == 1),
+        (["2"], labels == 2),
+        (["Node", "1"], labels > 0),
+    ]:
         assert np.array_equal(volume_mask([mask], image, roi), expected)
     with pytest.raises(ImageError, match=r"several structures\. Choose with --roi from: GTV-1, Node"):
         volume_mask([mask], image, ())

@@ -83,6 +83,7 @@ def test_several_series_each_get_their_own_mask_and_fail_alone(service):
         ("a", "soft"),
         ("IM0", "dense"),
     ]
+    assert "no structure 'CTV'" in ask(service, named(soft), [its], "?roi=CTV")[0]["message"]
     assert "1 missing slice" in third["message"]
     picture = cv2.imdecode(np.frombuffer(base64.b64decode(first["picture"].split(",")[1]), np.uint8), 1)
     assert picture.shape[1] > 2.5 * picture.shape[0]

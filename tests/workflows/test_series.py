@@ -38,7 +38,9 @@ def test_series_go_from_training_to_prediction_and_leave_no_header_behind(data, 
         12,
         "radiomics",
     )
-    answers = morphotex.load_model("m/1", workspace=tmp_path).predict(data[1], masks="RTSTRUCT")
+    model = morphotex.load_model("m/1", workspace=tmp_path)
+    assert "no structure 'CTV'" in model.predict(data[1], masks="RTSTRUCT", roi="CTV")[0].message
+    answers = model.predict(data[1], masks="RTSTRUCT")
     assert [answer.predicted for answer in answers] == ["dense", "dense", "soft", "soft"]
     assert morphotex.evaluate("m/1", data[1], masks="RTSTRUCT", workspace=tmp_path).record.data.samples == 4
     assert morphotex.reproduce(run.run_id, workspace=tmp_path).same

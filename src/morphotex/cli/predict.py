@@ -10,7 +10,7 @@ from morphotex.cli.output import Output, cell, note, table
 from morphotex.writing import decimals
 
 
-@arg.data_options("masks", "regions", "labels", "case", "case_pattern", "channel_pattern", "encoding")
+@arg.data_options("masks", "roi", "regions", "labels", "case", "case_pattern", "channel_pattern", "encoding")
 def predict(
     model: arg.ModelReference,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, folders or tables.")],

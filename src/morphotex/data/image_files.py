@@ -19,8 +19,8 @@ class ImageFiles(NamedTuple):
     ----------
     files : dict
         Each image's name and files. Masks are among them.
-    series : list of str
-        The images that are DICOM volumes. One is named for its folder or, if it shares that, its first file.
+    series : dict
+        The DICOM volumes, with a header each. A name is the folder, unless shared, or else the first file.
     aside : list of str
         What came with a series and is no image of its own, such as a localiser.
     masks : list of str
@@ -30,7 +30,7 @@ class ImageFiles(NamedTuple):
     """
 
     files: dict[str, list[str]]
-    series: list[str]
+    series: dict[str, Listed]
     aside: list[str]
     masks: list[str]
     outlining: dict[str, Pairs]
@@ -51,7 +51,8 @@ def image_files(root: Path, names: Sequence[str], volumes: bool | None = None) -
         kind: {series[first][0]: masks for first, masks in pairs.items()}
         for kind, pairs in sorting.outlining.items()
     }
-    return ImageFiles(files, [name for name, _ in series.values()], sorting.aside, sorting.masks, outlining)
+    first_headers = {name: headers[own[0]] for name, own in series.values()}
+    return ImageFiles(files, first_headers, sorting.aside, sorting.masks, outlining)
 
 
 def _folder(files: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Take a data set's DICOM series as volumes, unless it is labelled or outlined slice by slice."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from morphotex.data.listings import Listings
 from morphotex.data.matching import FileIndex
 from morphotex.data.options import DataOptions
 from morphotex.data.templates import MaskTemplate
-from morphotex.errors import InputError, abridge, count
+from morphotex.errors import InputError, abridge
 from morphotex.io.folders import locate_beside
 from morphotex.io.tables.numbers import is_number
 from morphotex.io.tables.sheet import read_sheet
@@ -28,7 +28,25 @@ def listed_images(root: Path, names: Sequence[str], options: DataOptions) -> Ima
         with suppress(InputError):  # It is reported when the option is used.
             if _has_masks_of_slices(root, series, options) or _has_rows_of_slices(root, series, options):
                 return image_files(root, names, volumes=False)
-    return images
+    if options.modality:
+        images = _without_rest(
+            images, [n for n, own in images.series.items() if own.modality == options.modality]
+        )
+    return _without_rest(
+        images, images.outlining.get((options.masks or "").upper(), {}).keys() & images.series
+    )
+
+
+def _without_rest(images: ImageFiles, wanted: Collection[str]) -> ImageFiles:
+    """Set aside the other series of the studies that have a wanted one."""
+    studies = {images.series[name].study for name in wanted}
+    if not (rest := {name for name, own in images.series.items() if own.study in studies}.difference(wanted)):
+        return images
+    return images._replace(
+        files={name: own for name, own in images.files.items() if name not in rest},
+        series={name: own for name, own in images.series.items() if name not in rest},
+        aside=sorted(rest.union(images.aside)),
+    )
 
 
 def _has_masks_of_slices(root: Path, series: Sequence[list[str]], options: DataOptions) -> bool:
@@ -62,8 +80,8 @@ def series_findings(images: ImageFiles) -> list[Finding]:
         findings.append(Finding("layout", message))
     if aside := tuple(images.aside):
         message = (
-            "Set aside as no part of a volume, such as localisers, screenshots and reports: "
-            f"{count(len(aside), 'DICOM file')} ({abridge(aside, 3)})."
+            "Set aside as localisers, screenshots or reports, or as series of another modality or with no "
+            f"mask that refers to them: {abridge(aside, 3)}."
         )
         findings.append(Finding("not_in_series", message, aside))
     return findings

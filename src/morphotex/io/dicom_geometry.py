@@ -7,7 +7,8 @@ import numpy as np
 from morphotex.io.dicom_units import functional_group
 
 #: Direction cosines that differ by less than this are the same.
-SAME_DIRECTION = 2e-3
+_SAME_DIRECTION = 2e-3
+_MOST_FRAMES = 2**16
 
 
 def text(fields: Any, keyword: str) -> str:
@@ -51,7 +52,7 @@ class Plane(NamedTuple):
 
     def is_parallel(self, other: "Plane") -> bool:
         """Say whether both have the same directions and pixel spacing."""
-        return bool(np.abs(self.steps - other.steps).max() <= SAME_DIRECTION * np.abs(self.steps).max())
+        return bool(np.abs(self.steps - other.steps).max() <= _SAME_DIRECTION * np.abs(self.steps).max())
 
     def affine(self, step: np.ndarray) -> np.ndarray:
         """Return the map of a stack that starts with this plane."""
@@ -74,18 +75,16 @@ def frame_count(file: Any) -> int:
 def planes(file: Any) -> list[Plane]:
     """Return each frame's plane, or nothing if the file does not place them all."""
     count = frame_count(file)
-    if not (first := _plane(file, 0)):
+    if count > _MOST_FRAMES or not (first := _plane(file, 0)):
         return []
+    if count == 1:
+        return [first]
     if len(file.get("PerFrameFunctionalGroupsSequence") or ()) == count:
         found = [first, *(_plane(file, frame) for frame in range(1, count))]
         return [plane for plane in found if plane] if all(found) else []
     # Older objects, such as those of SPECT, give the first frame's place and a step.
     step = first.normal * first.spacing
-    return (
-        [first._replace(position=first.position + n * step) for n in range(count)]
-        if count == 1 or step.any()
-        else []
-    )
+    return [first._replace(position=first.position + n * step) for n in range(count * bool(step.any()))]
 
 
 def _plane(file: Any, frame: int) -> Plane | None:

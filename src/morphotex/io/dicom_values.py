@@ -25,7 +25,7 @@ def stored_values(file: Any, frame: int = 0) -> np.ndarray:
         # Converters often leave the header's colour model as it was before they compressed.
         if syntax in _LOSSY_JPEG and stream.is_ycbcr is not None:
             is_ycbcr = stream.is_ycbcr
-    elif isinstance(file, Slice):
+    elif isinstance(file, Slice) and not syntax.startswith(_ROOT):
         values = np.frombuffer(file.PixelData, f"<u{file.BitsAllocated // 8}", file.Rows * file.Columns)
         values = values.reshape(file.Rows, file.Columns)
     else:

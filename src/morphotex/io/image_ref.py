@@ -49,6 +49,8 @@ class ImageRef:
     other_masks: tuple[Picture, ...] = ()
     files: tuple[tuple[Path | SupportsBytes, str], ...] = ()
     channels: tuple[str, ...] = ()
+    #: The structures of its masks, where they are not called as in training.
+    roi: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -143,7 +145,7 @@ class ImageRef:
             files = [_content(*file) for file in self.masks()]
             if image.affine is None:  # A z-stack has no place but its own grid.
                 files = [_stack_labels(file, decoding.axes) for file in files]
-            laid = volume_mask(files, image, decoding.roi)
+            laid = volume_mask(files, image, self.roi or decoding.roi)
         except ImageError as error:
             raise ImageError(f"{_called(self.mask)} cannot be used. {error}") from error
         return LabelMap(laid, ("background", "object"))

@@ -102,6 +102,7 @@ class Model:
         inputs: Any,
         *,
         masks: Sequence[Any] | str | None = None,
+        roi: str | Sequence[str] | None = None,
         regions: Sequence[Box] | str | PathLike[str] | None = None,
         labels: Any = None,
         cases: Sequence[Any] | str | None = None,
@@ -118,6 +119,8 @@ class Model:
             table file, a DataFrame or a list of dicts.
         masks
             A mask, or a list of them, for each image; or a template such as ``"{stem}_mask.png"``.
+        roi
+            The structures of a volume's mask, if they are not called as in training.
         regions
             One (top, left, bottom, right) box for each image, or an annotation file or folder.
         labels
@@ -138,14 +141,7 @@ class Model:
             return self.predict_table(read_rows(as_table(inputs), self.columns, selected, encoding))
         if self.decoding.channels and getattr(inputs, "ndim", 0) == self.decoding.dimensions + 1:
             inputs = [inputs]
-        named = image_refs(
-            inputs,
-            masks,
-            regions,
-            encoding,
-            self.channel_files(channel_pattern),
-            volumes=bool(self.decoding.shape),
-        )
+        named = self.images(inputs, masks, regions, encoding, channel_pattern, roi)
         gathered = self.gather(named, given_folder(inputs), labels, cases, encoding=encoding)
         return list(self.predict_cases(gathered, workers))
 
@@ -153,6 +149,21 @@ class Model:
         """Return how files are joined into fields: by this ``pattern``, or by that of training, if any."""
         pattern = pattern or self.reading.get("channel_pattern")
         return ChannelFiles(pattern, self.decoding.file_channels) if pattern else None
+
+    def images(
+        self,
+        inputs: Any,
+        masks: Any,
+        regions: Any,
+        encoding: str | None,
+        channel_pattern: str | None,
+        roi: Any,
+    ) -> Named:
+        """Return the images among what `predict` is given, made of their files as in training."""
+        channel_files, volumes = self.channel_files(channel_pattern), bool(self.decoding.shape)
+        named = image_refs(inputs, masks, regions, encoding, channel_files, volumes=volumes)
+        structures = DataOptions(roi=roi).structures
+        return [(name, replace(ref, roi=structures)) for name, ref in named] if structures else named
 
     def gather(
         self,

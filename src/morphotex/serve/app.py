@@ -34,6 +34,7 @@ _FORM = {
         "description": "Images; volumes, a DICOM series' files or a ZIP of one; or table files.",
     },
     "mask": {"type": "array", "items": _FILE, "description": "One for each image, if the model needs masks."},
+    "roi": {"type": "string", "description": "The structures of a volume's mask, if not those of training."},
     "region": {
         "type": "array",
         "items": {"type": "string"},

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import NamedTuple
 
+from morphotex.data.options import DataOptions
 from morphotex.errors import ImageError, InputError
 from morphotex.io.folders import is_clutter, split_name
 from morphotex.io.image_ref import ImageRef
@@ -28,6 +29,7 @@ class Uploaded(NamedTuple):
     files: Sequence[Part]
     masks: Sequence[Part] = ()
     region: Box | None = None
+    roi: tuple[str, ...] = ()
 
     @property
     def size(self) -> int:
@@ -41,7 +43,12 @@ class Uploaded(NamedTuple):
     def read(self) -> ImageRef:
         masks, files = [*map(bytes, self.masks)], tuple((file, "") for file in self.files)
         return ImageRef(
-            b"", masks[0] if masks else None, self.region, other_masks=tuple(masks[1:]), files=files
+            b"",
+            masks[0] if masks else None,
+            self.region,
+            other_masks=tuple(masks[1:]),
+            files=files,
+            roi=self.roi,
         )
 
 
@@ -57,8 +64,9 @@ def uploaded_samples(model: Model, upload: Upload) -> list[Uploaded]:
     for kind, given in (("mask", each), ("region", regions)):
         if given and len(given) != len(samples):
             raise InputError(f"There are {len(samples)} images and {len(given)} {kind}s. Give one for each.")
+    roi = DataOptions(roi=",".join(upload.structures)).structures
     return [
-        sample._replace(masks=(own or sample.masks) if "mask" in model.needs else (), region=region)
+        sample._replace(masks=(own or sample.masks) if "mask" in model.needs else (), region=region, roi=roi)
         for sample, own, region in zip_longest(samples, each, regions)
     ]
 

@@ -48,7 +48,7 @@ class Upload:
         self.files: list[Part] = []
         self.masks: list[Part] = []
         self.labels: list[Part] = []
-        self._fields: dict[str, list[Part]] = {"region": [], "case": []}
+        self._fields: dict[str, list[Part]] = {"region": [], "case": [], "roi": []}
         self._unused: list[Part] = []
 
     @property
@@ -58,6 +58,10 @@ class Upload:
     @property
     def cases(self) -> list[str]:
         return self._texts("case")
+
+    @property
+    def structures(self) -> list[str]:
+        return self._texts("roi")
 
     def _texts(self, field: str) -> list[str]:
         sent = [_text(part.read(_LONGEST_FIELD)) for part in self._fields[field]]

@@ -10,7 +10,7 @@ from typing import Any
 from morphotex.errors import InputError, abridge
 from morphotex.io.masks import encode_mask
 from morphotex.model.cases import Case
-from morphotex.model.inputs import Named, given_folder, image_refs
+from morphotex.model.inputs import Named, given_folder
 from morphotex.model.model import Model
 from morphotex.model.prediction import Prediction
 from morphotex.workflows._picture_names import picture_files
@@ -32,6 +32,7 @@ def predict_files(
     labels: Path | None = None,
     encoding: str | None = None,
     channel_pattern: str | None = None,
+    roi: str | None = None,
     **options: Any,
 ) -> list[Prediction]:
     """Return a prediction for each image or row. Masks are written under ``out`` or dropped, never held."""
@@ -50,14 +51,7 @@ def predict_files(
         answer = partial(explainer.rows if explainer else model.predict, encoding=encoding)
         predictions = [prediction for path in paths for prediction in _rows(answer, path)]
     else:
-        named = image_refs(
-            paths,
-            masks,
-            regions,
-            encoding,
-            model.channel_files(channel_pattern),
-            volumes=bool(model.decoding.shape),
-        )
+        named = model.images(paths, masks, regions, encoding, channel_pattern, roi)
         outputs.protect(_files(named) if explain or folder else ())
         cases = model.gather(named, given_folder(paths), labels, encoding=encoding, **options)
         if explainer:

@@ -21,7 +21,9 @@ _FEWEST_SLICES = 3
 #: A stack with no more than this share of its slices was picked from a series.
 _WHOLE = 0.75
 _WIDEST_STEP = 20
-_LOCALISER = re.compile(r"(?i)locali[sz]er|scout|survey|topogram|screen ?save|(?<![a-z])loc(?![a-z])")
+_NO_VOLUME = re.compile("LOCALIZER|SCREEN SAVE")
+#: MR's localisers show only by their description, which a whole-body scan may share.
+_LOCALISER, _MOST_LOCALISING = re.compile(r"(?i)locali[sz]er|scout|survey|(?<![a-z])loc(?![a-z])"), 30
 _PATIENT = ("PatientID", "StudyInstanceUID")
 _GRID = ("SeriesInstanceUID", "FrameOfReferenceUID", "Modality", "Rows", "Columns")
 #: What may tell apart the volumes of one series.
@@ -51,6 +53,8 @@ class Listed(NamedTuple):
     plane: Plane | None = None
     repeats: tuple[str, ...] = ()
     number: float | None = None
+    modality: str = ""
+    may_localise: bool = False
 
 
 class Sorting(NamedTuple):
@@ -85,14 +89,21 @@ def _listed(file: Any) -> Listed | None:
         return Listed("projection", study)
     if "Rows" not in file and modality in ("", "CT", "MR", "PT"):  # It is cut short.
         return None
-    is_localiser = _LOCALISER.search(f"{text(file, 'ImageType')} {text(file, 'SeriesDescription')}")
-    if is_localiser or not (planes := slice_planes(file)):
+    if _NO_VOLUME.search(text(file, "ImageType")) or not (planes := slice_planes(file)):
         return Listed("other", study)
     grid = tuple(text(file, name) for name in (*_GRID, "ConcatenationUID"))
     repeats = tuple(text(file, name) for name in _REPEATS)
     number = next(iter(numbers(file, "InstanceNumber")), None)
     return Listed(
-        "stack" if planes[1:] else "slice", study, references(file), grid, planes[0], repeats, number
+        "stack" if planes[1:] else "slice",
+        study,
+        references(file),
+        grid,
+        planes[0],
+        repeats,
+        number,
+        modality,
+        bool(_LOCALISER.search(text(file, "SeriesDescription"))),
     )
 
 
@@ -103,8 +114,9 @@ def sort_files(files: Mapping[str, Listed], volumes: bool | None = None) -> Sort
     """
     slices = [name for name, file in files.items() if file.kind == "slice"]
     stacks = [] if volumes is False else [*_stacks(files, slices)]
+    stacks = [stack for stack in stacks if len(stack) > _MOST_LOCALISING or not files[stack[0]].may_localise]
     found = [stack for stack in stacks if len(stack) >= _FEWEST_SLICES]
-    if volumes is None and not _are_whole(files, found, slices):
+    if volumes is None and not _are_whole(files, found, sum(map(len, stacks))):
         found = []
     several = (name for name, file in files.items() if file.kind == "stack" and volumes is not False)
     found += _by(several, lambda name: files[name].grid[-1] or name)
@@ -168,7 +180,7 @@ def _unrepeated(files: Mapping[str, Listed], stack: list[str]) -> list[list[str]
     return [stack]
 
 
-def _are_whole(files: Mapping[str, Listed], stacks: Sequence[list[str]], slices: Sequence[str]) -> bool:
+def _are_whole(files: Mapping[str, Listed], stacks: Sequence[list[str]], slices: int) -> bool:
     """Tell series from key slices, and from slices that were sorted into folders one by one."""
     heights = [set(_heights(files, stack).tolist()) for stack in stacks]
     firsts = [files[stack[0]] for stack in stacks]
@@ -182,9 +194,7 @@ def _are_whole(files: Mapping[str, Listed], stacks: Sequence[list[str]], slices:
         if len(own) > _WHOLE * len(places[key]) and _is_dense(files, stack)
     ]
     studies = {file.study for file in files.values() if file.kind in ("slice", "projection")}
-    return 2 * sum(map(len, whole)) >= len(slices) and 2 * len({files[s[0]].study for s in whole}) >= len(
-        studies
-    )
+    return 2 * sum(map(len, whole)) >= slices and 2 * len({files[s[0]].study for s in whole}) >= len(studies)
 
 
 def _is_dense(files: Mapping[str, Listed], stack: Sequence[str]) -> bool:

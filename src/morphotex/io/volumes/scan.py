@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from itertools import permutations
 from typing import NamedTuple, Self
 
@@ -108,8 +109,11 @@ def _orientation(affine: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
 
 
 def chosen_names(names: Collection[str], roi: Sequence[str]) -> list[str]:
-    """Return those of a file's structures that ``roi`` names, in any letter case."""
-    spelled = {name.strip().casefold(): name for name in names}
-    if absent := [name for name in roi if name.strip().casefold() not in spelled]:
+    """Return those of a file's structures that ``roi`` names, in any letter case. ``*`` is any text."""
+    patterns = {text: text.strip().casefold().replace("[", "[[]").replace("?", "[?]") for text in roi}
+    found = {
+        text: [n for n in names if fnmatchcase(n.strip().casefold(), own)] for text, own in patterns.items()
+    }
+    if absent := [text for text, own in found.items() if not own]:
         raise ImageError(f"It has no structure '{absent[0]}'. Choose with --roi from: {abridge(names, 40)}.")
-    return [spelled[name.strip().casefold()] for name in roi]
+    return [name for own in found.values() for name in own]

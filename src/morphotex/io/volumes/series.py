@@ -1,5 +1,6 @@
 """The frames of a DICOM series, in one file or many, as one `Scan`."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -59,9 +60,8 @@ def read(files: Sequence[SupportsBytes]) -> Scan:
         first, _, plane = frame = next(opened)
         frames = [frame, *opened] if frame_count(first) > 1 else None
         shape = len(frames or files), int(first.Rows), int(first.Columns)
-        require_one_volume(shape)
-        if frames:  # Their places are known before any is decoded.
-            _in_order([plane for _, _, plane in frames])
+        repeats = Counter(tuple(own.position) for _, _, own in frames or [frame])
+        require_one_volume(shape, min(repeats.values()))
         values, found = Scan.room(shape, plane.affine(plane.normal), _dtype(first)), []
         for slot, (file, number, own) in enumerate(frames or chain([frame], opened)):
             if not own.is_parallel(plane) or (file.Rows, file.Columns) != shape[1:] or slot == len(values):
@@ -138,11 +138,6 @@ def _in_order(found: Sequence[Plane]) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(heights := positions @ first.normal, kind="stable")
     positions, gaps, slices = positions[order], np.diff(heights[order]), len(found)
     if doubled := int((gaps < SAME_PLACE).sum()):
-        if (
-            slices % (places := slices - doubled) == 0
-            and len({tuple(plane.steps.flat) for plane in found}) == 1
-        ):
-            require_one_volume((), slices // places)
         raise ImageError(
             f"It has {count(doubled, 'doubled slice')}: of its {slices}, by position, slice "
             f"{(at := int(gaps.argmin()) + 1)} lies where slice {at + 1} does. Take the copies away."

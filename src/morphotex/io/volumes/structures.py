@@ -75,5 +75,5 @@ def _named(structures: Sequence[Structure], roi: Sequence[str]) -> list[Structur
     names, numbers = sorted({each.name for each in structures}), {str(each.number) for each in structures}
     numbered = {int(name) for name in roi if name in numbers and name not in names}
     worded = [name for name in roi if name not in numbers or name in names]
-    wanted = {name.casefold() for name in chosen_names(names, worded)}
-    return [each for each in structures if each.number in numbered or each.name.casefold() in wanted]
+    wanted = chosen_names(names, worded)
+    return [each for each in structures if each.number in numbered or each.name in wanted]
