@@ -5,7 +5,6 @@ scikit-learn random forest on the same table. No ratio is aimed for; this finds 
 """
 
 from functools import partial
-from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -23,10 +22,8 @@ from morphotex.segmentation.trained import TrainedSegmenter
 CATALOG = Catalog()
 IMAGES = ((120, 90), (2000, 1500))
 TABLES = ((150, 20), (4000, 100))
-#: These need a trained model, named columns or the deep extra.
-LEFT_OUT = {"none", "model", "columns", "kidney_eight", "nucleus_rules"} | (
-    set() if find_spec("torch") else {"dinov2"}
-)
+#: These need a trained model, named columns or a download.
+LEFT_OUT = {"none", "model", "columns", "kidney_eight", "nucleus_rules", "dinov2", "dinov2_layers"}
 
 
 def stages(group):

@@ -26,6 +26,18 @@ def real_data():
     return Path(root).resolve()
 
 
+@pytest.fixture(scope="session")
+def dinov2_small():
+    """The folder of the published network; a test that asks for it is skipped if it cannot be had."""
+    from morphotex.descriptors.networks.hub import DINOV2_SMALL, find_weights
+    from morphotex.errors import ConfigError
+
+    try:
+        return find_weights(DINOV2_SMALL).folder
+    except (ConfigError, OSError) as error:
+        pytest.skip(str(error))
+
+
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
     """An empty workspace, as the current folder."""

@@ -105,10 +105,18 @@ def test_a_network_that_gives_no_embedding_is_refused_with_the_cause(tmp_path):
     with pytest.raises(ConfigError, match="no map of the image"):
         saved(detector, tmp_path / "detector").columns()
 
+    text = hub.BertModel(hub.BertConfig(**TEXT))
+    with pytest.raises(ConfigError, match="Choose a vision model"):
+        saved(text, tmp_path / "text").columns()
+
     partial = saved(hub.Dinov2Model(hub.Dinov2Config(**VISION)), tmp_path / "partial")
     tensors = safetensors.load((file := tmp_path / "partial/model.safetensors").read_bytes())
     del tensors["embeddings.position_embeddings"]
     safetensors.save_file(tensors, file, {"format": "pt"})
+    with pytest.raises(ConfigError, match=r"lacks embeddings\.position_embeddings"):
+        partial.columns()
+
+    (file.parent / "config.json").write_text(hub.Dinov2Config(**VISION, hidden_act="relu").to_json_string())
     with pytest.raises(ConfigError, match=r"lacks embeddings\.position_embeddings, which would be drawn"):
         partial.columns()
 

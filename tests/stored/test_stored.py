@@ -1,7 +1,6 @@
 import json
 import sys
 import tarfile
-from importlib.util import find_spec
 from pathlib import Path
 
 import mlflow.pyfunc
@@ -28,9 +27,10 @@ def own_modules(monkeypatch):
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in ARCHIVES for name in ARCHIVES[kind]])
-def test_a_released_model_gives_the_same_answers(kind, name, tmp_path):
-    if name == "dinov2" and not find_spec("torch"):
-        pytest.skip("the 'deep' extra is not installed")
+def test_a_released_model_gives_the_same_answers(kind, name, tmp_path, request, monkeypatch):
+    if name == "dinov2":
+        request.getfixturevalue("dinov2_small")
+        monkeypatch.setitem(sys.modules, "torch", None)
     workspace = unpacked(kind, tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_text())[name]
     for reference in (name, tmp_path / "exported" / name):

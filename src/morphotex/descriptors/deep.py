@@ -1,8 +1,7 @@
 """The embedding of a frozen vision network."""
 
-import threading
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from PIL import Image
@@ -10,41 +9,44 @@ from pydantic import Field
 
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
-from morphotex.descriptors.networks import Network, load_network
+from morphotex.descriptors.networks.base import Device, Network, Precision
+from morphotex.descriptors.networks.hub import DINOV2_SMALL
+from morphotex.descriptors.networks.loading import load_network
 from morphotex.errors import ConfigError
 from morphotex.pixels import foreground, to_bytes, to_rgb
-
-DINOV2_SMALL = "facebook/dinov2-small"
-_LOADING = threading.Lock()
 
 
 @dataclass(eq=False, repr=False)
 class DeepEmbedding(Descriptor):
     """A network's class token, if it has one, and the mean of its last layer over the image.
 
-    It needs the ``deep`` extra. The image is squashed to a square, so its own size is lost.
+    The image is squashed to a square, so its own size is lost.
 
     Parameters
     ----------
     model : str
-        A name on the Hugging Face hub, which is downloaded once, or a folder written by ``save_pretrained``.
-        The weights must be safetensors; code that comes with a model is never run.
+        A name on the Hugging Face hub, which is downloaded once, a folder written by ``save_pretrained``,
+        or an ``.onnx`` file. A hub model other than DINOv2 needs the ``deep`` extra. Its weights must be
+        safetensors, and code that comes with it is never run.
     size : int
         The side of the square that the network sees.
     device : {"auto", "cpu", "cuda", "mps"}
-        "auto" takes a GPU when torch finds one.
+        "auto" takes a GPU when the runtime finds one.
     masks : bool
         Whether every image comes with a mask, which the network is then shown as a second picture. A
         pipeline sets this itself.
     legacy : bool
         Set for models of format 1, which took any first token for the class token, and always normalised.
+    precision : {"float32", "int8"}
+        Of DINOv2's weights. "int8" is faster, but its features differ a little between processors.
     """
 
     model: str = DINOV2_SMALL
     size: Annotated[int, Field(ge=28, le=1024)] = 224
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: Device = "auto"
     masks: bool = False
     legacy: bool = False
+    precision: Precision = "float32"
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         if not self.masks:
@@ -67,9 +69,12 @@ class DeepEmbedding(Descriptor):
 
     def network(self) -> Network:
         """Return the loaded network."""
-        with _LOADING:
-            return load_network(self.model, self.size, self.device, self.legacy)
+        return load_network(self.model, self.size, self.device, self.precision, legacy=self.legacy)
 
     def _embedded(self, image: np.ndarray) -> np.ndarray:
+        return (network := self.network()).embed(self._squashed(image, network))
+
+    @staticmethod
+    def _squashed(image: np.ndarray, network: Network) -> np.ndarray:
         picture = Image.fromarray(to_rgb(to_bytes(image)))
-        return self.network().embed(np.asarray(picture.resize((self.size,) * 2, Image.Resampling.BICUBIC)))
+        return np.asarray(picture.resize(network.shape[::-1], Image.Resampling.BICUBIC))

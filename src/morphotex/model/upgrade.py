@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from morphotex.descriptors.deep import DINOV2_SMALL
+from morphotex.descriptors.networks.hub import DINOV2_SMALL
 from morphotex.masks.legend import NUMBERED
 from morphotex.model.prevalence import UNADJUSTED
 

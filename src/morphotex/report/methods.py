@@ -202,7 +202,7 @@ class Methods:
         network, folder = descriptor.network(), Path(descriptor.model)
         known = package_yaml(_PROSE)["architectures"].get(network.architecture)
         return (
-            f"'{folder.name if folder.is_dir() else descriptor.model}' (architecture:"
+            f"'{folder.name if folder.exists() else descriptor.model}' (architecture:"
             f" {self._cite(known) if known else network.architecture}; SHA-256 {network.weights.digest[:12]})"
         )
 

@@ -25,7 +25,7 @@ def resident() -> int:
 def peak_of(work: Callable[[], object]) -> int:
     """Return the most bytes that ``work`` holds at once. Nothing else may run meanwhile.
 
-    Python traces arrays exactly. What OpenCV and torch hold inside shows only in the process's size.
+    Python traces arrays exactly. What OpenCV and networks hold inside shows only in the process's size.
     """
     done, sizes = threading.Event(), [resident()]
 

@@ -11,6 +11,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
 from morphotex.config.catalog import Catalog
+from morphotex.descriptors.deep import DeepEmbedding
 from morphotex.installation import requirements
 from morphotex.model.bundle import load_bundle
 from morphotex.model.model import Model
@@ -37,8 +38,9 @@ def save_pyfunc(model: Model, bundle: Path, folder: Path) -> None:
 
 def _extras(model: Model) -> list[str]:
     """Return the extras with which the model does elsewhere what it does here."""
+    embeddings = (each for each in model.pipeline.descriptors.values() if isinstance(each, DeepEmbedding))
     needed = {
-        "deep": any(stage.fingerprint() for stage in model.pipeline.descriptors.values()),
+        "deep": any(each.network().needs_torch for each in embeddings),
         "dicom": not model.columns and find_spec("pydicom"),
         "volumes": model.decoding.shape,
     }
