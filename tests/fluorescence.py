@@ -1,5 +1,7 @@
 """A made-up assay in which a protein lies in the nucleus or round it."""
 
+from pathlib import Path
+
 import numpy as np
 import tifffile
 
@@ -24,11 +26,11 @@ def save(path, channels, names=NAMES):
     """Write an OME-TIFF, or with ``{}`` in the path a file for each channel."""
     if "{}" in str(path):
         for name, channel in zip(names, channels, strict=True):
-            _write(path, str(path).format(name), channel)
+            _write(Path(str(path).format(name)), channel)
     else:
         sizes = {"PhysicalSizeZ": 1.5, "PhysicalSizeY": 0.5, "PhysicalSizeX": 0.5}
         metadata = {"axes": "CZYX" if channels.ndim == 4 else "CYX", "Channel": {"Name": list(names)}}
-        _write(path, path, channels, ome=True, metadata=metadata | (sizes if channels.ndim == 4 else {}))
+        _write(path, channels, ome=True, metadata=metadata | (sizes if channels.ndim == 4 else {}))
     return path
 
 
@@ -41,10 +43,10 @@ def assay(root, name="{n}.tif", seeds=range(8), shape=(48, 48), change=None, mas
             changed = change(channels) if change and label == "nucleus" else channels
             save(root / label / name.replace("{n}", stem), changed)
             if masks:
-                _write(root / label / stem, root / label / f"{stem}_mask.tif", nucleus.astype(np.uint8))
+                _write(root / label / f"{stem}_mask.tif", nucleus.astype(np.uint8))
     return root
 
 
-def _write(beside, path, array, **options):
-    beside.parent.mkdir(parents=True, exist_ok=True)
+def _write(path, array, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
     tifffile.imwrite(path, array, photometric="minisblack", **options)

@@ -205,11 +205,14 @@ class Image:
         return linear, _WINDOW_LEVELS
 
     def _composite(self) -> np.ndarray:
-        colours = np.array([COLOURS[name] for name in channel_colours(self.channels).values()], np.float32)
+        named = channel_colours(self.channels)
+        colours = np.array([COLOURS[colour] for colour in named.values()], np.float32)
         colours /= max(colours.sum(axis=0).max(), 1) ** 0.5
         picture = np.zeros((*self.shape, 3), np.float32)
         for name, colour in zip(self.channels, colours, strict=True):
             channel = self.channel(name).standard()
+            if named[name] != "grey":  # On the scale of the brightest field, most stains would be too dim.
+                channel = np.sqrt(channel * np.float32(255))
             for band in np.flatnonzero(colour):
                 picture[..., band] += channel * colour[band]
         return np.minimum(picture, 255, out=picture)

@@ -19,9 +19,12 @@ def named(template, channels, fields=("A01", "A02", "B01")):
     return [template.format(f=field, c=channel, g=guid) for field in fields for channel, guid in pairs]
 
 
+def pattern_of(names):
+    return plain_pattern(names, is_channel=lambda _: True, is_mask=lambda _: False)
+
+
 def found(names):
-    pattern = plain_pattern(names, lambda _: True)
-    return channel_fields(names, pattern) if pattern else {}
+    return channel_fields(names, pattern) if (pattern := pattern_of(names)) else {}
 
 
 @pytest.mark.parametrize(
@@ -50,7 +53,7 @@ def test_names_that_plainly_say_so_are_joined_and_a_model_joins_them_alike(templ
     fields = found(names)
     assert len(fields) == 3
     assert fields[field] == dict(zip(channels.split(), names, strict=False))
-    again = ChannelFiles(plain_pattern(names, lambda _: True), channels.split())
+    again = ChannelFiles(pattern_of(names), channels.split())
     images = list(again.images([f"/new/GFP_w1/{name}" for name in names]))
     assert len(images) == 3
     assert images[0] == (f"/new/GFP_w1/{field}", [*range(len(fields[field]))], tuple(channels.split()))
@@ -116,6 +119,12 @@ def test_a_table_may_name_a_field_or_any_of_its_files(tmp_path, key):
         "A02.png": "y",
         "B01.png": "x",
     }
+
+
+def test_a_mask_with_a_channel_s_name_is_no_channel(tmp_path):
+    write(write(tmp_path, named("{f}_{c}.png", "DAPI lamin")), named("{f}_nuclei.png", "one"), square())
+    dataset = read(tmp_path, labelled=False, masks="{stem}_nuclei.png")
+    assert {sample.channels for sample in dataset.samples} == {("DAPI", "lamin")}
 
 
 def test_stains_may_be_the_classes_and_colour_photographs_are_no_channels(tmp_path):

@@ -38,8 +38,9 @@ def channel_findings(images: LazyImages) -> Iterator[Finding]:
     if swap := _swap(traits[:, filled], problem.y):
         label, (first, second) = classes[swap[0]], (names[filled[at]] for at in swap[1:])
         message = (
-            f"In class '{label}', {first} looks as {second} does in the other images, and {second} as "
-            f"{first}. If they were saved in another order, that gives the class away: export all alike."
+            f"In class '{label}', the channel {first} looks as {second} does in the other images, and "
+            f"{second} as {first}. If they were saved in another order, that gives the class away: export "
+            "all alike."
         )
         yield Finding("shortcut", message, (dataset.ids[rows[problem.y == swap[0]][0]],))
 

@@ -1,8 +1,10 @@
 """Join the files of a field's channels into one sample. Apart, they would cross the splits."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+
+import numpy as np
 
 from morphotex.data.channel_patterns import Fields, channel_fields, merged_pictures, plain_pattern
 from morphotex.data.dataset import Dataset
@@ -14,6 +16,8 @@ from morphotex.errors import ImageError, InputError, abridge, count
 from morphotex.io.channel_files import intensities
 from morphotex.io.images import decode_image, read_file
 
+_LINES = 256
+
 
 def join_channel_files(dataset: Dataset, options: DataOptions, *, needs_folders: bool) -> Dataset:
     """Return a sample for each field, and keep the pattern in the options.
@@ -23,7 +27,10 @@ def join_channel_files(dataset: Dataset, options: DataOptions, *, needs_folders:
     singles = {sample.id: sample for sample in dataset.samples if not sample.files}
     names, pattern = [*singles], options.channel_pattern
     if pattern is None and options.infer_channels:
-        pattern = plain_pattern(names, partial(_is_channel, dataset.root, options.axes or ""))
+        channel = cache(partial(_intensities, dataset.root, options.axes or ""))
+        pattern = plain_pattern(
+            names, lambda name: channel(name) is not None, lambda name: _is_mask(channel(name))
+        )
     if pattern is None:
         return dataset
     fields = channel_fields(names, pattern)
@@ -58,9 +65,19 @@ def require_fields(fields: Fields, names: list[str], pattern: str) -> None:
         )
 
 
-def _is_channel(root: Path, axes: str, name: str) -> bool:
+def _intensities(root: Path, axes: str, name: str) -> np.ndarray | None:
+    """Return a few lines of a file, if it can be a channel."""
     try:
-        intensities(decode_image(read_file(root / name), axes=axes.replace("C", "")))
+        array = intensities(decode_image(read_file(root / name), axes=axes.replace("C", ""))).array
     except ImageError:
+        return None
+    lines = array.reshape(-1, array.shape[-1])
+    return lines[:: len(lines) // _LINES + 1].copy()
+
+
+def _is_mask(lines: np.ndarray | None) -> bool:
+    """In a mask, most pixels of an object equal their neighbour. A camera's do not."""
+    if lines is None:
         return False
-    return True
+    lit = lines[:, 1:] > lines.min()
+    return bool(2 * np.count_nonzero(lit & (lines[:, 1:] == lines[:, :-1])) > np.count_nonzero(lit))

@@ -14,6 +14,8 @@ from morphotex.io.limits import MAX_CHANNELS
 
 #: For each field's name, the file of each of its channels.
 Fields = dict[str, dict[str, str]]
+#: Looks at the pixels of the file with a name.
+Test = Callable[[str], bool]
 
 _NUMBERED = (
     # ImageXpress puts another GUID behind each channel, and MetaMorph the name of its filter.
@@ -62,9 +64,9 @@ def merged_pictures(names: Iterable[str], fields: Fields) -> list[str]:
     return [name for name in names if (_cut(name, _MERGED) or [name])[0] in fields]
 
 
-def plain_pattern(names: Sequence[str], is_channel: Callable[[str], bool]) -> str | None:
+def plain_pattern(names: Sequence[str], is_channel: Test, is_mask: Test) -> str | None:
     """Return the pattern of the channels, if the names plainly have one and their files look like it."""
-    for pattern in dict.fromkeys((*_NUMBERED, *_worded_patterns(names))):
+    for pattern in dict.fromkeys((*_NUMBERED, *_worded_patterns(names, is_mask))):
         with suppress(InputError):
             fields = list(channel_fields(names, pattern).values())
             usual = Counter(tuple(files) for files in fields if len(files) > 1).most_common(1)
@@ -74,7 +76,7 @@ def plain_pattern(names: Sequence[str], is_channel: Callable[[str], bool]) -> st
     return None
 
 
-def _worded_patterns(names: Sequence[str]) -> Iterator[str]:
+def _worded_patterns(names: Sequence[str], is_mask: Test) -> Iterator[str]:
     """Find a stain in a name, and take for channels the words that other names have in its place."""
     stains = set(filter(_is_stain, set(_WORD.findall(" ".join(names)))))
     named = [name for name in names if not stains.isdisjoint(_WORD.findall(name))] if stains else []
@@ -85,12 +87,22 @@ def _worded_patterns(names: Sequence[str]) -> Iterator[str]:
             in_last = f"{stain.join(parts[:-1])}([^_/]+){parts[-1]}"
             in_all = f"{parts[0]}([^_/]+)" + r"(?:\1)".join(parts[1:])
             for sibling in map(re.compile, dict.fromkeys((in_last, in_all))):
-                found = (match[1] for match in map(sibling.fullmatch, names) if match)
-                words = sorted(w for w in found if not (MASK_WORD.search(w) or _MERGED.search(w)))
-                # GFP beside `control` is a condition, and 405 among hundreds of numbers is a number.
-                known = sum(map(_is_stain, words))
-                if 2 * known > len(words) or (len(words) <= MAX_CHANNELS and named_dna(words)):
-                    yield "(?i)" + _whole(f"({'|'.join(map(re.escape, words))})")
+                files = {match[1]: match[0] for match in map(sibling.fullmatch, names) if match}
+                words = sorted(w for w in files if not (MASK_WORD.search(w) or _MERGED.search(w)))
+                if 1 < len(words) <= MAX_CHANNELS and _are_channels(words):
+                    words = [w for w in words if _is_dye(w) or not is_mask(files[w])]
+                    if _are_channels(words):
+                        yield "(?i)" + _whole(f"({'|'.join(map(re.escape, words))})")
+
+
+def _are_channels(words: Sequence[str]) -> bool:
+    """GFP beside `control` is a condition, and 405 among other numbers is a number."""
+    return bool(named_dna(words)) or 2 * sum(map(_is_stain, words)) > len(words)
+
+
+def _is_dye(word: str) -> bool:
+    """Masks too are called `nuclei`."""
+    return _is_stain(word) and not word.casefold().startswith("nuc")
 
 
 def _is_stain(word: str) -> bool:

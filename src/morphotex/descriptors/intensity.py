@@ -18,7 +18,7 @@ _LEVELS = ("log_mean", "log_sd", *(f"log_p{p}" for p in _PERCENTILES), "log_max"
 #: With no mask, the background is this percentile. A low one still finds it in a crowded field.
 _BACKGROUND = 10
 #: Levels below this share of a channel's range are noise, which the logarithm must not magnify.
-_FLOOR = 1e-3
+_FLOOR = 1e-4
 _MOST_VALUES = 2**18
 
 
