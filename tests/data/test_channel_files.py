@@ -127,6 +127,12 @@ def test_a_mask_with_a_channel_s_name_is_no_channel(tmp_path):
     assert {sample.channels for sample in dataset.samples} == {("DAPI", "lamin")}
 
 
+def test_files_that_a_table_labels_differently_are_no_channels(tmp_path):
+    write(tmp_path, names := named("{f}_{c}.png", "w1 w2"))
+    (tmp_path / "labels.csv").write_text("\n".join(["file,label", *map("{},{}".format, names, "xxxyxy")]))
+    assert read(tmp_path, labels="labels.csv").classes == {"x": 4, "y": 2}
+
+
 def test_stains_may_be_the_classes_and_colour_photographs_are_no_channels(tmp_path):
     assert read(write(tmp_path / "a", named("{c}/{f}.png", "DNA actin"))).classes == {"DNA": 3, "actin": 3}
     weeks = write(tmp_path / "b", named("{f}_{c}.png", "w1 w2"), noise((24, 32, 3)))

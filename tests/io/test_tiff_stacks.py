@@ -120,6 +120,12 @@ def test_labels_that_name_no_channel_give_way_to_numbers(labels):
     )
 
 
+@pytest.mark.parametrize(("labels", "axes"), [(["GFP", "DAPI"], "YXC"), (["top", "bottom"], "ZYX")])
+def test_an_imagej_stack_is_a_volume_unless_its_labels_name_a_nuclear_stain(labels, axes):
+    data = saved(deep(2, 9, 9), imagej=True, metadata={"axes": "ZYX", "Labels": labels})
+    assert decode_image(data).axes == axes
+
+
 def test_the_tags_of_a_single_picture_hold_for_each_channel():
     values = deep(2, 24, 32)
     turned = saved(values, photometric="miniswhite", extratags=[(274, "H", 1, 6)])

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -105,6 +107,23 @@ def test_a_z_stack_is_measured_in_millimetres(workspace):
     assert table["DAPI.radiomics.stat_mean"][1] == pytest.approx(channels[1][nucleus].mean())
     total = (channels[1][nucleus] - 400.0).sum() * voxel
     assert np.exp(table["DAPI.total.log_intensity"][1]) == pytest.approx(total, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("pages", "axes", "column", "advice"),
+    [
+        (4, "", "c4.texture", "=ZYX"),
+        (4, "ZYX", "radiomics.", ""),
+        (9, "", "radiomics.", "=CYX"),
+        (9, "CYX", "c9.t", ""),
+    ],
+)
+def test_a_plain_stack_says_how_it_was_read_and_can_be_read_otherwise(workspace, pages, axes, column, advice):
+    (workspace / "d").mkdir()
+    (workspace / "d/a.tif").write_bytes(saved(np.resize(NEW, (pages, 48, 48)), photometric="minisblack"))
+    table = morphotex.features("d", *[f"data.axes={axes}"] * bool(axes))
+    assert any(name.startswith(column) for name in table.features)
+    assert re.findall("(?<=data.axes)=...", finding(table, "units").message) == [advice] * bool(advice)
 
 
 def test_the_bands_of_colour_pictures_can_be_channels(workspace):

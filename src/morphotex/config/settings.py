@@ -216,8 +216,6 @@ class _Resolver:
         if self.config_file:
             return []
         kind = self.kind(data.params) or _SAMPLE_KINDS.get(data.params.get("sample"), "pictures")
-        if axes := data.params.get("axes"):
-            kind = "volumes" if "Z" in str(axes).upper() else "pictures"
         replaced = _DEFAULTS_FOR.get(kind, {})
         choices = self._config(overrides)["choices"]
         experiment = self.catalog.entry("experiment", name) if (name := choices.get("experiment")) else {}

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from morphotex.data.channel_patterns import Fields, channel_fields, merged_pictures, plain_pattern
+from morphotex.data.channel_patterns import channel_fields, merged_pictures, plain_pattern
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.layout import has_class_folders
+from morphotex.data.omissions import MOST_LOST
 from morphotex.data.options import DataOptions
 from morphotex.data.sample import Sample
 from morphotex.errors import ImageError, InputError, abridge, count
@@ -34,9 +35,17 @@ def join_channel_files(dataset: Dataset, options: DataOptions, *, needs_folders:
     if pattern is None:
         return dataset
     fields = channel_fields(names, pattern)
-    if options.channel_pattern:
-        require_fields(fields, names, pattern)
-    elif needs_folders and has_class_folders(names) and not has_class_folders(fields):
+    if not fields:
+        raise InputError(
+            f"--channel-pattern '{pattern}' joins no two of the files, such as {abridge(names, 3)}. Its "
+            "brackets must hold all that differs between the paths of one field's channels."
+        )
+    if (
+        not options.channel_pattern
+        and needs_folders
+        and has_class_folders(names)
+        and not has_class_folders(fields)
+    ):
         return dataset  # The stains are the classes.
     joined = [
         Sample.of_files(field, [(dataset.root / f, singles[f].digest) for f in files.values()], tuple(files))
@@ -56,13 +65,11 @@ def join_channel_files(dataset: Dataset, options: DataOptions, *, needs_folders:
     return replace(dataset, samples=tuple(samples), options=kept).noting(Finding("channels", message))
 
 
-def require_fields(fields: Fields, names: list[str], pattern: str) -> None:
-    """Refuse a pattern that the user gave, if it joins nothing."""
-    if not fields:
-        raise InputError(
-            f"--channel-pattern '{pattern}' joins no two of the files, such as {abridge(names, 3)}. Its "
-            "brackets must hold all that differs between the paths of one field's channels."
-        )
+def labels_part_fields(joined: Dataset, labelled: Dataset) -> bool:
+    """Say whether a table gives the files of many fields different labels. Then `w1` is a week."""
+    fields = {sample.id for sample in joined.samples if sample.channels}
+    torn = {name for each in labelled.findings if each.kind == "label_conflict" for name in each.files}
+    return len(fields & torn) > MOST_LOST * len(fields)
 
 
 def _intensities(root: Path, axes: str, name: str) -> np.ndarray | None:

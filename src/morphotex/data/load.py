@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from morphotex.data import cases, classes, groups
-from morphotex.data.channel_files import join_channel_files
+from morphotex.data.channel_files import join_channel_files, labels_part_fields
 from morphotex.data.dataset import Dataset
 from morphotex.data.dicom_patients import join_dicom_patients
 from morphotex.data.findings import Finding
@@ -117,8 +117,8 @@ def _describe_images(
 ) -> Dataset:
     # Regions carry their own labels.
     labelled = labelled and options.regions is None and options.mask_classes is None
-    dataset = replace(dataset, decoding=Decoding(axes=options.axes or ""))
-    dataset = join_channel_files(dataset, options, needs_folders=labelled and options.labels is None)
+    apart = replace(dataset, decoding=Decoding(axes=options.axes or ""))
+    dataset = join_channel_files(apart, options, needs_folders=labelled and options.labels is None)
     dataset = set_masks_aside(set_class_images_aside(dataset, options), images, options)
     if options.case_pattern is not None:
         if options.case:
@@ -126,7 +126,11 @@ def _describe_images(
         dataset = cases.cases_by_pattern(dataset, options.case_pattern)
     if options.labels is not None:
         table = locate_beside(options.labels, dataset.root, "The label table")
-        dataset = cases.with_case_labels(attach_labels(dataset, table, options, labelled=labelled))
+        dataset = attach_labels(joined := dataset, table, options, labelled=labelled)
+        if not options.channel_pattern and labels_part_fields(joined, dataset):
+            options = options.model_copy(update={"infer_channels": False})
+            return _describe_images(apart, images, options, workers, labelled, outputs)
+        dataset = cases.with_case_labels(dataset)
     elif options.regions is None and options.label:
         raise ConfigError("--label names a column, but there is no table. Give one with --labels FILE.")
     dataset = classes.name_classes(read_layout(dataset, options, labelled=labelled), options)

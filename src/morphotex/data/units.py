@@ -16,6 +16,7 @@ from morphotex.executors.local import thread_map
 from morphotex.io.decoding import Decoding
 from morphotex.io.image_ref import ImageRef
 from morphotex.io.images import may_have_units
+from morphotex.io.tiff_stacks import MOST_UNSTATED_CHANNELS
 from morphotex.io.units import Measures, choose_decoding
 
 _TREATMENT = {
@@ -91,6 +92,9 @@ def units_finding(decoding: Decoding, options: DataOptions) -> Finding | None:
             f"The images are taken to be {_TREATMENT[decoding.modality]}. "
             "If that is wrong, set data.modality to CT, MR, PT or none."
         )
+    is_doubtful = decoding.shape and (not decoding.spacing or decoding.shape[0] <= MOST_UNSTATED_CHANNELS)
+    if is_doubtful and not (options.axes or decoding.channels or decoding.modality):
+        said.append("If they are TIFFs whose pages are channels and not slices, set data.axes=CYX.")
     if decoding.spacing:
         usual = " x ".join(f"{step:.3g}" for step in decoding.spacing[::-1])
         resampled = "; as it differs between files, they are resampled" if decoding.spacing_varies else ""

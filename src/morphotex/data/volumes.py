@@ -16,6 +16,8 @@ _FOLDERS = 5
 
 
 def holds_volumes(root: Path, options: DataOptions) -> bool:
+    if options.axes:
+        return "Z" in options.axes
     votes: list[bool] = []
     holds_series = cache(partial(_holds_series, root, options))
     for folder, below, files in os.walk(root):

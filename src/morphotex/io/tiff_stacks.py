@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from morphotex.channels import named_dna
 from morphotex.errors import ImageError
 from morphotex.image import Image
 from morphotex.io import tiff, tiff_metadata
@@ -135,6 +136,12 @@ def _axes(shape: tuple[int, ...], stored: str, page: Any) -> str:
     if set(stored[:-2]) <= set(_UNSTATED) and shape[-1] <= MOST_UNSTATED_CHANNELS < min(shape[-3:-1]):
         # tifffile takes the last two axes of an array for its pages, even if the channels come last.
         stored = (stored[:-3] + "YXC").replace("Q", "Z") if len(shape) > 2 else stored
+    if (
+        stored == "ZYX"
+        and shape[0] <= MOST_UNSTATED_CHANNELS
+        and named_dna(tiff_metadata.channel_names(page, shape[0], 1))
+    ):
+        stored = "CYX"  # ImageJ calls the planes of any plain stack slices.
     axes = ["C" if axis in _CHANNELS else axis for axis in stored]
     is_film = stored[0] in _UNSTATED and tiff.is_photograph(page)
     for _, at in sorted((shape[at], at) for at, axis in enumerate(axes) if axis in _UNSTATED):

@@ -65,11 +65,10 @@ def _file_ref(files: Sequence[Path]) -> ImageRef:
 
 
 def _as_fields(named: Named, channel_files: ChannelFiles) -> Named:
-    joined = []
-    for name, numbers, channels in channel_files.images([name for name, _ in named]):
-        refs = [named[number][1] for number in numbers]
-        files = tuple((ref.image, "") for ref in refs if isinstance(ref.image, Path))
-        joined.append((name, replace(refs[0], files=files, channels=channels) if channels else refs[0]))
+    joined, paths = [], [name if isinstance(ref.image, Path) else "" for name, ref in named]
+    for name, numbers, channels in channel_files.images(paths):
+        files, first = tuple((Path(paths[number]), "") for number in numbers), named[numbers[0]]
+        joined.append((name, replace(first[1], files=files, channels=channels)) if channels else first)
     return joined
 
 
