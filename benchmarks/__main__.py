@@ -8,7 +8,17 @@ from benchmarks.timing import print_rows
 SPEED = (
     *("patterns", "descriptors", "radiomics", "switching_median", "clustering", "detection"),
     *("rvm_fit", "kernel_search", "tables", "stages"),
-    *("reading", "channels", "series", "features", "audit_cost", "commands", "whole_job", "serving", "cluster"),
+    *(
+        "reading",
+        "channels",
+        "series",
+        "features",
+        "audit_cost",
+        "commands",
+        "whole_job",
+        "serving",
+        "cluster",
+    ),
 )
 
 measured = []

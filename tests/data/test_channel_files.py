@@ -10,6 +10,7 @@ from morphotex.errors import ConfigError, ImageError, InputError
 from morphotex.io.decoding import Decoding
 from morphotex.model.channel_inputs import ChannelFiles
 from tests.data.files import by_id, finding, noise, read, square, write
+from tests.io.volumes import saved, volume
 
 GUIDS = ["051DAA7C-7042-435F-99F0-1E847D9B42CB", "E8F2A3B4-0000-4C5D-8E9F-0123456789AB"]
 
@@ -161,6 +162,16 @@ def test_a_field_that_lacks_a_channel_or_differs_in_size_says_so(tmp_path):
         dataset.samples[0].image.open(Decoding())
     with pytest.raises(InputError, match=r"'B01.png'.* the channels w1, and most .* w1, w2. Add the channel"):
         decoding_of(((s.id, s.image) for s in dataset.samples), dataset.options)
+
+
+def test_scans_are_joined_only_when_asked_and_only_on_one_grid(tmp_path):
+    for name in named("{f}_{c}.nii", "w1 w2"):
+        saved(volume(noise((4, 5, 6)), origin=(0, 0, 9 * (name == "B01_w2.nii"))), tmp_path / name)
+    assert len(read(tmp_path, labelled=False)) == 6
+    first, _, moved = read(tmp_path, labelled=False, channel_pattern=r"_(w\d)").samples
+    assert first.image.open(Decoding())[0].axes == "ZYXC"
+    with pytest.raises(ImageError, match="different grids"):
+        moved.image.open(Decoding())
 
 
 @pytest.mark.parametrize(

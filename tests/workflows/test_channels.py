@@ -82,6 +82,17 @@ def test_a_saved_model_remembers_its_files_and_passes_its_self_test(workspace, c
     cli("verify", "m/1")
 
 
+def test_a_table_that_names_one_channel_s_files_gives_new_fields_their_cases(tmp_path):
+    files = sorted(assay(tmp_path, "{n}_{}.tif").glob("*/*_DAPI.tif"))
+    rows = [f"{file.name},{file.parent.name},well{n // 2}" for n, file in enumerate(files)]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,label,well", *rows]))
+    model = cross_validated(tmp_path, "descriptor=intensity", labels="labels.csv", case="well").model
+    answers = model.predict(tmp_path / "nucleus", labels=tmp_path / "labels.csv")
+    assert [(each.sample, each.details["images"]) for each in answers] == [
+        (f"well{n}", 2) for n in range(4, 8)
+    ]
+
+
 def test_channel_names_stay_text_in_the_report_and_its_key(workspace, cli):
     for n in range(16):
         save(workspace / f"d/{n % 2}/{n}.tif", field("nucleus", n)[0], ["=1+<b>", "$^$ a/b", "µ {0}"])

@@ -75,10 +75,12 @@ def labels_part_fields(joined: Dataset, labelled: Dataset) -> bool:
 def _intensities(root: Path, axes: str, name: str) -> np.ndarray | None:
     """Return a few lines of a file, if it can be a channel."""
     try:
-        array = intensities(decode_image(read_file(root / name), axes=axes.replace("C", ""))).array
+        image = intensities(decode_image(read_file(root / name), axes=axes.replace("C", "")))
     except ImageError:
         return None
-    lines = array.reshape(-1, array.shape[-1])
+    if image.modality or image.affine is not None:  # Of a patient's scans, `w1` is a week.
+        return None
+    lines = image.array.reshape(-1, image.shape[-1])
     return lines[:: len(lines) // _LINES + 1].copy()
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from random import Random
 
 from morphotex.channels import named_dna
 from morphotex.data.companions import MASK_WORD, few
@@ -32,6 +33,8 @@ _DYE = re.compile(
     re.IGNORECASE,
 )
 _MERGED = re.compile(r"(?<![^\W_])(merged?|overlay|composite)(?![^\W_])", re.IGNORECASE)
+#: Channels that make up a good part of the files show among so many.
+_SEARCHED = 500
 _SEPARATORS = "_- ./"
 
 
@@ -66,7 +69,9 @@ def merged_pictures(names: Iterable[str], fields: Fields) -> list[str]:
 
 def plain_pattern(names: Sequence[str], is_channel: Test, is_mask: Test) -> str | None:
     """Return the pattern of the channels, if the names plainly have one and their files look like it."""
-    for pattern in dict.fromkeys((*_NUMBERED, *_worded_patterns(names, is_mask))):
+    some = Random(0).sample(names, min(len(names), _SEARCHED))
+    numbered = (pattern for pattern in _NUMBERED if any(map(re.compile(pattern).search, some)))
+    for pattern in dict.fromkeys((*numbered, *_worded_patterns(names, some, is_mask))):
         with suppress(InputError):
             fields = list(channel_fields(names, pattern).values())
             usual = Counter(tuple(files) for files in fields if len(files) > 1).most_common(1)
@@ -76,10 +81,10 @@ def plain_pattern(names: Sequence[str], is_channel: Test, is_mask: Test) -> str 
     return None
 
 
-def _worded_patterns(names: Sequence[str], is_mask: Test) -> Iterator[str]:
-    """Find a stain in a name, and take for channels the words that other names have in its place."""
-    stains = set(filter(_is_stain, set(_WORD.findall(" ".join(names)))))
-    named = [name for name in names if not stains.isdisjoint(_WORD.findall(name))] if stains else []
+def _worded_patterns(names: Sequence[str], some: Sequence[str], is_mask: Test) -> Iterator[str]:
+    """Find a stain in ``some`` names, and take for channels the words that other names have in its place."""
+    stains = set(filter(_is_stain, set(_WORD.findall(" ".join(some)))))
+    named = sorted(name for name in some if not stains.isdisjoint(_WORD.findall(name)))
     for name in few(named):
         for stain in sorted(stains.intersection(_WORD.findall(name)))[:3]:
             parts = [re.escape(part) for part in re.split(_whole(stain), name)]

@@ -57,8 +57,8 @@ def _owners(dataset: Dataset, options: DataOptions) -> Iterator[Mapping[str, lis
 
     ids = dataset.ids
     yield {image: [image] for image in ids}
-    channels = ((s.id, path) for s in dataset.samples if s.channels for path, _ in s.files)
-    yield gathered((field, path.relative_to(dataset.root).as_posix()) for field, path in channels)
+    channels = ((s.id, path.as_posix()) for s in dataset.samples if s.channels for path, _ in s.files)
+    yield gathered((field, file.removeprefix(f"{dataset.root.as_posix()}/")) for field, file in channels)
     yield gathered((image, image[: slash.start()]) for image in ids for slash in re.finditer("/", image))
     yield gathered((sample.id, sample.case) for sample in dataset.samples if sample.case)
     if options.group_pattern is not None:

@@ -12,6 +12,7 @@ from morphotex.io.limits import require_stack_within_limits
 
 #: How far a tinted picture's bands may lie from one hue, as a share of their sum. JPEG adds a little.
 _MOST_OFF_HUE = 0.04
+_SAME_PLACE = 0.01
 
 
 def decode_channels(names: Sequence[str], files: Sequence[bytes], axes: str = "") -> Image:
@@ -26,6 +27,11 @@ def decode_channels(names: Sequence[str], files: Sequence[bytes], axes: str = ""
             first, own = (" x ".join(map(str, each.shape[::-1])) for each in (parts[0], part))
             raise ImageError(
                 f"Its channel {names[0]} is {first}, but {name} is {own}. Export all channels at one size."
+            )
+        places = [each.affine for each in (parts[0], part) if each.affine is not None]
+        if places and not np.allclose(places[0], places[-1], atol=_SAME_PLACE):
+            raise ImageError(
+                f"Its channels {names[0]} and {name} lie on different grids. Resample them to one."
             )
         slices, rows, columns = (1, *part.shape)[-3:]
         require_stack_within_limits(slices, rows, columns, len(names))

@@ -19,6 +19,7 @@ from morphotex.data.sample import Sample
 from morphotex.data.tables.roles import group_names
 from morphotex.data.tables.rows import match_rows
 from morphotex.errors import InputError, abridge, count
+from morphotex.io.image_ref import ImageRef
 from morphotex.io.tables.cells import name_key
 from morphotex.io.tables.sheet import Sheet, as_table, read_sheet
 from morphotex.model.cases import Case
@@ -76,7 +77,7 @@ def _as_dataset(
     def from_folder(up: int) -> Dataset:
         ids = ("/".join(path[max(depth - up, 0) :]) for path in paths)
         root = Path(*paths[0][: max(depth - up, 0)]) if paths else Path()
-        return Dataset("", root, "", {}, tuple(Sample(name, "", name, "") for name in ids))
+        return Dataset("", root, "", {}, tuple(map(_as_sample, ids, (ref for _, ref in named))))
 
     # A table may name a patient's folder, which is the one that was given.
     images = from_folder(1)
@@ -94,6 +95,12 @@ def _as_dataset(
                 replace(s, case=f.case) for s, f in zip(images.samples, found, strict=True)
             )
     return cases_by_pattern(from_folder(0), options.case_pattern)
+
+
+def _as_sample(name: str, ref: ImageRef) -> Sample:
+    """A table may name a field by the file of one of its channels."""
+    files = tuple((file, "") for file, _ in ref.files if isinstance(file, Path))
+    return Sample(name, "", name, "", files=files, channels=ref.channels)
 
 
 def _common_folder(named: Named) -> Path:

@@ -119,6 +119,7 @@ def _description(served: Served) -> dict[str, Any]:
         "classes": model.predictor.classes_,
         "inputs": ["rows"] if model.columns else ["image", *model.needs, *["labels"] * takes_table(model)],
         "volumes": bool(model.decoding.shape),
+        "channels": model.decoding.channels,
         "by_case": model.by_case,
         "columns": [
             {"name": column.name, "categories": column.categories}

@@ -14,6 +14,7 @@ from morphotex.io.images import read_header
 from morphotex.io.raster import Header
 from morphotex.io.volumes.listing import START_BYTES, listed, sort_files
 from morphotex.io.volumes.zipped import is_zip
+from morphotex.model.channel_inputs import ChannelFiles
 from morphotex.model.model import Model
 from morphotex.pixels import Box
 from morphotex.serve.uploads import JSON, Part, Upload
@@ -30,15 +31,21 @@ class Uploaded(NamedTuple):
     masks: Sequence[Part] = ()
     region: Box | None = None
     roi: tuple[str, ...] = ()
+    #: If each of the ``files`` is a channel, their names.
+    channels: tuple[str, ...] = ()
 
     @property
     def size(self) -> int:
         """The bytes of its files that are held at once. Those of a series are read in turn."""
-        return max(file.size for file in self.files) + sum(mask.size for mask in self.masks)
+        sizes = [file.size for file in self.files]
+        return (sum(sizes) if self.channels else max(sizes)) + sum(mask.size for mask in self.masks)
 
     def headers(self) -> Headers:
-        masks = (_header(mask, 1) for mask in self.masks)
-        return _header(self.files[0], len(self.files)), max(masks, key=lambda each: each.nbytes, default=None)
+        mask = _largest(self.masks) if self.masks else None
+        if not self.channels:
+            return _header(self.files[0], len(self.files)), mask
+        channel = _largest(self.files)
+        return channel._replace(nbytes=channel.nbytes * len(self.files)), mask
 
     def read(self) -> ImageRef:
         masks, files = [*map(bytes, self.masks)], tuple((file, "") for file in self.files)
@@ -48,6 +55,7 @@ class Uploaded(NamedTuple):
             self.region,
             other_masks=tuple(masks[1:]),
             files=files,
+            channels=self.channels,
             roi=self.roi,
         )
 
@@ -57,9 +65,12 @@ def uploaded_samples(model: Model, upload: Upload) -> list[Uploaded]:
     masks, regions = upload.masks, list(map(_box, upload.regions))
     if upload.media_type == JSON or not upload.files:
         raise InputError("This model takes images: one as the request's body, or several as multipart files.")
-    samples = (
-        _volumes(upload.files) if model.decoding.shape else [Uploaded(f.name, [f]) for f in upload.files]
-    )
+    if channel_files := model.channel_files():
+        samples = _fields(upload.files, channel_files)
+    else:
+        samples = (
+            _volumes(upload.files) if model.decoding.shape else [Uploaded(f.name, [f]) for f in upload.files]
+        )
     each = [masks] if masks and model.decoding.shape and len(samples) == 1 else [[mask] for mask in masks]
     for kind, given in (("mask", each), ("region", regions)):
         if given and len(given) != len(samples):
@@ -69,6 +80,21 @@ def uploaded_samples(model: Model, upload: Upload) -> list[Uploaded]:
         sample._replace(masks=(own or sample.masks) if "mask" in model.needs else (), region=region, roi=roi)
         for sample, own, region in zip_longest(samples, each, regions)
     ]
+
+
+def _fields(files: Sequence[Part], channel_files: ChannelFiles) -> list[Uploaded]:
+    """Join the files of each field's channels, by their names."""
+    names = Counter(file.name for file in files)
+    samples = [
+        Uploaded(name, [files[number] for number in numbers], channels=channels)
+        for name, numbers, channels in channel_files.images([file.name for file in files])
+    ]
+    if twice := [f.name for sample in samples if sample.channels for f in sample.files if names[f.name] > 1]:
+        raise InputError(
+            f"Several files are called '{twice[0]}', so their fields cannot be told apart. Send one field at "
+            "a time, or put each file's folder in its name."
+        )
+    return samples
 
 
 def _volumes(files: Sequence[Part]) -> list[Uploaded]:
@@ -94,6 +120,10 @@ def _volumes(files: Sequence[Part]) -> list[Uploaded]:
         elif key not in taken:
             samples.append(Uploaded(file.name, [file], [file] * is_zip(file.read(4))))
     return samples
+
+
+def _largest(files: Sequence[Part]) -> Header:
+    return max((_header(file, 1) for file in files), key=lambda header: header.nbytes)
 
 
 def _header(first: Part, files: int) -> Header:

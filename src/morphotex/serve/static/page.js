@@ -26,6 +26,7 @@ async function describe() {
     byId("prompt").textContent = "Drop a volume here, or a DICOM series as its files or one ZIP, or click to choose";
     byId("mask-prompt").textContent = "First choose the mask, unless the series comes with its RTSTRUCT or SEG:";
   }
+  if (model.channels.length) byId("prompt").textContent = `Drop images with the channels ${model.channels.join(", ")} here, or click to choose them`;
   if (model.by_case) byId("prompt").textContent = "Drop all the images of a case here, or click to choose them";
   if (inputs.includes("rows")) byId("prompt").textContent = "Drop a table here, or click to choose one";
 }
