@@ -158,6 +158,11 @@ def test_planes_that_an_ome_header_lists_and_the_file_lacks_are_not_read_as_blac
         decode_image(data.replace(b'SizeC="2"', b'SizeC="3"'))
 
 
+def test_a_page_that_was_split_off_with_its_stack_s_description_is_a_picture():
+    data = saved(deep(9, 9), description="ImageJ=1.54f\nimages=3\nchannels=3\n", metadata=None)
+    assert_array_equal(decode_image(data).array, deep(9, 9))
+
+
 def test_several_fields_in_one_file_are_not_taken_for_its_channels():
     with tifffile.TiffWriter(buffer := BytesIO(), ome=True) as file:
         for page in deep(2, 9, 9):

@@ -102,6 +102,13 @@ def _pages(file: Any) -> list[Any]:
     return list({page.offset: page.aspage() for page in islice(file.pages, COUNTED_PAGES)}.values())
 
 
+def require_last_page(file: Any) -> None:
+    """Refuse a file whose chain of pages breaks off. tifffile would give those that are left."""
+    file.filehandle.seek(file.pages.next_page_offset)
+    if any(file.filehandle.read(file.tiff.offsetsize)):
+        raise EOFError("its last pages are missing")
+
+
 def _main_page(file: Any) -> Any:
     first = file.pages.first
     if len(pages := _pages(file)) >= _STACK:
@@ -113,8 +120,8 @@ def _main_page(file: Any) -> Any:
     page = max(full or pictures, key=lambda page: page.imagelength * page.imagewidth)
     # Some programs put a whole stack behind one page. An OME series also counts other files' planes.
     planes = 1 if file.is_ome or page is not first else file.series[0].size // page.size
-    if file.is_imagej and not file.is_ome and page.samplesperpixel == 1:  # Also if it was cut short.
-        planes = max(planes, file.imagej_metadata.get("images", 1))
+    if file.is_imagej and file.imagej_metadata.get("images", 1) > len(pages) == 1:
+        require_last_page(file)
     count = max(len(full), planes, page.imagedepth)
     require_one_plane(max(page.imagewidth, page.tilewidth), max(page.imagelength, page.tilelength), count)
     return page

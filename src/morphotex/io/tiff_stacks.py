@@ -109,9 +109,7 @@ def _series(file: Any) -> list[Any]:
         raise EOFError("its pages are linked in a loop")
     if max(len(offsets), tiff_metadata.stated_planes(file)) > MAX_PAGES:
         raise ImageError(f"The TIFF has more than {MAX_PAGES:,} pages. Export one field at one time point.")
-    file.filehandle.seek(file.pages.next_page_offset)
-    if any(file.filehandle.read(file.tiff.offsetsize)):
-        raise EOFError("its last pages are missing")
+    tiff.require_last_page(file)
     # An OME header also lists the planes that lie in other files.
     whole = [series for series in file.series if all(page is not None for page in series)]
     series = [each for each in whole if not (each.keyframe.is_reduced or each.keyframe.is_mask)]
@@ -120,22 +118,19 @@ def _series(file: Any) -> list[Any]:
             "The TIFF lacks planes that its header lists: it is cut short, or they are in other files. "
             "Export the whole image as one file."
         )
-    if len(series) > 1 and (file.is_ome or {(s.shape, s.dtype) for s in series} != _one_page(series[0])):
+    one_page = series[0].keyframe.shape, series[0].dtype
+    if len(series) > 1 and (file.is_ome or any((each.shape, each.dtype) != one_page for each in series)):
         raise ImageError(
             f"The TIFF holds {len(series)} separate images, and a sample is one. Export each as a file."
         )
     return series
 
 
-def _one_page(series: Any) -> set[tuple[Any, Any]]:
-    return {(series.keyframe.shape, series.dtype)}
-
-
 def _axes(shape: tuple[int, ...], stored: str, page: Any) -> str:
     """Return tifffile's axes as Z, Y, X and C, with the likeliest meaning for those that have none."""
-    if set(stored[:-2]) <= set(_UNSTATED) and shape[-1] <= MOST_UNSTATED_CHANNELS < min(shape[-3:-1]):
-        # tifffile takes the last two axes of an array for its pages, even if the channels come last.
-        stored = (stored[:-3] + "YXC").replace("Q", "Z") if len(shape) > 2 else stored
+    # tifffile takes the last two axes of an array for its pages, even if the channels come last.
+    if stored in ("QYX", "QQYX") and shape[-1] <= MOST_UNSTATED_CHANNELS < min(shape[-3:-1]):
+        stored = "ZYXC"[-len(shape) :]
     if (
         stored == "ZYX"
         and shape[0] <= MOST_UNSTATED_CHANNELS
