@@ -27,8 +27,13 @@ PARTS = {
 def measure(name, overrides):
     folder, own, options = PARTS[name]
     start = time.process_time()
-    result = cross_validated(real_data(folder), "task=instances", "compute.workers=1", *own, *overrides, **options)
-    print(f"\n{name}: {result.recipe}, {len(result.outcomes)} images, {time.process_time() - start:.0f} s of one core")
+    result = cross_validated(
+        real_data(folder), "task=instances", "compute.workers=1", *own, *overrides, **options
+    )
+    print(
+        f"\n{name}: {result.recipe}, {len(result.outcomes)} images, {time.process_time() - start:.0f} s of "
+        "one core"
+    )
     metrics = pd.DataFrame(map(vars, result.metrics.values()), index=list(result.metrics))
     print(metrics[["value", "low", "high", "chance"]].round(3).to_string())
 

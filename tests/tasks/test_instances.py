@@ -12,8 +12,10 @@ from morphotex.descriptors.surroundings import COLUMNS, surroundings
 from morphotex.detection.objects import Objects, paired, repeated
 from morphotex.errors import ConfigError, InputError
 from morphotex.io.instances import read_instances
+from morphotex.segmentation.matching import f1, match
 from morphotex.tasks.instances.scores import ObjectScores, classifier_tallies, object_tallies, outcome_table
 from morphotex.tasks.instances.trials import f1_parts
+from tests.segmentation.scenes import cell_folder
 from tests.studies import cross_validated
 
 QUICK = (
@@ -148,6 +150,20 @@ def test_any_segmenter_and_descriptor_serves_in_the_file_s_own_pixels(fields, st
     assert (answer.mask.shape, answer.mask.max()) == ((96, 96), answer.details["count"])
 
 
+def test_a_segmenter_of_nuclei_numbers_the_objects_that_it_was_trained_on(fields):
+    pairs = [
+        (fields.pixels(row), read_instances(fields.samples[row].image, fields.decoding)) for row in (0, 1, 2)
+    ]
+    segmenter = morphotex.segmentation.RefinedKMeans(side=96).fit_instances(pairs[:2])
+    assert f1([match(segmenter.instances(pairs[2][0]), pairs[2][1]).tally()]) > 0.6
+
+
+def test_masks_of_whole_cells_make_a_clusterer_number_cells_and_not_nuclei(tmp_path):
+    folder = cell_folder(tmp_path, levels=(0, 255, 255))
+    result = cross_validated(folder, *QUICK[:3], "segment=kmeans", "segment.k=3", masks="{stem}.png")
+    assert result.metrics["panoptic_quality"].value > 0.85
+
+
 def test_masks_alone_train_no_classifier_and_an_empty_field_counts_none(fields):
     plain = fields.with_samples(replace(sample, boxes=()) for sample in fields.samples)
     result = cross_validated(plain, *QUICK[:3], "segment=bayes")
@@ -172,6 +188,16 @@ def test_a_class_of_one_object_and_a_field_of_unknown_classes_do_no_harm(fields)
     assert [finding.files for finding in result.findings if finding.kind == "unlabelled"] == [(second.id,)]
 
 
+def test_where_one_class_is_marked_in_the_masks_the_rest_are_not_counted_as_it(fields):
+    marked = fields.with_samples(
+        replace(s, boxes=tuple(each for each in s.boxes if each[0] == "epithelial")) for s in fields.samples
+    )
+    result = cross_validated(marked, *QUICK, *OTSU)
+    assert result.model.predictor.classes_ == ["epithelial", "unmarked"]
+    assert result.outcomes["true.epithelial"].sum() == sum(len(sample.boxes) for sample in marked.samples)
+    assert result.metrics["classifier_f1.epithelial"].value > 0.85
+
+
 def test_with_points_on_some_kinds_the_others_are_rejected(fields):
     points = unmasked(fields, lambda name, box: (name, ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2) * 2))
     points = points.with_samples(
@@ -192,6 +218,7 @@ def test_boxes_train_detectors_and_give_no_outlines(fields):
     (answer,) = result.model.predict(fields.samples[0].path)
     assert answer.mask is None
     assert sum(answer.details["counts"].values()) == len(answer.details["objects"]) > 5
+    assert result.model.predict(np.zeros((4, 4, 3), np.uint8))[0].status == "error"
 
 
 def test_a_search_trains_the_network_once_an_inner_fold(fields, monkeypatch):

@@ -35,7 +35,7 @@ _TREE_FEATURES, _EDGE_FEATURES = 256, 1024
 #: The least share of the vote that makes a window a candidate, and that makes a false alarm worth learning.
 _CANDIDATE, _HARD = 0.4, 0.45
 #: The most windows of one scale that go on to suppression, and the most boxes of one image.
-_MOST_CANDIDATES, _MOST_BOXES = 10_000, 2000
+_MOST_CANDIDATES, MOST_BOXES = 10_000, 2000
 #: The windows whose features are gathered together.
 _AT_ONCE = 500
 
@@ -115,7 +115,7 @@ class WindowDetector(Detector):
                 f"this detector finds are {width:.0f} x {height:.0f}. Give images at the scale of training."
             )
         boxes, scores = map(np.concatenate, zip(*found, strict=True))
-        return suppress(clipped(boxes, pixels.shape), scores, self.overlap, _MOST_BOXES)
+        return suppress(clipped(boxes, pixels.shape), scores, self.overlap, MOST_BOXES)
 
     def summary(self) -> dict[str, float]:
         return {"trees": len(self.votes_), "window_shapes": len(self.shapes_)}

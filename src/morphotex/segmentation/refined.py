@@ -40,6 +40,11 @@ class RefinedKMeans(KMeansSegmenter, TrainedSegmenter):
 
     side: Side | None = None
 
+    @property
+    def finds_nuclei(self) -> bool:  # type: ignore[override]
+        """Once trained, it finds nuclei only if its masks showed some."""
+        return not hasattr(self, "regions_") or Region.NUCLEUS in self.regions_
+
     def examples(self, image: np.ndarray, mask: np.ndarray, images: int) -> np.ndarray:
         """Return some pixels' features, then their region. Those near an outline are drawn more often."""
         features, draft = self._features(image)

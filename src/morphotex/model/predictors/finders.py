@@ -13,6 +13,7 @@ from morphotex.detection.base import Detections
 from morphotex.detection.boxes import as_boxes, sides
 from morphotex.detection.objects import Objects
 from morphotex.detection.scoring import hits
+from morphotex.detection.windows import MOST_BOXES
 from morphotex.errors import ImageError
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.objects import UNMARKED, Examples, described, examples, in_source, marks_of
@@ -31,6 +32,9 @@ _LEARNED_FIELDS, _PROBED_FIELDS = 1000, 4
 #: Classes whose usual boxes differ by no more than this factor share a detector.
 _ALIKE = 1.5
 _MOST_LOWERED = 0.15
+_TOO_MANY = (
+    f"Do not rely on this count. A detector gives at most {MOST_BOXES:,} boxes; cut the image into tiles."
+)
 
 
 class Fields(Sequence[tuple[np.ndarray, np.ndarray]]):
@@ -109,21 +113,22 @@ class DetectorFinder:
         return Examples.gathered(images.dataset, examined, UNMARKED)
 
     def find(self, image: OpenImage) -> Objects:
-        return self._above_thresholds(_candidates(detector, image) for detector in self.detectors_)
+        return self._above_thresholds(detector.candidates(image.filtered()) for detector in self.detectors_)
 
     def _above_thresholds(self, candidates: Iterable[Detections]) -> Objects:
         boxes, margins = [], []
         for (own, scores), detector, least in zip(candidates, self.detectors_, self.thresholds_, strict=True):
             boxes.append(own[scores >= least])
             margins.append(scores[scores >= least] - detector.detector_.threshold)
-        return Objects(np.vstack(boxes), margins=np.concatenate(margins))
+        doubt = _TOO_MANY if max(map(len, boxes)) >= MOST_BOXES else None
+        return Objects(np.vstack(boxes), doubt=doubt, margins=np.concatenate(margins))
 
 
 def _candidates(detector: BoxPredictor, image: OpenImage) -> Detections:
     prepared = image.filtered()
     try:
         return detector.candidates(prepared)
-    except ImageError:  # The image is smaller than these objects, but may show those of other classes.
+    except ImageError:  # A training image that it cannot scan gives no examples.
         return as_boxes([]), np.empty(0)
 
 

@@ -28,6 +28,7 @@ from morphotex.model.predictors.detector import frames
 from morphotex.model.predictors.finders import DetectorFinder, SegmenterFinder
 from morphotex.model.predictors.reference_masks import suited
 from morphotex.pixels import Region
+from morphotex.segmentation.morphology import separated
 from morphotex.segmentation.overlay import object_overlay
 from morphotex.segmentation.polygons import Outline, box_outlines, classified, outlines
 
@@ -145,7 +146,7 @@ class ObjectPredictor(Predictor):
     def locate(self, image: OpenImage) -> LabelMap:
         objects = self.examine(image).objects
         if objects.labels is not None:
-            return LabelMap.of_regions((objects.labels > 0).view(np.uint8))
+            return LabelMap.of_regions(separated(objects.labels).view(np.uint8))
         mask = np.zeros(image.pixels.shape[:2], np.uint8)
         for top, left, bottom, right in np.rint(objects.boxes).astype(int).tolist():
             mask[top:bottom, left:right] = Region.OBJECT

@@ -10,7 +10,7 @@ from morphotex.errors import ConfigError
 from morphotex.segmentation.trained import TrainedSegmenter
 
 _CLASSIFYING = ("descriptor", "select", "classifier")
-#: The segmenter for points, which give one that learns nothing to learn from.
+#: Points give no outlines to learn from, so their objects are found by this segmenter.
 _UNTRAINED = "auto"
 
 
@@ -23,7 +23,7 @@ def suited_stages(recipe: Recipe, dataset: Dataset, stated: Sequence[str], catal
         recipe = recipe.with_chain("segment", [default_stage("segment", _UNTRAINED, catalog)])
         recipe = recipe if recipe.search else recipe.fixed()
     # With no masks, the classifier also rejects false alarms.
-    if len(dataset.object_classes) < 2 and dataset.has_masks:
+    if dataset.has_masks and not dataset.object_classes:
         why = "the objects are of one kind. Give their classes with --mask-classes or --regions"
         idle |= dict.fromkeys(_CLASSIFYING, why)
     if group := next((group for group in stated if group in idle), None):

@@ -1,7 +1,7 @@
 """What the chain asks of its data, and what it measures."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -14,16 +14,16 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.targets import Instances
 from morphotex.detection.boxes import as_boxes
-from morphotex.errors import ConfigError, InputError, abridge, count, suggest
+from morphotex.detection.objects import Objects
+from morphotex.errors import ConfigError, ImageError, InputError, count
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.memory import MemoryCache
 from morphotex.extraction.objects import examples, learns_from_found, true_objects
-from morphotex.io.annotations.entries import UNNAMED
-from morphotex.io.tables.cells import match_names
 from morphotex.model.model import Model
 from morphotex.model.predictors.instances import ObjectPredictor, images_of
 from morphotex.study.result import Exhibit, Result
 from morphotex.study.task import InnerScore, Part, Task
+from morphotex.tasks.instances.classes import for_testing, for_training
 from morphotex.tasks.instances.presentation import ObjectPresentation
 from morphotex.tasks.instances.scores import (
     ObjectScores,
@@ -49,22 +49,15 @@ class InstanceSegmentation(Task):
     def arrange(self, dataset: Dataset, model: Model | None = None) -> Dataset:
         if not (dataset.has_masks or any(sample.boxes for sample in dataset.samples)):
             raise InputError(
-                f"Nothing marks the objects of '{dataset.root}'. Give masks that number them with --masks, "
-                "such "
-                "as '../masks/{stem}.png', or boxes or points with --regions. With none, use `morphotex "
-                "segment`."
+                f"Nothing marks the objects of '{dataset.root}'. Give masks that number them, as in --masks "
+                "'../masks/{stem}.png', or boxes or points with --regions. Or use `morphotex segment`."
             )
         if dataset.covariate_columns:
             raise ConfigError("task=instances learns from the images alone. Leave out --columns.")
         dataset = dataset.with_samples(s for s in dataset.samples if s.mask or not s.unlocated)
-        if model:
-            return _as_in_training(dataset, model)
-        if self.positive and not match_names([self.positive], classes := dataset.object_classes):
-            raise InputError(
-                f"No object has the class '{self.positive}', which --positive names. "
-                f"{suggest(self.positive, classes)}"
-            )
-        return dataset
+        return (
+            for_testing(dataset, model.predictor.classes_) if model else for_training(dataset, self.positive)
+        )
 
     def outcomes(self, predictor: ObjectPredictor, part: Part) -> pd.DataFrame:
         images, samples = images_of(part.inputs), part.inputs.dataset.samples
@@ -87,21 +80,6 @@ class InstanceSegmentation(Task):
         return [_unclassed(result), _counts(result)]
 
 
-def _as_in_training(dataset: Dataset, model: Model) -> Dataset:
-    """Spell the classes as a model does."""
-    classes, names = dataset.object_classes, model.predictor.classes_
-    known = match_names(classes, names) if names else dict.fromkeys(classes, UNNAMED)
-    if unknown := [name for name in classes if name not in known]:
-        raise InputError(
-            f"'{dataset.root}' has the class '{unknown[0]}', which the model does not know. Rename it with "
-            f"data.classes, or leave it out with data.omit; the model's classes are {abridge(names, 20)}."
-        )
-    return dataset.with_samples(
-        replace(s, boxes=tuple((known.get(name, name), box) for name, box in s.boxes))
-        for s in dataset.samples
-    )
-
-
 def _calls_on_true_objects(predictor: ObjectPredictor, images: LazyImages) -> dict[int, Tallies]:
     """Return the classifier's tallies for each image, where the true objects have outlines or boxes."""
     are_outlined = images.dataset.has_masks or has_boxes(images.dataset)
@@ -116,7 +94,11 @@ def _image_tallies(predictor: ObjectPredictor, images: LazyImages) -> Iterator[T
     calls, means = _calls_on_true_objects(predictor, images), {"mean": sum(predictor.mean_counts_.values())}
     means |= {f"mean.{name}": predictor.mean_counts_[name] for name in predictor.classes_}
     for row, image in zip(images.rows, images, strict=True):
-        sample, (found, called, _) = images.dataset.samples[row], predictor.examine(image)
+        try:
+            found, called, _ = predictor.examine(image)
+        except ImageError:  # It cannot be searched, so its objects count as missed.
+            found, called = Objects(as_boxes([])), np.empty(0, object)
+        sample = images.dataset.samples[row]
         truth, ignored = true_objects(image, sample), as_boxes(sample.ignored)
         yield object_tallies(found, called, *truth, ignored, image.pixels.shape) | calls.get(row, {}) | means
 
@@ -147,8 +129,7 @@ def _counts(result: Result) -> Exhibit | None:
         if (error := metrics.get(f"count_error.{name}"))
     ]
     caption = (
-        "The count error is the sum of the held-out samples' errors over the sum of their true counts. "
-        "Beside "
-        "it stand the error of always giving the training mean, and the share of samples counted exactly."
+        "The count error is the sum of the held-out samples' errors over the sum of their true counts. Next "
+        "come the error of always giving the training mean, and the share of samples counted exactly."
     )
     return Exhibit("counts", "Counts by class", pd.DataFrame(rows), caption, headline=True) if rows else None
