@@ -6,7 +6,7 @@ from importlib import import_module
 from benchmarks.timing import print_rows
 
 SPEED = (
-    *("patterns", "descriptors", "radiomics", "switching_median", "clustering", "detection"),
+    *("patterns", "descriptors", "radiomics", "switching_median", "clustering", "detection", "objects"),
     *("rvm_fit", "kernel_search", "tables", "stages"),
     *(
         "reading",

@@ -60,3 +60,24 @@ def ragged_labels(seed):
     labels = np.array([0, 3, 4, 90], np.int32)[fields.argmax(axis=2)]
     labels[random.integers(19), random.integers(23)] = 8
     return labels
+
+
+def sputum_field(seed, sign=None, side=384):
+    """Return the mask of a field of cells, some of which touch. ``sign`` names a rule that it is to fire."""
+    random, mask = np.random.default_rng(seed), np.zeros((side, side), np.uint8)
+    centres = np.empty((0, 2))
+    for centre in random.uniform(30, side - 30, (side**2 // 3000, 2)):
+        if (np.hypot(*(centres - centre).T) > 44).all():
+            centres = np.vstack([centres, centre])
+            mask[disc(centre, random.uniform(23, 27), side)] = 1
+    for number, centre in enumerate(centres):
+        radii, places = random.uniform(6.5, 7.5, 2), [centre + random.uniform(-4, 4, 2)]
+        if sign == "size" and number % 3 == 0:
+            radii *= 1.7
+        if sign == "distortion" and number == 0:
+            radii *= 1.7, 0.6
+        if sign == "multinucleation" and number == 0:
+            places = centre + np.array([(-11, 0), (7, -10), (7, 10)])
+        for row, column in places:
+            cv2.ellipse(mask, ((column, row), 2 * radii, random.uniform(0, 180)), 2, cv2.FILLED)
+    return mask
