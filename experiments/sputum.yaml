@@ -1,8 +1,10 @@
 # @package _global_
-# Every segmenter of sputum cytology side by side, by Dice and time (Sarvaiya and Barot, 2014).
+# Every segmenter of sputum cytology side by side (Sarvaiya and Barot, 2014); `segment` applies the first.
 defaults:
   - override /task: segment
+  - override /descriptor: nuclei
+  - override /classifier: nucleus_rules
 
 overrides:
-  - "segment=otsu,dye,bayes,kmeans,fcm,mean_shift,hopfield"
+  - "segment=per_cell,otsu,dye,bayes,kmeans,fcm,mean_shift,hopfield"
   - "segment.kmeans.distance=euclidean,cityblock,cosine"

@@ -2,3 +2,4 @@
 shape:
   _target_: morphotex.descriptors.Shape
   features: all
+  objects: largest

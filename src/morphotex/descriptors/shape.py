@@ -13,7 +13,7 @@ from morphotex.errors import ConfigError, ImageError
 from morphotex.pixels import Region, foreground
 from morphotex.segmentation.measures import COLOURS, MEASURES, measure, measure_objects
 from morphotex.segmentation.morphology import components
-from morphotex.segmentation.outline import objects
+from morphotex.segmentation.outline import objects, on_border
 
 NUCLEUS = (
     "nucleus_area",
@@ -45,12 +45,16 @@ class Shape(Descriptor):
         measures of `morphotex.segmentation.measures`. "all" is both, with the nucleus's measures,
         which are missing when the mask shows no nucleus. "particles" suits a cluster of calcifications:
         the number of objects, and the mean and deviation of each outline measure over them.
+    objects : {"largest", "each"}
+        "each" suits a field of cells: the median of each measure over the objects clear of the border.
+        If there is none, the largest serves.
     """
 
     reach = "objects"
     needs_mask = True
 
     features: Literal["all", "basic", "outline", "particles"] = "all"
+    objects: Literal["largest", "each"] = "largest"
 
     def for_channels(self, channels: Sequence[str]) -> list[Self]:
         return [self]  # The mask is the same in each, and a channel has no colour.
@@ -60,7 +64,9 @@ class Shape(Descriptor):
         return block("shape", "numeric", FEATURES[self.features])
 
     def in_millimetres(self, features: np.ndarray, pixel_size: float) -> np.ndarray:
-        powers = [_POWERS.get(re.sub("^(mean|sd|nucleus)_", "", name), 0) for name in FEATURES[self.features]]
+        powers = [
+            _POWERS.get(re.sub("^nucleus_|_(mean|sd)$", "", name), 0) for name in FEATURES[self.features]
+        ]
         return features * pixel_size ** np.array(powers)
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
@@ -76,10 +82,15 @@ class Shape(Descriptor):
             table = measure_objects(components(found)[0])
             each = np.ma.masked_invalid(np.column_stack([table[name] for name in MEASURES]))
             return np.r_[len(each), each.mean(axis=0).filled(np.nan), each.std(axis=0).filled(np.nan)]
-        box, cell = next(objects(found))
-        values = measure(cell, image[box])
+        chosen = list(objects(found)) if self.objects == "each" else [next(objects(found))]
+        whole = [(box, cell) for box, cell in chosen if not on_border(box, mask.shape)]
+        rows = [self._of_one(image[box], mask[box], cell) for box, cell in whole or chosen[:1]]
+        return np.ma.median(np.ma.masked_invalid(rows), axis=0).filled(np.nan)
+
+    def _of_one(self, image: np.ndarray, mask: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        values = measure(cell, image)
         if self.features == "all":
-            values |= _nucleus_measures(cell, cell & (mask[box] == Region.NUCLEUS))
+            values |= _nucleus_measures(cell, cell & (mask == Region.NUCLEUS))
         return np.array([values.get(name, np.nan) for name in FEATURES[self.features]])
 
 

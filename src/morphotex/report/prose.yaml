@@ -17,6 +17,7 @@ stages:
     dye: a colour threshold for the stain
     bayes: a Bayesian classifier of pixel colours
     kmeans: k-means clustering of pixel colours
+    per_cell: k-means clustering of the pixel colours of each cell
     fcm: fuzzy c-means clustering of pixel colours [bezdek]
     mean_shift: mean-shift clustering of pixel colours [comaniciu]
     hopfield: a Hopfield network on pixel colours

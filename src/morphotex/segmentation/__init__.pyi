@@ -8,6 +8,7 @@ from .clusters import KMeansSegmenter as KMeansSegmenter
 from .clusters import MeanShiftSegmenter as MeanShiftSegmenter
 from .dye import DyeThreshold as DyeThreshold
 from .otsu import Otsu as Otsu
+from .per_cell import PerCellKMeans as PerCellKMeans
 from .refined import RefinedKMeans as RefinedKMeans
 from .trained import TrainedSegmenter as TrainedSegmenter
 from .unet.segmenter import UNetSegmenter as UNetSegmenter
