@@ -98,3 +98,18 @@ def test_an_empty_or_absent_mask_is_refused():
         measured(np.zeros((9, 9), bool))
     with pytest.raises(ConfigError, match="need a mask"):
         Shape().transform([np.zeros((9, 9))])
+
+
+def test_a_field_gives_the_median_of_its_whole_cells():
+    mask = disc((20, 20), 5) | disc((20, 50), 6) | disc((20, 80), 8) | disc((95, 50), 30)
+    (values,) = Shape("basic", objects="each").transform([np.zeros(mask.shape, np.uint8)], [mask])
+    assert values[0] == disc((20, 50), 6).sum()
+    (cut,) = Shape("basic", objects="each").transform([np.zeros((96, 96), np.uint8)], [disc((95, 50), 30)])
+    assert cut[0] == disc((95, 50), 30).sum()
+
+
+def test_the_sizes_of_particles_are_brought_to_millimetres():
+    shape = Shape("particles")
+    scales = dict(zip(shape.get_feature_names_out(), shape.in_millimetres(np.ones(39), 0.1), strict=True))
+    names = ("area_mean", "perimeter_sd", "radius_mean_mean", "particles")
+    assert [scales[f"shape.{name}"] for name in names] == pytest.approx([0.01, 0.1, 1, 1])

@@ -98,6 +98,7 @@ segmentation.HopfieldSegmenter: [segmentation.clusters.HopfieldSegmenter]
 segmentation.KMeansSegmenter: [segmentation.clusters.KMeansSegmenter]
 segmentation.MeanShiftSegmenter: [segmentation.clusters.MeanShiftSegmenter]
 segmentation.Otsu: [segmentation.otsu.Otsu]
+segmentation.PerCellKMeans: [segmentation.per_cell.PerCellKMeans]
 segmentation.RefinedKMeans: [segmentation.refined.RefinedKMeans, mean_, networks_, regions_, scale_, side_]
 segmentation.UNetSegmenter: [segmentation.unet.segmenter.UNetSegmenter, colour_, dark_, diameter_,
   least_contrast_, regions_, steps_, weights_]
