@@ -1,8 +1,8 @@
 # @package _global_
-# Threshold a one-cell crop, measure its area, perimeter and colour, and take the nearest class mean.
+# Find the white cells of a crop or a field, measure their area, perimeter and colour, and take the nearest mean.
 defaults:
-  - override /segment: otsu
+  - override /segment: auto
   - override /descriptor: shape
   - override /classifier: min_distance
 
-overrides: ["segment.polarity=dark", "descriptor.shape.features=basic"]
+overrides: ["segment.polarity=dark", "descriptor.shape.features=basic", "descriptor.shape.objects=each"]

@@ -10,7 +10,7 @@ import roifile
 import tifffile
 from shapely.geometry import shape
 
-from tests.segmentation.scenes import cell_folder, dice, disc, drawn, one_cell, stained
+from tests.segmentation.scenes import cell_folder, dice, disc, drawn, one_cell, sputum_field, stained
 from tests.studies import save_image
 
 
@@ -81,6 +81,17 @@ def test_each_file_is_measured_in_its_own_units_and_channels(cli):
     assert (
         "no channel 'RFP'" in cli("segment", "fields/a.tif", "--out", "x", "--channel", "RFP", status=2).err
     )
+
+
+def test_the_sputum_experiment_judges_each_nucleus_beside_its_neighbours(cli):
+    signs = ("distortion", "multinucleation", "no", "size")
+    for seed, sign in enumerate(signs):
+        save_image(f"fields/{sign}.png", stained(sputum_field(seed, sign), seed=seed)[..., ::-1])
+    images = cli("segment", "fields", "--out", "found", "experiment=sputum", "--json")["images"]
+    assert [(image["reason"].split()[0], image["reason"].count(";")) for image in images] == [
+        (sign, 0) for sign in signs
+    ]
+    assert [image["nuclei"] - image["objects"] for image in images] == [0, 2, 0, 0]
 
 
 def test_a_damaged_file_is_named_and_the_rest_are_written(cli):

@@ -8,6 +8,7 @@ from tests.studies import cross_validated
 def test_sputum_runs_each_unrefined_segmenter_and_each_distance():
     stages = [settings.recipe.stage("segment") for settings in resolve(["experiment=sputum"], Catalog())]
     assert {stage.name for stage in stages} == {
+        "per_cell",
         "otsu",
         "dye",
         "bayes",
@@ -30,7 +31,7 @@ def test_the_demo_searches_k_and_the_width():
 
 
 @pytest.mark.parametrize(
-    "name", ["kmeans", "fcm", "mean_shift", "hopfield", "refined", "unet", "bayes", "otsu", "dye"]
+    "name", ["kmeans", "fcm", "mean_shift", "hopfield", "refined", "unet", "bayes", "otsu", "dye", "per_cell"]
 )
 def test_a_config_file_has_the_defaults_of_its_class(name):
     catalog = Catalog()

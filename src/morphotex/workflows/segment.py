@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from morphotex.config.overrides import parse_override
 from morphotex.config.settings import Settings
 from morphotex.data.findings import Finding
 from morphotex.data.options import DataOptions
@@ -125,10 +126,12 @@ def _default(overrides: Sequence[str]) -> str:
 
 def _settings(place: Workspace, root: Path, overrides: Sequence[str]) -> Settings:
     chosen = any(text.startswith(("segment=", "experiment=")) for text in overrides)
-    settings, *others = settings_for(place, root, overrides if chosen else [_default(overrides), *overrides])
-    if others:
+    # Of an experiment that compares segmenters, the first is applied, and any rules that it names.
+    preset = ["task=classify"] if chosen else [_default(overrides)]
+    settings = settings_for(place, root, [*preset, *overrides])[0]
+    if any(parse_override(text).dimension for text in overrides):
         raise ConfigError("`segment` writes one set of masks, so it cannot sweep. Give one value each.")
-    if idle := [group for group in settings.stated if group not in _USED]:
+    if idle := [group for text in overrides if (group := parse_override(text).group) not in _USED]:
         raise ConfigError(f"'{idle[0]}' plays no part in `segment`. Remove that override.")
     if "classifier" in settings.stated and settings.recipe.chain("classifier")[0].name != "nucleus_rules":
         raise ConfigError("Only classifier=nucleus_rules works with no labels. Use `train` for the others.")
