@@ -1,8 +1,12 @@
 # @package _global_
-# Find the white cells of a crop or a field, measure their area, perimeter and colour, and take the nearest mean.
+# Threshold each cell of a crop or a field, measure its area, perimeter and colour, and take the nearest mean.
 defaults:
-  - override /segment: auto
+  - override /segment: otsu
   - override /descriptor: shape
   - override /classifier: min_distance
 
-overrides: ["segment.polarity=dark", "descriptor.shape.features=basic", "descriptor.shape.objects=each"]
+overrides:
+  - segment.polarity=dark
+  - segment.keep=each
+  - descriptor.shape.features=basic
+  - descriptor.shape.objects=each

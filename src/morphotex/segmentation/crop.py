@@ -15,6 +15,7 @@ from morphotex.segmentation.morphology import blurred, components, ring_around, 
 from morphotex.segmentation.plausibility import doubt
 from morphotex.segmentation.scenes import OneStain, Scene, Section, Smear
 
+ONE_CELL = "one cell"
 #: The layout is judged at this size.
 _SIDE = 128
 _MOST_DETAIL = 25
@@ -78,7 +79,7 @@ def one_cell(image: np.ndarray, view: np.ndarray, scene: Scene | None) -> Segmen
         numbers = components(nuclei | ring_around(nuclei, round(diameter / 6)))[0] * nuclei
     diameter *= side_of(image) / side_of(mask)
     mask, numbers = (resized_mask(plane, *image.shape[:2]) for plane in (mask * cells, numbers))
-    appearance = Appearance("dark" if dark else "bright", "one cell", float(diameter))
+    appearance = Appearance("dark" if dark else "bright", ONE_CELL, float(diameter))
     return Segmentation(mask, numbers, appearance, doubt(stretched, mask, nuclear=True))
 
 

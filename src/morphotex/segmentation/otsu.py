@@ -7,9 +7,12 @@ import cv2
 import numpy as np
 
 from morphotex.parameters import NonNegative
-from morphotex.pixels import to_bytes, to_grey
+from morphotex.pixels import Region, foreground, to_bytes, to_grey
+from morphotex.segmentation.auto import AutoSegmenter
 from morphotex.segmentation.base import Segmenter
+from morphotex.segmentation.crop import ONE_CELL
 from morphotex.segmentation.morphology import Keep, border_of, fill_holes, keep_objects
+from morphotex.segmentation.outline import is_crop, objects
 
 
 @dataclass(eq=False, repr=False)
@@ -22,24 +25,45 @@ class Otsu(Segmenter):
         The object's side. "auto" takes the side that holds less of the image's border.
     sigma : float
         Gaussian smoothing before the threshold, in pixels.
-    keep : {"largest", "central", "all"}
-        Which objects stay. Their holes are filled.
+    keep : {"largest", "central", "all", "each"}
+        Which objects stay. Their holes are filled. "each" is "largest" in a crop of one cell; in a field it
+        thresholds each cell that `AutoSegmenter` finds as such a crop.
     min_pixels : int
         Smaller objects are specks. A constant image, or one of specks alone, gives an empty mask.
     """
 
     polarity: Literal["auto", "dark", "bright"] = "auto"
     sigma: NonNegative = 0.0
-    keep: Keep = "largest"
+    keep: Literal[Keep, "each"] = "largest"
     min_pixels: NonNegative = 20
 
     def segment(self, image: np.ndarray) -> np.ndarray:
         """Return a mask of one kind of object."""
+        if self.keep != "each":
+            return self._thresholded(image, self.keep).astype(np.uint8)
+        found, whole = AutoSegmenter(polarity=self.polarity).find(image), self._thresholded(image, "largest")
+        cells = foreground(found.mask)
+        if (found.appearance and found.appearance.stain == ONE_CELL) or is_crop(
+            cells if cells.any() else whole
+        ):
+            return whole.astype(np.uint8)
+        mask = np.zeros_like(found.mask)
+        for box, cell in objects(cells):
+            margin = max(cell.shape) // 3
+            crop = tuple(slice(max(span.start - margin, 0), span.stop + margin) for span in box)
+            own = tuple(
+                slice(span.start - wide.start, span.stop - wide.start)
+                for span, wide in zip(box, crop, strict=True)
+            )
+            inside = cell & self._thresholded(image[crop], "all")[own]
+            mask[box][keep_objects(inside, "largest", self.min_pixels)] = Region.OBJECT
+        return mask
+
+    def _thresholded(self, image: np.ndarray, keep: Keep) -> np.ndarray:
         grey = to_grey(image)
         grey = to_bytes(cv2.GaussianBlur(grey, (0, 0), self.sigma) if self.sigma else grey)
         if grey.min() == grey.max():
-            return np.zeros(grey.shape, np.uint8)
+            return np.zeros(grey.shape, bool)
         bright = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)[1].astype(bool)
         dark_object = border_of(bright).mean() >= 0.5 if self.polarity == "auto" else self.polarity == "dark"
-        found = keep_objects(~bright if dark_object else bright, self.keep, self.min_pixels)
-        return fill_holes(found).astype(np.uint8)
+        return fill_holes(keep_objects(~bright if dark_object else bright, keep, self.min_pixels))

@@ -14,7 +14,7 @@ from morphotex.segmentation import morphology
 from morphotex.segmentation.base import Segmenter
 from morphotex.segmentation.clusters import ClusterCount, KMeansSegmenter
 from morphotex.segmentation.naming import BACKGROUND_RANGE
-from morphotex.segmentation.outline import Box, objects
+from morphotex.segmentation.outline import is_crop, objects
 
 #: A larger field is segmented at this side.
 _MOST_SIDE = 2048
@@ -22,8 +22,6 @@ _MOST_SIDE = 2048
 _LEAST_CELL, _LEAST_NUCLEUS = 150, 20
 #: What has less than this share of the area of a cell's largest nucleus is a granule or a fold.
 _GRANULE = 0.3
-#: An image is a crop if its largest cell lies in the middle and covers this share of it.
-_CROP = 0.15
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -51,10 +49,9 @@ class PerCellKMeans(Segmenter):
         """Return a mask of nuclei and cytoplasm, with a line of background between cells."""
         field = to_rgb(to_bytes(morphology.shrunk(image, _MOST_SIDE)))
         mask = self._cells(field).astype(np.uint8)
-        cells = list(objects(mask > 0))
-        if cells and _fills_a_crop(*cells[0], mask.shape):
+        if is_crop(mask > 0):
             return KMeansSegmenter(k=self.k, distance=self.distance, keep="cell").segment(image)
-        for box, cell in cells:
+        for box, cell in objects(mask > 0):
             mask[box][self._nuclei(field[box], cell)] = Region.NUCLEUS
         return resized_mask(mask, *image.shape[:2])
 
@@ -77,8 +74,3 @@ class PerCellKMeans(Segmenter):
         nuclei = cell & (clusters.segment(np.where(inner[..., None], crop, pale)) == Region.NUCLEUS)
         largest = np.count_nonzero(morphology.keep_objects(nuclei, "largest"))
         return morphology.keep_objects(nuclei, min_area=max(_GRANULE * largest, _LEAST_NUCLEUS))
-
-
-def _fills_a_crop(box: Box, cell: np.ndarray, shape: tuple[int, ...]) -> bool:
-    is_central = all(span.start < size / 2 < span.stop for span, size in zip(box, shape, strict=True))
-    return is_central and cell.sum() > _CROP * shape[0] * shape[1]
