@@ -8,6 +8,8 @@ from skimage.filters import threshold_otsu
 from morphotex.errors import ImageError
 from morphotex.segmentation import DyeThreshold, Otsu
 from morphotex.segmentation.dye import dyed
+from morphotex.segmentation.morphology import components
+from tests.segmentation.fields import film
 from tests.segmentation.scenes import RED_STAIN, dice, disc, one_cell, stained
 
 
@@ -55,3 +57,12 @@ def test_each_dye_finds_only_its_own_cells():
 def test_the_dye_rules_refuse_a_grey_image():
     with pytest.raises(ImageError, match="grey"):
         DyeThreshold().segment(np.zeros((9, 9), np.uint8))
+
+
+def test_each_white_cell_of_a_film_is_thresholded_and_a_crop_stays_whole():
+    image, nuclei = film(0)
+    each = Otsu("dark", keep="each")
+    cells = components(each.segment(image))[0]
+    assert cells.max() == len(np.unique(cells[nuclei > 0][cells[nuclei > 0] > 0])) == nuclei.max()
+    crop = stained(one_cell(0))
+    assert (each.segment(crop) == Otsu("dark").segment(crop)).all()

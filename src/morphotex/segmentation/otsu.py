@@ -9,10 +9,14 @@ import numpy as np
 from morphotex.parameters import NonNegative
 from morphotex.pixels import Region, foreground, to_bytes, to_grey
 from morphotex.segmentation.auto import AutoSegmenter
-from morphotex.segmentation.base import Segmenter
+from morphotex.segmentation.base import Appearance, Segmenter
 from morphotex.segmentation.crop import ONE_CELL
-from morphotex.segmentation.morphology import Keep, border_of, fill_holes, keep_objects
+from morphotex.segmentation.morphology import Keep, border_of, fill_holes, keep_objects, side_of
 from morphotex.segmentation.outline import is_crop, objects
+from morphotex.segmentation.scenes import BLOOD_FILM
+
+#: A field is more than this many cells across.
+_FIELD = 4
 
 
 @dataclass(eq=False, repr=False)
@@ -42,13 +46,10 @@ class Otsu(Segmenter):
         if self.keep != "each":
             return self._thresholded(image, self.keep).astype(np.uint8)
         found, whole = AutoSegmenter(polarity=self.polarity).find(image), self._thresholded(image, "largest")
-        cells = foreground(found.mask)
-        if (found.appearance and found.appearance.stain == ONE_CELL) or is_crop(
-            cells if cells.any() else whole
-        ):
+        if not _is_field(found.appearance, whole):
             return whole.astype(np.uint8)
         mask = np.zeros_like(found.mask)
-        for box, cell in objects(cells):
+        for box, cell in objects(foreground(found.mask)):
             margin = max(cell.shape) // 3
             crop = tuple(slice(max(span.start - margin, 0), span.stop + margin) for span in box)
             own = tuple(
@@ -67,3 +68,14 @@ class Otsu(Segmenter):
         bright = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)[1].astype(bool)
         dark_object = border_of(bright).mean() >= 0.5 if self.polarity == "auto" else self.polarity == "dark"
         return fill_holes(keep_objects(~bright if dark_object else bright, keep, self.min_pixels))
+
+
+def _is_field(taken: Appearance | None, largest: np.ndarray) -> bool:
+    if (
+        not (taken and taken.diameter)
+        or taken.stain == ONE_CELL
+        or side_of(largest) < _FIELD * taken.diameter
+    ):
+        return False
+    # The red cells of a film run together into one object that looks like a crop's.
+    return taken.stain == BLOOD_FILM or not is_crop(largest)

@@ -16,6 +16,7 @@ from morphotex.segmentation.thresholded import thresholded
 from morphotex.segmentation.tiles import tiled
 
 Polarity = Literal["auto", "dark", "bright"]
+BLOOD_FILM = "blood film"
 
 #: A nucleus of 7 micrometres, scanned between 20x and 40x.
 _LIKELY_IN_TISSUE = 18
@@ -108,7 +109,7 @@ class Smear(Scene):
     slide: Slide
 
     def appearance(self) -> Appearance:
-        return Appearance("dark", "blood film", self.typical.diameter)
+        return Appearance("dark", BLOOD_FILM, self.typical.diameter)
 
     def label(self, tile: np.ndarray) -> np.ndarray:
         return smear.white_cells(tile, self.slide, self.typical.diameter)
