@@ -192,6 +192,14 @@ def test_the_modality_or_the_mask_chooses_among_a_study_s_series(tmp_path):
     assert chosen == [["CT", "PET"], ["CT"], ["PET"]]
 
 
+def test_a_series_of_masks_is_no_sample(tmp_path):
+    for name in "p1", "p2":
+        saved(tmp_path / name / "roi scan", slices(UNITS, name))
+        saved(tmp_path / name / "masks", slices(OUTLINED.astype(int), name, series="masks"))
+    assert read(tmp_path, labelled=False).ids == ["p1/roi scan", "p2/roi scan"]
+    assert len(image_refs(tmp_path, volumes=True)) == 2
+
+
 def test_an_rtstruct_is_no_sample_and_outlines_a_nifti_file(tmp_path):
     sitk.WriteImage(sitk.ReadImage(saved(tmp_path / "dicom", slices(UNITS))), tmp_path / "a.nii")
     put(tmp_path / "data/a.nii", (tmp_path / "a.nii").read_bytes())

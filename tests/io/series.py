@@ -43,6 +43,7 @@ def slices(units, name="a", *, cosines=AXIAL, step=None, origin=(-11.5, 7.25, 30
             "RescaleIntercept": -1024,
         }
         own = {key: value[number] if isinstance(value, list) else value for key, value in fields.items()}
+        own = {key: [*value] if isinstance(value, tuple) else value for key, value in own.items()}
         files.append(frame((pixels + 1024).astype(np.uint16), **common | own))
     return files
 

@@ -105,6 +105,14 @@ def test_masks_lie_over_a_resampled_nifti_file(tmp_path, spacing, degrees):
         assert image.affine @ (*np.argwhere(laid).mean(axis=0), 1) == pytest.approx(centre, abs=0.65)
 
 
+def test_centres_on_a_contour_fall_alike_in_a_series_and_its_nifti_file(tmp_path):
+    sitk.WriteImage(sitk.ReadImage(saved(tmp_path, FILES)), file := tmp_path / "scan.nii")
+    mask = structure_set(FILES, {"GTV": [(2, [(3, 4), (3, 15), (12, 15), (16.5, 9), (12, 4)])]})
+    assert np.array_equal(
+        *(volume_mask([mask], image, ()) for image in (IMAGE, decode_image(file.read_bytes())))
+    )
+
+
 def test_a_nifti_mask_lies_over_a_series(tmp_path):
     sitk.WriteImage(
         sitk.ReadImage(saved(tmp_path, slices(LABELS, cosines=SAGITTAL))), file := tmp_path / "m.nii"

@@ -74,8 +74,7 @@ def _under(folder: Path, volumes: bool | None) -> list[Found]:
     if not names:
         raise InputError(f"There is no image in '{folder}'. Give image files, or a folder that holds some.")
     images = image_files(folder, names, volumes)
-    masks = recognise_masks(folder, [*images.files]).difference(images.series).union(images.masks)
-    return _found(folder, images, masks)
+    return _found(folder, images, masks_among(folder, [*images.files], images).union(images.masks))
 
 
 def _found(root: Path, images: ImageFiles, masks: Collection[str]) -> list[Found]:
@@ -110,7 +109,14 @@ def masks_of(images: Sequence[Path], text: str) -> dict[Path, list[Path]]:
     }
 
 
-def recognise_masks(root: Path, images: Sequence[str]) -> set[str]:
+def masks_among(root: Path, names: Sequence[str], images: ImageFiles) -> set[str]:
+    """Return the files that look like masks, and the series that are named as masks and are flat."""
+    suspects = (name for name in images.series if MASK_WORD.search(name))
+    flat = [name for name in suspects if all(_detail(root, file) < _FLAT for file in few(images.files[name]))]
+    return _recognise_masks(root, names).difference(images.series).union(flat)
+
+
+def _recognise_masks(root: Path, images: Sequence[str]) -> set[str]:
     """Return the files that are masks.
 
     Names propose pairs of a mask and its image, and pixels decide: `a_2.png` beside `a.png` may be a second

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from morphotex.data.companions import recognise_masks
+from morphotex.data.companions import masks_among
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.image_files import ImageFiles
@@ -36,8 +36,8 @@ def set_masks_aside(dataset: Dataset, images: ImageFiles, options: DataOptions) 
     )
     claimed = _masks_in(pairs)
     settled = all((file in pairs) != (file in claimed) for file in files) and not shared_mask(pairs)
-    recognised = recognise_masks(dataset.root, files) if options.infer_masks and not settled else set()
-    recognised = recognised.difference(images.series).union(images.masks)
+    recognised = masks_among(dataset.root, files, images) if options.infer_masks and not settled else set()
+    recognised.update(images.masks)
     # A template may lead from another rater's mask too. An image has the better claim.
     claimed = _masks_in({file: masks for file, masks in pairs.items() if file not in recognised})
     pairs = {

@@ -15,6 +15,8 @@ from morphotex.io.volumes.scan import Scan, Structure
 _BODY = re.compile(r"(?i)body|external|skin|patient|outer contour")
 #: How far, in voxels, a contour may stray from its plane, and a point from a voxel's centre.
 _FLAT, _CENTRED = 0.25, 0.02
+#: The millimetres by which 32 bits may misplace a voxel, half a metre from the origin.
+_ROUNDING = 5e-5
 _MOST_CROSSINGS = 2**22
 
 
@@ -58,7 +60,7 @@ def _filled(contours: Sequence[np.ndarray], image: Image) -> Scan:
     steps, origin = _in_plane(contours, image.affine[:3, :3].T), image.affine[:3, 3]
     normal, to_plane = unit_normal(steps), np.linalg.pinv(steps)
     grid = levels(np.array([(points @ normal).mean() for points in contours]), normal, image)
-    outlines = [(points - origin) @ to_plane for points in contours]
+    outlines = [_snapped((points - origin) @ to_plane, steps) for points in contours]
     every = np.vstack(outlines)
     # Programs that trace a mask draw through the centres of its outermost voxels.
     is_traced = np.abs(every - every.round()).max() < _CENTRED
@@ -72,6 +74,12 @@ def _filled(contours: Sequence[np.ndarray], image: Image) -> Scan:
         inside[number][_on_edges(points.astype(int))] = True
     start = origin + corner @ steps + (grid.start - origin @ normal) * normal
     return Scan(inside, affine_of(grid.step * normal, steps, start))
+
+
+def _snapped(points: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """NIfTI keeps a grid in 32 bits, which must not decide on which side of a contour a centre lies."""
+    halves = (2 * points).round() / 2
+    return np.where(np.abs(points - halves) * np.linalg.norm(steps, axis=1) < _ROUNDING, halves, points)
 
 
 def _in_plane(contours: Sequence[np.ndarray], axes: np.ndarray) -> np.ndarray:
