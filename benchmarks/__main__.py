@@ -6,7 +6,16 @@ from importlib import import_module
 from benchmarks.timing import print_rows
 
 SPEED = (
-    *("patterns", "descriptors", "radiomics", "switching_median", "clustering", "detection", "objects"),
+    *(
+        "patterns",
+        "descriptors",
+        "radiomics",
+        "switching_median",
+        "clustering",
+        "detection",
+        "instances",
+        "objects",
+    ),
     *("rvm_fit", "kernel_search", "tables", "stages"),
     *(
         "reading",

@@ -3,9 +3,11 @@
 import time
 from collections import deque
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from benchmarks.timing import Row, cpu_seconds, print_rows, print_table, real_data
 from morphotex.io.images import decode_image
@@ -23,8 +25,6 @@ FITS = (
 
 def split(name):
     """Return the training fields, and those of every third group."""
-    from PIL import Image
-
     root = real_data(name)
     table = pd.read_csv(root / "labels.csv")
     fields = [
@@ -89,6 +89,8 @@ def torch_network(network):
 
 
 def rows():
+    if not find_spec("torch"):
+        return
     import torch
 
     random, network = np.random.default_rng(0), Network(3, 32)
@@ -100,7 +102,9 @@ def rows():
         tape = deque()
         network.backward(network.forward(crops, tape), tape)
 
-    difference = np.abs(peer(crops)[:, :MAPS].detach().permute(0, 2, 3, 1).numpy() - network.forward(crops)[:, ::2, ::2]).max()
+    difference = np.abs(
+        peer(crops)[:, :MAPS].detach().permute(0, 2, 3, 1).numpy() - network.forward(crops)[:, ::2, ::2]
+    ).max()
     jobs = (
         ("U-Net gradients, 4 crops of 64 x 64", lambda: (peer(crops).square().sum() / 2).backward(), step),
         ("U-Net maps, 512 x 512", torch.no_grad()(partial(peer, field)), partial(network.forward, field)),
@@ -111,4 +115,6 @@ def rows():
 
 if __name__ == "__main__":
     print_rows(rows())
-    print_table(("Data", "Fields", "Steps", "F1", "Panoptic quality", "Training", "One field"), accuracy_rows())
+    print_table(
+        ("Data", "Fields", "Steps", "F1", "Panoptic quality", "Training", "One field"), accuracy_rows()
+    )

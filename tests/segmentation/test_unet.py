@@ -119,7 +119,7 @@ def test_a_seed_repeats_training_in_any_thread_and_with_any_ids():
 
 
 def test_misuse_is_explained():
-    with pytest.raises(ConfigError, match="must first learn from masks"):
+    with pytest.raises(ConfigError, match="Train it with task=instances"):
         UNetSegmenter().instances(IMAGE)
     with pytest.raises(InputError, match="No training mask marks an object"):
         UNetSegmenter().fit([IMAGE], [0 * LABELS])

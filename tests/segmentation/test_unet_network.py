@@ -40,14 +40,22 @@ def test_a_convolution_is_scipys(rows, columns, channels, side, rectified):
         np.testing.assert_allclose(found[1, ..., output], expected + weights[-1, output], atol=1e-4)
 
 
-def test_every_layers_gradient_agrees_with_finite_differences():
-    network, tape = Network(3, 32), deque()
-    network.load(
-        [
-            normal(*layer.weights.shape, seed=seed) / np.sqrt(len(layer.weights))
-            for seed, layer in enumerate(network.convolutions)
-        ]
-    )
+@pytest.fixture
+def network():
+    network = Network(3, 32)
+    shapes = [layer.weights.shape for layer in network.convolutions]
+    network.load([normal(*shape, seed=seed) / np.sqrt(shape[0]) for seed, shape in enumerate(shapes)])
+    return network
+
+
+@pytest.mark.parametrize("shape", [(13, 333), (333, 13)])
+def test_blocks_give_the_maps_of_the_whole_image(network, shape):
+    image = normal(*shape, 3)
+    np.testing.assert_array_equal(network.predict(image, side=96), network.predict(image))
+
+
+def test_every_layers_gradient_agrees_with_finite_differences(network):
+    tape = deque()
     images, slope = normal(2, 16, 24, 3), normal(2, 16, 24, 3, seed=1)
     network.forward(images, tape)
     network.backward(slope, tape)

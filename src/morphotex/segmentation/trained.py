@@ -1,7 +1,7 @@
 """What every segmenter that learns from reference masks shares."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,8 @@ class TrainedSegmenter(Segmenter):
 
     It is trained with ``task=segment``, and put in front of a classifier with ``segment=model``.
     """
+
+    trained_by: ClassVar[str] = "task=segment"
 
     def examples(self, image: np.ndarray, mask: np.ndarray, images: int) -> np.ndarray:
         """Return the rows that one image, of about so many ``images``, gives to learn from."""
@@ -63,6 +65,6 @@ class TrainedSegmenter(Segmenter):
     def _require_fitted(self) -> None:
         if not hasattr(self, "regions_"):
             raise ConfigError(
-                f"{type(self).__name__} must first learn from masks. Train it with task=segment and --masks, "
-                "then use it with `predict` or as segment=model. With no masks, use segment=kmeans."
+                f"{type(self).__name__} must first learn from masks. Train it with {self.trained_by} and "
+                "--masks, then use it with `predict` or as segment=model. With no masks, use segment=kmeans."
             )

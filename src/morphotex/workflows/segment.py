@@ -85,7 +85,8 @@ def segment(
     if isinstance(pipeline.segmenter, TrainedSegmenter | PinnedModel | None):
         raise ConfigError(
             "`segment` needs a segmenter that learns nothing, such as segment=auto. "
-            "Train the others with task=segment and --masks, and apply them with `morphotex predict`."
+            "Train the others with --masks and task=segment or task=instances, and apply them with "
+            "`morphotex predict`."
         )
 
     refs, chosen, findings = _images(place, settings, root, options)

@@ -95,16 +95,14 @@ class Crops:
         random = self._random
         angle, mirror = random.uniform(0, 2 * np.pi), [1, random.choice([-1, 1])]
         stretch = np.exp(random.normal(0, 0.25) + random.uniform(-0.1, 0.1, 2)) / self._zoom
-        linear = (
-            np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch * mirror
-        )
+        rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        linear = rotation * stretch * mirror
         return np.column_stack([linear, centre[::-1] - linear.sum(axis=1) * (_SIDE - 1) / 2])
 
     def _recoloured(self, crop: np.ndarray) -> np.ndarray:
         random, channels = self._random, crop.shape[2]
-        mixture = np.exp(random.uniform(-0.3, 0.3)) * (
-            np.eye(channels) + random.normal(0, 0.05, (channels, channels))
-        )
+        gain = np.exp(random.uniform(-0.3, 0.3))
+        mixture = gain * (np.eye(channels) + random.normal(0, 0.05, (channels, channels)))
         offset = np.full(channels, random.normal(0, 0.03))
         changed = cv2.transform(crop, np.column_stack([mixture, offset]))
         if random.random() < _DEGRADED:

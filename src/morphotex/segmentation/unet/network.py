@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import product
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +13,9 @@ from morphotex.segmentation.unet.products import COLUMN_STEP, aligned_zeros
 #: A pixel's outputs: the log odds of its being in an object, and its flow down and across.
 MAPS = 3
 #: The rows and columns of an input are multiples of this.
-STRIDE = 8
+_STRIDE = 8
+#: No output depends on a pixel further away.
+_REACH = 72
 
 #: The convolutions' inputs, which the way back needs, last in and first out.
 Tape = deque[np.ndarray]
@@ -48,6 +51,18 @@ class Network:
         """Take the weights of a trained network."""
         for layer, matrix in zip(self.convolutions, weights, strict=True):
             layer.weights[:] = matrix.reshape(layer.weights.shape)
+
+    def predict(self, image: np.ndarray, side: int = 1280) -> np.ndarray:
+        """Return the `MAPS` of one image of any size, worked out in blocks of this ``side`` to hold less."""
+        rows, columns, _ = image.shape
+        padded = np.pad(image, ((0, -rows % _STRIDE), (0, -columns % _STRIDE), (0, 0)), "symmetric")
+        maps = np.empty((rows, columns, MAPS), np.float32)
+        for row, column in product(range(0, rows, side), range(0, columns, side)):
+            top, left = max(row - _REACH, 0), max(column - _REACH, 0)
+            seen = self.forward(padded[None, top : row + side + _REACH, left : column + side + _REACH])[0]
+            block = maps[row : row + side, column : column + side]
+            block[:] = seen[row - top :, column - left :][: block.shape[0], : block.shape[1]]
+        return maps
 
     def forward(self, images: np.ndarray, tape: Tape | None = None) -> np.ndarray:
         """Return the `MAPS` of (images, rows, columns, channels); give a ``tape`` to go `backward` later."""

@@ -7,9 +7,9 @@ matrix is read in place through tables of offsets (Dukhan 2019), and each sum ha
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from morphotex.jit import kernel
@@ -19,9 +19,9 @@ COLUMN_STEP = 32
 
 # A tile of the result stays in twelve vector registers.
 _ROWS = 6
-_LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
-#: So many rows of the right matrix stay in the first-level cache.
-_DEPTH = 144
+_LANES = 32 if "+avx512f" in codegen.get_host_cpu_features() else 16
+# So many rows of the right matrix, and of the left, are worked on together while they are in the cache.
+_DEPTH, _BAND = 144, 48 * _ROWS
 
 
 @intrinsic
@@ -73,11 +73,11 @@ def add_product(
     """Add ``values[rows[:, None] + terms] @ right`` to ``out``. All are contiguous, and ``float32``."""
     if out.shape[1] % COLUMN_STEP or out.shape != (len(rows), right.shape[1]) or len(terms) != len(right):
         raise ValueError("The matrices do not fit together.")
-    for first in range(0, len(rows), 48 * _ROWS):
+    for first in range(0, len(rows), _BAND):
         for start in range(0, len(terms), _DEPTH):
             stop = min(start + _DEPTH, len(terms))
             for column in range(0, out.shape[1], _LANES):
-                for row in range(first, min(first + 48 * _ROWS, len(rows)), _ROWS):
+                for row in range(first, min(first + _BAND, len(rows)), _ROWS):
                     _add_tile(values, rows, terms, right, out, row, column, start, stop)
 
 

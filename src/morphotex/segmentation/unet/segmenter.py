@@ -20,7 +20,7 @@ from morphotex.segmentation.trained import TrainedSegmenter
 from morphotex.segmentation.unet import intensity
 from morphotex.segmentation.unet.crops import WINDOW_SIDE, Crops, Field, windows
 from morphotex.segmentation.unet.flows import MIN_CONFIDENCE, THRESHOLD, objects_in
-from morphotex.segmentation.unet.network import STRIDE, Network
+from morphotex.segmentation.unet.network import Network
 from morphotex.segmentation.unet.products import COLUMN_STEP
 from morphotex.segmentation.unet.training import train
 
@@ -47,7 +47,7 @@ class UNetSegmenter(TrainedSegmenter):
         Of training; more take longer and are more accurate. By default they grow with the objects' number,
         and easy data end early.
     width : int
-        The channels of the finest level. Doubling it takes about four times as long.
+        The channels of the finest level, a multiple of 32.
     diameter : float, optional
         Of the typical object, in pixels; by default that of the masks. Set it after training to segment
         images of another magnification.
@@ -68,6 +68,7 @@ class UNetSegmenter(TrainedSegmenter):
 
     #: The parameters that only `instances_of` uses, so that a search need not train again for them.
     post_processing: ClassVar = ("threshold", "min_confidence")
+    trained_by: ClassVar = "task=instances"
 
     steps: Count | None = None
     width: Annotated[int, pydantic.Field(ge=COLUMN_STEP, le=256, multiple_of=COLUMN_STEP)] = 32
@@ -107,12 +108,8 @@ class UNetSegmenter(TrainedSegmenter):
         network = self._network()
         network.initialise(random)
         steps = self.steps or int(np.clip(_STEPS_PER_ROOT * np.sqrt(objects), *_STEPS))
-        self.steps_ = train(
-            network,
-            Crops(kept, self._zoom() / stored_zoom, random).draw,
-            steps,
-            may_end_early=self.steps is None,
-        )
+        crops = Crops(kept, self._zoom() / stored_zoom, random)
+        self.steps_ = train(network, crops.draw, steps, may_end_early=self.steps is None)
         self.weights_ = [layer.weights for layer in network.convolutions]
         self.regions_ = np.array([Region.BACKGROUND, Region.OBJECT], np.uint8)
         return self
@@ -181,12 +178,11 @@ class UNetSegmenter(TrainedSegmenter):
         return intensity.levels(self._as_trained(image), self.dark_, self.least_contrast_)
 
     def _maps(self, image: np.ndarray, levels: intensity.Levels) -> np.ndarray:
-        values = intensity.compressed(levels.applied(_resized(self._as_trained(image), self._zoom())))
-        rows, columns, _ = values.shape
         network = self._network()
         network.load(self.weights_)
-        padded = np.pad(values, ((0, -rows % STRIDE), (0, -columns % STRIDE), (0, 0)), "symmetric")
-        return network.forward(padded[None])[0, :rows, :columns]
+        return network.predict(
+            intensity.compressed(levels.applied(_resized(self._as_trained(image), self._zoom())))
+        )
 
 
 def _resized(image: np.ndarray, zoom: float) -> np.ndarray:

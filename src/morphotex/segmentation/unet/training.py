@@ -20,7 +20,9 @@ _WEIGHT_DECAY = 0.1
 _WARM_UP = 20
 #: The rate falls to zero over this last share of the steps.
 _DECAY = 0.7
+#: Against the cross-entropy. Parting objects is harder to learn than finding them.
 _FLOW_WEIGHT = 6
+# Training may end early once so many crops reach this F1, with at least so many objects found.
 _RECENT_CROPS = 200
 _SOLVED_F1 = 0.95
 _SOLVED_OBJECTS = 50

@@ -16,6 +16,9 @@ from morphotex.extraction.pipeline import OpenImage
 from morphotex.model.predictors.instances import ObjectPredictor
 from morphotex.model.predictors.reference_masks import trial_rows
 
+#: A larger field is segmented in tiles in every trial, since its maps would take too much memory.
+_MAPPED_PIXELS = 2**23
+
 
 def fitted_finder(predictor: ObjectPredictor, train: LazyImages, memory: MemoryCache) -> ObjectPredictor:
     """Return a predictor with its finder fitted, which trials share if they train the same one."""
@@ -70,6 +73,8 @@ def _f1(fitted: Any, test: LazyImages, memory: MemoryCache) -> np.ndarray:
 
     def find(image: OpenImage) -> Objects:
         trained, prepared = copy(fitted.finder_.trained_).set_params(**settings), image.filtered()
+        if np.prod(prepared.image.shape[:2]) > _MAPPED_PIXELS:
+            return in_source(prepared, trained.instances(prepared.image))
         if image.ref.key not in maps:
             maps[image.ref.key] = trained.maps(prepared.image)
         return in_source(prepared, trained.instances_of(maps[image.ref.key], prepared.image.shape[:2]))
