@@ -25,10 +25,12 @@ def write_image(folder, number, side, seed=0):
     cv2.imwrite(str(folder / f"class{number % 4}" / f"{number}.jpg"), image)
 
 
-def measured(command, cwd):
+def measured(command, cwd, env=None):
     """Return a process's wall time, CPU time and peak memory in GB."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=cwd, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6

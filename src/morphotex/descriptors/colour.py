@@ -10,6 +10,7 @@ import numpy as np
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
 from morphotex.descriptors.support import Levels, object_pixels, quantised, require_few
+from morphotex.jit import kernel
 from morphotex.pixels import to_bytes, to_grey, to_rgb
 
 Space = Literal["rgb", "hsv", "lab", "grey"]
@@ -24,14 +25,13 @@ _CONVERSIONS = {"hsv": cv2.COLOR_RGB2HSV_FULL, "lab": cv2.COLOR_RGB2Lab}
 _STATISTICS = ("mean", "deviation", "skewness", "kurtosis", "entropy", "p10", "median", "p90")
 
 
-def _channels(image: np.ndarray, mask: np.ndarray | None, space: Space) -> list[np.ndarray]:
-    """Return the values of each channel inside the mask, as bytes."""
+def _pixels(image: np.ndarray, mask: np.ndarray | None, space: Space) -> np.ndarray:
+    """Return the (pixels, channels) inside the mask, as bytes."""
     image = to_bytes(image)
     converted = to_grey(image) if space == "grey" else to_rgb(image)
     if space in _CONVERSIONS:
         converted = cv2.cvtColor(converted, _CONVERSIONS[space])
-    inside = None if mask is None else object_pixels(mask)
-    return [plane if inside is None else plane[inside] for plane in cv2.split(converted)]
+    return (converted if mask is None else converted[object_pixels(mask)]).reshape(-1, len(_CHANNELS[space]))
 
 
 def _shares(values: np.ndarray, count: int) -> np.ndarray:
@@ -52,22 +52,36 @@ class ColourStatistics(Descriptor):
     channels: Literal["rgb", "lab", "grey"] = "rgb"
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-        return np.concatenate(
-            [_statistics(_shares(plane, 256)) for plane in _channels(image, mask, self.channels)]
-        )
+        return _statistics(np.ascontiguousarray(_pixels(image, mask, self.channels))).ravel()
 
     def columns(self) -> Columns:
         return block("colour", "numeric", map(".".join, product(_CHANNELS[self.channels], _STATISTICS)))
 
 
-def _statistics(shares: np.ndarray) -> np.ndarray:
-    values = np.flatnonzero(shares)
-    shares = shares[values]
-    mean = shares @ values
-    variance, third, fourth = (values - mean) ** np.array([[2], [3], [4]]) @ shares
-    shape = (third / variance**1.5, fourth / variance**2 - 3) if len(values) > 1 else (0, 0)
-    percentiles = values[np.searchsorted(shares.cumsum() + 1e-12, [0.1, 0.5, 0.9])]
-    return np.array([mean, variance**0.5, *shape, shares @ np.log2(1 / shares), *percentiles])
+@kernel
+def _statistics(pixels: np.ndarray) -> np.ndarray:
+    size, channels = pixels.shape
+    counts, out = np.zeros((channels, 256)), np.zeros((channels, len(_STATISTICS)))
+    for i in range(size):
+        for channel in range(channels):
+            counts[channel, pixels[i, channel]] += 1
+    for channel in range(channels):
+        total = variance = third = fourth = entropy = below = 0.0
+        for value in range(256):
+            total += value * counts[channel, value]
+        for value in range(256):
+            share, offset = counts[channel, value] / size, value - total / size
+            variance += share * offset**2
+            third += share * offset**3
+            fourth += share * offset**4
+            entropy -= share * np.log2(share) if share else 0.0
+            below += counts[channel, value]
+            for index, tenths in enumerate((1, 5, 9)):
+                out[channel, 5 + index] += 10 * below < tenths * size
+        out[channel, 0], out[channel, 1], out[channel, 4] = total / size, np.sqrt(variance), entropy
+        if variance:
+            out[channel, 2], out[channel, 3] = third / variance**1.5, fourth / variance**2 - 3
+    return out
 
 
 @dataclass(eq=False, repr=False)
@@ -81,7 +95,7 @@ class ColourHistogram(Descriptor):
     joint: bool = False
 
     def describe(self, image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-        channels = [quantised(plane, self.bins) for plane in _channels(image, mask, self.channels)]
+        channels = [quantised(plane, self.bins) for plane in _pixels(image, mask, self.channels).T]
         if self.joint:
             cells = np.ravel_multi_index(channels, (self.bins,) * len(channels))
             return _shares(np.asarray(cells), self.bins ** len(channels))

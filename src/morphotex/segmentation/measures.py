@@ -50,7 +50,7 @@ def measure_objects(labels: np.ndarray, image: Image | None = None) -> Table:
     left = np.minimum.reduceat(runs.starts, runs.first[:-1])
     right = np.maximum.reduceat(runs.stops, runs.first[:-1])
 
-    _, perimeter, major, minor = _sizes(moments, traced[:3], 1, 1)
+    _, perimeter, major, minor = sizes_of(moments, traced[:3], 1, 1)
     shape = (
         area,
         perimeter,
@@ -73,7 +73,7 @@ def measure_objects(labels: np.ndarray, image: Image | None = None) -> Table:
     intensities = _intensities(runs, image)
     table |= _colour_shares(image, intensities) | box
     if image.spacing:
-        sizes = _sizes(moments, traced[:3], *(1000 * step for step in image.spacing))
+        sizes = sizes_of(moments, traced[:3], *(1000 * step for step in image.spacing))
         table |= dict(zip(("area_um2", "perimeter_um", "major_axis_um", "minor_axis_um"), sizes, strict=True))
     return table | intensities
 
@@ -84,7 +84,7 @@ def measure(shape: np.ndarray, pixels: np.ndarray | None = None) -> dict[str, fl
     return {name: float(values[0]) for name, values in table.items()}
 
 
-def _sizes(moments: np.ndarray, steps: np.ndarray, height: float, width: float) -> tuple[np.ndarray, ...]:
+def sizes_of(moments: np.ndarray, steps: np.ndarray, height: float, width: float) -> tuple[np.ndarray, ...]:
     """Return area, perimeter and the two axes, for pixels of this height and width."""
     area = moments[:, 0]
     xx, xy, yy = (moments[:, 3:6] * (width * width, width * height, height * height)).T / area

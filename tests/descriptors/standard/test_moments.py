@@ -5,9 +5,24 @@ from numpy.testing import assert_allclose
 from scipy.linalg import logm
 
 from morphotex.descriptors.standard import moments
-from morphotex.descriptors.standard.compass import compass_planes, symmetries
+from morphotex.descriptors.standard.compass import compass_plane, symmetries
+from morphotex.descriptors.standard.convolution import gradient
 
 SEEDS = st.integers(0, 2**32 - 1)
+
+
+def compass_planes(image):
+    planes = np.empty((8, *image.shape), np.float32)
+    for direction, plane in enumerate(planes):
+        compass_plane(gradient(image), direction, plane)
+    return planes
+
+
+def pooled(*tables):
+    means, products = np.zeros(len(tables[0])), np.zeros((len(tables[0]),) * 2)
+    for table in tables:
+        moments.add_level(table, means, products)
+    return moments.pooled(means, products, len(tables))
 
 
 @given(SEEDS, st.integers(1, 6))
@@ -18,25 +33,21 @@ def test_distances_are_those_between_matrix_logarithms(seed, size):
     assert_allclose(distance, np.linalg.norm(logm(first + floor) - logm(second + floor)), rtol=1e-6)
 
 
-@given(SEEDS)
-def test_weighted_moments_are_numpys(seed):
-    random = np.random.default_rng(seed)
-    maps, weights = random.normal(5, 2, (3, 6, 7)), random.random((6, 7))
-    mean, covariance = moments.mean_and_covariance(maps, weights)
-    assert_allclose(mean, np.average(maps.reshape(3, -1), axis=1, weights=weights.ravel()))
-    assert_allclose(covariance, np.cov(maps.reshape(3, -1), aweights=weights.ravel(), bias=True))
+@given(SEEDS, st.integers(1, 11), st.integers(1, 150))
+def test_products_are_numpys(seed, rows, places):
+    table = np.random.default_rng(seed).standard_normal((rows, places), np.float32)
+    moments.add_products(table, 0.5, out := np.eye(rows))
+    assert_allclose(out, np.eye(rows) + table.astype(float) @ table.T / 2, atol=1e-4)
 
 
 def test_a_level_counts_the_same_whatever_its_size():
-    small, large = np.random.default_rng(0).normal(size=(2, 4, 10))
-    assert_allclose(
-        moments.pooled_over_scales([small, np.tile(large, 9)]), moments.pooled_over_scales([small, large])
-    )
+    small, large = np.random.default_rng(0).standard_normal((2, 4, 10), np.float32)
+    assert_allclose(pooled(small, np.tile(large, 9)), pooled(small, large), atol=1e-6)
 
 
 def test_names_follow_the_entries():
     x, noise = np.random.default_rng(0).normal(size=(2, 5000))
-    values = moments.gaussian_vector(np.array([x, noise + 4, -x]))
+    values = moments.gaussian_vector(np.float32([x, noise + 4, -x]), np.ones(5000, np.float32))
     named = dict(zip(moments.gaussian_names("abc"), values, strict=True))
     assert named["a.with.c"] < -3
     assert named["b.mean"] > 1
@@ -47,7 +58,7 @@ def test_names_follow_the_entries():
 @given(SEEDS)
 def test_the_compass_planes_add_up_to_the_gradient(seed):
     image = np.random.default_rng(seed).normal(size=(9, 11)).astype(np.float32)
-    planes = np.array(list(compass_planes(image)))[:, 1:-1, 1:-1]
+    planes = compass_planes(image)[:, 1:-1, 1:-1]
     down, across = np.array(np.gradient(image))[:, 1:-1, 1:-1]
     rebuilt = np.tensordot(np.exp(1j * np.pi / 4 * np.arange(8)), planes, 1)
     assert_allclose(rebuilt, across + 1j * down, atol=1e-5)
@@ -58,5 +69,5 @@ def test_the_compass_planes_add_up_to_the_gradient(seed):
 def test_the_symmetries_are_those_of_turning_and_flipping_the_image():
     image = np.random.default_rng(0).normal(size=(3, 3)).astype(np.float32)
     views = [np.rot90(side, turns).copy() for side in (image, image.T) for turns in range(4)]
-    described = [np.ravel(list(compass_planes(view))) for view in views]
+    described = [compass_planes(view).ravel() for view in views]
     assert sorted(described[0][symmetries(3)].tolist()) == sorted(np.array(described).tolist())

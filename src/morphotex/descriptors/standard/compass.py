@@ -1,26 +1,27 @@
 """Gradients as eight planes, one for each point of the compass."""
 
-from collections.abc import Iterator
-
-import cv2
 import numpy as np
 
-from morphotex.descriptors.standard.scale_space import derivative
+from morphotex.jit import kernel
 
 #: The way in which the image gets lighter; north is up.
 DIRECTIONS = ("e", "se", "s", "sw", "w", "nw", "n", "ne")
 
 
-def compass_planes(lightness: np.ndarray) -> Iterator[np.ndarray]:
-    """Write each gradient as a sum of its two nearest `DIRECTIONS`, which needs no angle.
+@kernel
+def compass_plane(gradient: np.ndarray, direction: int, out: np.ndarray) -> None:
+    """Write each gradient's part along one of the `DIRECTIONS`.
 
-    Planes come one at a time, so that each can be pooled while it is still in the processor's cache.
+    A gradient is the sum of its parts along the two nearest, which need no angle.
     """
-    across, down = derivative(lightness, 1, 0), derivative(lightness, 0, 1)
-    for _ in range(4):
-        for plane in (across - np.abs(down), cv2.min(across, down) * np.float32(np.sqrt(2))):
-            yield cv2.threshold(plane, 0, 0, cv2.THRESH_TOZERO, dst=plane)[1]
-        across, down = down, -across
+    turns, slopes, flat = direction // 2, gradient.reshape((2, -1)), out.reshape(-1)
+    # A quarter turn takes (across, down) to (down, -across).
+    ahead, aside = slopes[turns % 2], slopes[1 - turns % 2]
+    ahead_sign, aside_sign = np.float32(1 if turns < 2 else -1), np.float32(-1 if 0 < turns < 3 else 1)
+    for i in range(len(flat)):
+        x, y = ahead_sign * ahead[i], aside_sign * aside[i]
+        part = (x if x < y else y) * np.float32(np.sqrt(2)) if direction % 2 else x - abs(y)
+        flat[i] = part if part > 0 else np.float32(0)
 
 
 def symmetries(side: int) -> np.ndarray:

@@ -4,68 +4,141 @@ The matrix logarithm of a covariance gives weak patterns the same voice as stron
 does, but needs no vocabulary, so it can be cached.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
+
+from morphotex.descriptors.standard.eigen import eigh
+from morphotex.jit import kernel
 
 #: Variances far below this are noise, and the logarithm must not magnify them.
 _MAP_FLOOR = 1e-3
 #: How much the means count beside the covariances.
 _MEAN_WEIGHT = 0.5
+#: Lets sums be added in any order, so that they vectorise.
+ANY_ORDER = {"reassoc", "contract", "nsz"}
+
+Four = tuple[float, float, float, float]
 
 
-def mean_and_covariance(
-    values: np.ndarray, weights: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the moments of ``values``, whose first axis is the measurements and whose others are places."""
-    table = values.reshape(len(values), -1)
-    shares = np.ones(table.shape[1], table.dtype) if weights is None else weights.ravel()
-    shares = shares / shares.sum()
-    mean = table @ shares
-    centred = table - mean[:, None]
-    centred *= np.sqrt(shares)
-    return mean.astype(np.float64), (centred @ centred.T).astype(np.float64)
+@kernel(fastmath=ANY_ORDER, forceinline=True)
+def _plus_products(sums: Four, value: float, others: Four) -> Four:
+    (a, b, c, d), (w, x, y, z) = sums, others
+    return a + value * w, b + value * x, c + value * y, d + value * z
 
 
-def pooled_over_scales(levels: Iterable[np.ndarray]) -> np.ndarray:
-    """Return the covariance of all levels' measurements together, each level counting alike.
+@kernel(forceinline=True)
+def _four_rows(table: np.ndarray, first: int, place: int) -> Four:
+    last = len(table) - 1
+    a, b = np.uint64(first), np.uint64(min(first + 1, last))
+    c, d = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
+    return table[a, place], table[b, place], table[c, place], table[d, place]
+
+
+@kernel(fastmath=ANY_ORDER)
+def add_products(table: np.ndarray, weight: float, out: np.ndarray) -> None:
+    """Add ``weight * table @ table.T`` to ``out``.
+
+    BLAS spends most of its time on so few rows in copying them. Here 4 x 4 sums stay in registers.
+    """
+    count, zero = len(table), np.float32(0)
+    for top in range(0, count, 4):
+        for left in range(top, count, 4):
+            a = b = c = d = (zero, zero, zero, zero)
+            for place in range(table.shape[1]):
+                own, others = _four_rows(table, top, place), _four_rows(table, left, place)
+                a, b = _plus_products(a, own[0], others), _plus_products(b, own[1], others)
+                c, d = _plus_products(c, own[2], others), _plus_products(d, own[3], others)
+            sums = a + b + c + d
+            for row in range(top, min(top + 4, count)):
+                for column in range(max(left, row), min(left + 4, count)):
+                    out[row, column] += weight * sums[4 * (row - top) + column - left]
+                    out[column, row] = out[row, column]
+
+
+@kernel(fastmath=ANY_ORDER)
+def add_level(table: np.ndarray, means: np.ndarray, products: np.ndarray) -> None:
+    """Add the means and the mean products of a (measurements, places) table to those of other levels."""
+    for row in range(len(table)):
+        total = np.float32(0)
+        for place in range(table.shape[1]):
+            total += table[row, place]
+        means[row] += total / table.shape[1]
+    add_products(table, 1 / table.shape[1], products)
+
+
+@kernel
+def pooled(means: np.ndarray, products: np.ndarray, levels: int) -> np.ndarray:
+    """Return the covariance of all that `add_level` was given, each level counting alike.
 
     Zooming an image moves its patterns along the levels, and so changes the pool little. A trace of the
     mean is left in, so that it is not lost.
     """
-    means, squares = [], []
-    for table in levels:
-        means.append(table @ np.full(table.shape[1], 1 / table.shape[1], table.dtype))
-        squares.append(table @ table.T / table.shape[1])
-    mean, products = np.mean(means, axis=0, dtype=np.float64), np.mean(squares, axis=0, dtype=np.float64)
-    return products - 0.9 * np.outer(mean, mean)
+    for row in range(len(means)):
+        for column in range(len(means)):
+            products[row, column] = (
+                products[row, column] - 0.9 * means[row] * means[column] / levels
+            ) / levels
+    return products
 
 
-@cache
-def upper_triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows and columns of the entries that `log_vector` keeps."""
-    rows, columns = np.triu_indices(size)
-    return rows, columns
-
-
+@kernel
 def log_vector(covariance: np.ndarray, floor: float) -> np.ndarray:
     """Return the matrix logarithm's upper triangle, scaled so that distances are Frobenius distances."""
-    variances, axes = np.linalg.eigh(covariance)
-    # Dividing by the floor makes a measurement that never varies give zeros.
-    logarithm = (axes * np.log1p(np.maximum(variances, 0) / floor)) @ axes.T
-    rows, columns = upper_triangle(len(covariance))
-    return logarithm[rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+    (variances, axes), size = eigh(covariance), len(covariance)
+    for axis in range(size):
+        # Dividing by the floor makes a measurement that never varies give zeros.
+        root = np.sqrt(np.log1p(max(variances[axis], 0.0) / floor))
+        for row in range(size):
+            axes[axis, row] *= root
+    logarithm, out, entry = axes.T @ axes, np.empty(size * (size + 1) // 2), 0
+    for row in range(size):
+        for column in range(row, size):
+            out[entry] = logarithm[row, column] * (1.0 if row == column else np.sqrt(2))
+            entry += 1
+    return out
 
 
-def gaussian_vector(maps: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def gaussian_vector(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the `log_vector` of a covariance that a constant map has extended to hold the means too."""
-    mean, covariance = mean_and_covariance(maps, weights)
-    extended = np.append(_MEAN_WEIGHT * mean, 1)
-    matrix = np.outer(extended, extended)
-    matrix[:-1, :-1] += covariance
-    return log_vector(matrix, _MAP_FLOOR)
+    return log_vector(_extended_covariance(maps.reshape(len(maps), -1), weights.ravel()), _MAP_FLOOR)
+
+
+@kernel(fastmath=ANY_ORDER)
+def _extended_covariance(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    (count, places), total = table.shape, 0.0
+    roots, centred = np.empty(places, np.float32), np.empty(table.shape, np.float32)
+    for place in range(places):
+        total += weights[place]
+        roots[place] = np.sqrt(weights[place])
+    means, matrix = np.empty(count + 1), np.empty((count + 1, count + 1))
+    for row in range(count):
+        weighted = 0.0
+        for place in range(places):
+            weighted += table[row, place] * weights[place]
+        mean = np.float32(weighted / total)
+        for place in range(places):
+            centred[row, place] = (table[row, place] - mean) * roots[place]
+        means[row] = _MEAN_WEIGHT * mean
+    means[count] = 1
+    for row in range(count + 1):
+        for column in range(count + 1):
+            matrix[row, column] = means[row] * means[column]
+    add_products(centred, 1 / total, matrix)
+    return matrix
+
+
+@kernel(fastmath=ANY_ORDER)
+def mean_and_deviation(plane: np.ndarray) -> tuple[float, float]:
+    """Return the mean and the standard deviation of all values."""
+    values, total, squares = plane.reshape(-1), 0.0, 0.0
+    for i in range(len(values)):
+        total += values[i]
+    mean = total / len(values)
+    for i in range(len(values)):
+        squares += (values[i] - mean) * (values[i] - mean)
+    return mean, np.sqrt(squares / len(values))
 
 
 def pair_names(measurements: Sequence[str]) -> list[str]:

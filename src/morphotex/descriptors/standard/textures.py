@@ -3,35 +3,56 @@
 from collections.abc import Iterable
 from functools import cache
 from itertools import product
-from math import ceil, sqrt
+from math import ceil, prod, sqrt
 
-import cv2
 import numpy as np
 
 from morphotex.descriptors.patterns import CLBP
-from morphotex.descriptors.standard.compass import DIRECTIONS, compass_planes, symmetries
-from morphotex.descriptors.standard.moments import log_vector, pair_names, pooled_over_scales, upper_triangle
-from morphotex.descriptors.standard.scale_space import Block, ScaleSpace, blurred
+from morphotex.descriptors.standard.compass import DIRECTIONS, compass_plane, symmetries
+from morphotex.descriptors.standard.convolution import blurred, gradient, halve
+from morphotex.descriptors.standard.joint_patterns import pooled_patterns
+from morphotex.descriptors.standard.moments import add_level, log_vector, pair_names, pooled
+from morphotex.descriptors.standard.pyramid import Pyramid, level
+from morphotex.descriptors.standard.scale_space import Block, ScaleSpace
+from morphotex.jit import kernel
 
 _FLOOR = 1e-4
 _MOST_PLACES = 2000
-_CLBP = CLBP(points=8, radius=1, parts="CSM")
 _PATCH = 5
 _CELLS = tuple(f"cell{row}{column}" for row, column in product(range(3), repeat=2))
 
 
+@kernel
 def _neighbourhoods(planes: np.ndarray, side: int, spacing: int) -> np.ndarray:
     """Return, as columns, the values of ``planes`` on side x side lattices spread evenly over the image."""
-    reach = (side - 1) * spacing + 1
-    rows, columns = (length - reach + 1 for length in planes.shape[1:])
-    step = ceil(sqrt(rows * columns / _MOST_PLACES))
-    windows = np.lib.stride_tricks.sliding_window_view(planes, (rows, columns), axis=(1, 2))
-    return windows[:, ::spacing, ::spacing, ::step, ::step].reshape(len(planes) * side * side, -1)
+    (count, height, width), reach = planes.shape, (side - 1) * spacing
+    step = ceil(sqrt((height - reach) * (width - reach) / _MOST_PLACES))
+    rows, columns = ceil((height - reach) / step), ceil((width - reach) / step)
+    corners = np.empty(rows * columns, np.uint32)
+    for row in range(rows):
+        for column in range(columns):
+            corners[row * columns + column] = (row * width + column) * step
+    values, table = planes.reshape(-1), np.empty((count * side * side, len(corners)), np.float32)
+    for row in range(len(table)):
+        plane, down, across = row // (side * side), row // side % side, row % side
+        shifted = values[(plane * height + down * spacing) * width + across * spacing :]
+        for i in range(len(corners)):
+            table[row, i] = shifted[corners[i]]
+    return table
 
 
-def _unit(columns: np.ndarray, noise: float) -> np.ndarray:
+@kernel(fastmath={"contract"})
+def _normalise(table: np.ndarray, noise: float) -> None:
     """Take contrast out of each column, but let those with less energy than ``noise`` fade."""
-    return columns * (1 / np.sqrt(np.einsum("ij,ij->j", columns, columns) + noise))
+    scales = np.zeros(table.shape[1], np.float32)
+    for row in range(len(table)):
+        for i in range(len(scales)):
+            scales[i] += table[row, i] * table[row, i]
+    for i in range(len(scales)):
+        scales[i] = np.float32(1) / np.sqrt(scales[i] + np.float32(noise))
+    for row in range(len(table)):
+        for i in range(len(scales)):
+            table[row, i] *= scales[i]
 
 
 def _cosines(side: int) -> np.ndarray:
@@ -41,13 +62,8 @@ def _cosines(side: int) -> np.ndarray:
     return np.kron(waves, waves)
 
 
-def _texture(space: ScaleSpace) -> np.ndarray:
-    # Rounding makes the pixels of a flat area tie, whatever the blur did to their last digits.
-    return np.mean([_CLBP.describe(np.rint(level * 100)) for level in space.pyramid], axis=0)
-
-
 def _texture_names() -> list[str]:
-    return [column.name.split(".", 2)[2] for column in _CLBP.columns()]
+    return [column.name.split(".", 2)[2] for column in CLBP(points=8, radius=1, parts="CSM").columns()]
 
 
 @cache
@@ -58,10 +74,26 @@ def _whitening_filters() -> np.ndarray:
 
 
 def _patches(space: ScaleSpace) -> np.ndarray:
-    filtered = (_whitening_filters() @ _neighbourhoods(level[None], _PATCH, 1) for level in space.pyramid)
-    units = (_unit(responses, 10) for responses in filtered)
-    rectified = (cv2.threshold(np.vstack([unit, -unit]), 0, 0, cv2.THRESH_TOZERO)[1] for unit in units)
-    return log_vector(pooled_over_scales(rectified), _FLOOR)
+    return log_vector(_patch_covariance(space.pyramid, _whitening_filters()), _FLOOR)
+
+
+@kernel
+def _patch_covariance(pyramid: Pyramid, filters: np.ndarray) -> np.ndarray:
+    """Pool the positive and the negative part of each filter's response."""
+    count, zero = len(filters), np.float32(0)
+    means, products = np.zeros(2 * count), np.zeros((2 * count, 2 * count))
+    for index in range(len(pyramid.shapes)):
+        responses = filters @ _neighbourhoods(level(pyramid, index), np.int64(_PATCH), np.int64(1))
+        _normalise(responses, 10.0)
+        parts = np.empty((2 * count, responses.shape[1]), np.float32)
+        for row in range(count):
+            for i in range(parts.shape[1]):
+                parts[row, i], parts[count + row, i] = (
+                    max(responses[row, i], zero),
+                    max(-responses[row, i], zero),
+                )
+        add_level(parts, means, products)
+    return pooled(means, products, len(pyramid.shapes))
 
 
 def _patch_names() -> list[str]:
@@ -69,29 +101,68 @@ def _patch_names() -> list[str]:
     return pair_names([f"{wave}_{sign}" for sign in ("plus", "minus") for wave in waves])
 
 
-def _edge_cells(space: ScaleSpace) -> list[np.ndarray]:
+def _edge_cells(space: ScaleSpace) -> Pyramid:
     """Return each level's compass planes, averaged over cells of two pixels a side."""
-    return [np.array([cv2.pyrDown(plane) for plane in compass_planes(level)]) for level in space.pyramid]
+    halves = [(len(DIRECTIONS), (r + 1) // 2, (c + 1) // 2) for _, r, c in space.pyramid.shapes.tolist()]
+    cells = Pyramid(np.empty(sum(map(prod, halves)), np.float32), np.array(halves))
+    _fill_cells(space.pyramid, cells)
+    return cells
 
 
-def _root_sift(cells: np.ndarray, spacing: int) -> np.ndarray:
-    """Return dense RootSIFT descriptors of only 3 x 3 cells."""
-    return _unit(_neighbourhoods(np.sqrt(cells), 3, spacing), 1.35)
+@kernel
+def _fill_cells(pyramid: Pyramid, cells: Pyramid) -> None:
+    for index in range(len(pyramid.shapes)):
+        slopes, out = gradient(level(pyramid, index)[0]), level(cells, index)
+        plane = np.empty(slopes.shape[1:], np.float32)
+        for direction in range(len(out)):
+            compass_plane(slopes, direction, plane)
+            halve(plane, out[direction])
+
+
+@kernel
+def _sift_covariance(cells: Pyramid, spacing: int, signed: bool) -> np.ndarray:
+    """Pool dense RootSIFT descriptors of only 3 x 3 cells. Unless ``signed``, opposite directions are one."""
+    count = len(DIRECTIONS) if signed else len(DIRECTIONS) // 2
+    means, products = np.zeros(9 * count), np.zeros((9 * count, 9 * count))
+    for index in range(len(cells.shapes)):
+        planes = level(cells, index)
+        roots = np.empty((count, planes.shape[1], planes.shape[2]), np.float32)
+        values, flat = planes.reshape(-1), roots.reshape(-1)
+        if not signed:
+            opposite = values[len(flat) :]
+            for i in range(len(flat)):
+                flat[i] = values[i] + opposite[i]
+            values = blurred(roots, 0.6).reshape(-1)
+        for i in range(len(flat)):
+            flat[i] = np.sqrt(values[i])
+        table = _neighbourhoods(roots, np.int64(3), spacing)
+        _normalise(table, 1.35)
+        add_level(table, means, products)
+    return pooled(means, products, len(cells.shapes))
 
 
 def _motifs(space: ScaleSpace) -> np.ndarray:
     """Average over the image's flips and quarter turns, as if each had been a training image."""
     orders, kept, repeats = _motif_orbits()
-    covariance = pooled_over_scales(_root_sift(cells, 1) for cells in space.shared(_edge_cells))
-    averaged = covariance[orders[:, :, None], orders[:, None, :]].mean(axis=0)
-    return log_vector(averaged, _FLOOR)[kept] * np.sqrt(repeats)
+    covariance = _averaged(_sift_covariance(space.shared(_edge_cells), 1, True), orders)
+    return log_vector(covariance, _FLOOR)[kept] * np.sqrt(repeats)
+
+
+@kernel
+def _averaged(covariance: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    out = np.zeros(covariance.shape)
+    for each in range(len(orders)):
+        for row in range(len(out)):
+            for column in range(len(out)):
+                out[row, column] += covariance[orders[each, row], orders[each, column]] * (1 / len(orders))
+    return out
 
 
 @cache
 def _motif_orbits() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the symmetries, one of each set of entries that they make equal, and the size of its set."""
     orders = symmetries(3)
-    first, second = (orders[:, index] for index in upper_triangle(orders.shape[1]))
+    first, second = (orders[:, index] for index in np.triu_indices(orders.shape[1]))
     orbit = (np.minimum(first, second) * orders.shape[1] + np.maximum(first, second)).min(axis=0)
     _, kept, repeats = np.unique(orbit, return_index=True, return_counts=True)
     return orders, kept, repeats
@@ -104,18 +175,14 @@ def _motif_names() -> list[str]:
 
 def _contours(space: ScaleSpace) -> np.ndarray:
     """Look twice as far as the motifs do, and ignore which side of an edge is the lighter."""
-    unsigned = (
-        np.array([blurred(plane, 0.6) for plane in cells[:4] + cells[4:]])
-        for cells in space.shared(_edge_cells)
-    )
-    return log_vector(pooled_over_scales(_root_sift(cells, 2) for cells in unsigned), _FLOOR)
+    return log_vector(_sift_covariance(space.shared(_edge_cells), 2, False), _FLOOR)
 
 
 def _cell_names(directions: Iterable[str]) -> list[str]:
     return ["_".join(pair) for pair in product(directions, _CELLS)]
 
 
-TEXTURE = Block(_texture, _texture_names, "histogram")
+TEXTURE = Block(lambda space: pooled_patterns(space.pyramid), _texture_names, "histogram")
 PATCHES = Block(_patches, _patch_names)
 MOTIFS = Block(_motifs, _motif_names)
 CONTOURS = Block(_contours, lambda: pair_names(_cell_names(DIRECTIONS[:4])))
