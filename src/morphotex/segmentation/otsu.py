@@ -15,8 +15,8 @@ from morphotex.segmentation.morphology import Keep, border_of, fill_holes, keep_
 from morphotex.segmentation.outline import is_crop, objects
 from morphotex.segmentation.scenes import BLOOD_FILM
 
-#: A field is more than this many cells across.
-_FIELD = 4
+#: An image with a smaller side, in pixels, is a crop.
+_FIELD = 192
 
 
 @dataclass(eq=False, repr=False)
@@ -45,8 +45,9 @@ class Otsu(Segmenter):
         """Return a mask of one kind of object."""
         if self.keep != "each":
             return self._thresholded(image, self.keep).astype(np.uint8)
-        found, whole = AutoSegmenter(polarity=self.polarity).find(image), self._thresholded(image, "largest")
-        if not _is_field(found.appearance, whole):
+        whole = self._thresholded(image, "largest")
+        found = AutoSegmenter(polarity=self.polarity).find(image) if side_of(image) > _FIELD else None
+        if not (found and _is_field(found.appearance, whole)):
             return whole.astype(np.uint8)
         mask = np.zeros_like(found.mask)
         for box, cell in objects(foreground(found.mask)):
@@ -71,11 +72,7 @@ class Otsu(Segmenter):
 
 
 def _is_field(taken: Appearance | None, largest: np.ndarray) -> bool:
-    if (
-        not (taken and taken.diameter)
-        or taken.stain == ONE_CELL
-        or side_of(largest) < _FIELD * taken.diameter
-    ):
+    if not taken or taken.stain == ONE_CELL:
         return False
     # The red cells of a film run together into one object that looks like a crop's.
     return taken.stain == BLOOD_FILM or not is_crop(largest)
