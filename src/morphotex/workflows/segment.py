@@ -128,7 +128,7 @@ def _default(overrides: Sequence[str]) -> str:
 def _settings(place: Workspace, root: Path, overrides: Sequence[str]) -> Settings:
     chosen = any(text.startswith(("segment=", "experiment=")) for text in overrides)
     # Of an experiment that compares segmenters, the first is applied, and any rules that it names.
-    preset = ["task=classify"] if chosen else [_default(overrides)]
+    preset = ["task=classify"] if chosen else [_default(overrides), "data=folder"]
     settings = settings_for(place, root, [*preset, *overrides])[0]
     if any(parse_override(text).dimension for text in overrides):
         raise ConfigError("`segment` writes one set of masks, so it cannot sweep. Give one value each.")
