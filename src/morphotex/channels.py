@@ -14,7 +14,7 @@ _LIKELY_NUCLEAR = re.compile(
     r"h2b|histone|syto|(?<![a-z])(?:pi|blue|uv)(?![a-z])|(?<!\d)(?:350|405)(?!\d)", re.IGNORECASE
 )
 _TRANSMITTED = re.compile(
-    r"bright|dark|phase|trans|(?<![a-z])(?:bf|df|dic|ph|tl|t-?pmt)(?![a-z])", re.IGNORECASE
+    r"bright|dark|phase|transm|(?<![a-z])(?:trans|bf|df|dic|ph|tl|t-?pmt)(?![a-z])", re.IGNORECASE
 )
 _GREEN = re.compile(r"gfp|fitc|488", re.IGNORECASE)
 #: Magenta and green come first, which colour-blind readers tell apart.

@@ -70,6 +70,8 @@ def test_names_that_plainly_say_so_are_joined_and_a_model_joins_them_alike(templ
         named("{f}_{c}.tif", "DAPI mask"),
         named("{c}/{f}.png", "dark light"),
         named("{f}_{c}.png", "phase1 phase2"),
+        named("{f}_{c}.tif", "C01 C02"),
+        [f"CH{n:03}_{side}.png" for n in range(40) for side in ("left", "right")],
         [f"{folder}/img_{n}.png" for folder in "ab" for n in range(340, 660)],
         [*named("{f}_{c}.tif", "w1 w2", ["x"]), *(f"{n}.tif" for n in range(9))],
     ],

@@ -24,7 +24,8 @@ _NUMBERED = (
     r"(?i)(?<![^\W_])(w\d(?:[a-z][^_./]*)?)(?![^\W_])",
     r"(?i)(?<![a-z])((?:ch|channel)[ _-]?\d{1,3})(?!\d)",
     r"(?<![^/])(C\d)-",
-    r"(?i)[_-](c0{0,2}\d)(?=(?:[_-][^/]*)?(?:\.ome)?\.tiff?$)",
+    # `C03` is a well, and in other formats `c1` is more often a cell or a crop.
+    r"[_-](c0{0,2}\d|C\d)(?=(?i:(?:[_-][^/]*)?(?:\.ome)?\.tiff?)$)",
 )
 _WORD = re.compile(r"[^\W_]+")
 _DYE = re.compile(
@@ -74,11 +75,18 @@ def plain_pattern(names: Sequence[str], is_channel: Test, is_mask: Test) -> str 
     for pattern in dict.fromkeys((*numbered, *_worded_patterns(names, some, is_mask))):
         with suppress(InputError):
             fields = list(channel_fields(names, pattern).values())
-            usual = Counter(tuple(files) for files in fields if len(files) > 1).most_common(1)
-            is_regular = usual and 2 * usual[0][1] >= len(fields) and 3 * sum(map(len, fields)) >= len(names)
-            if is_regular and any(all(map(is_channel, f.values())) for f in few(fields) if len(f) > 1):
+            probes = (files.values() for files in few(fields) if len(files) > 1)
+            if _are_regular(fields, len(names)) and any(all(map(is_channel, files)) for files in probes):
                 return pattern
     return None
+
+
+def _are_regular(fields: Sequence[dict[str, str]], files: int) -> bool:
+    """Say whether the fields take a good part of the files, and most have the same few channels."""
+    ((usual, alike),) = Counter(tuple(own) for own in fields if len(own) > 1).most_common(1) or [((), 0)]
+    # Patients may be numbered CH001 to CH200.
+    is_few = 1 < len(usual) <= max(8, 4 * len(fields))
+    return is_few and 2 * alike >= len(fields) and 3 * sum(map(len, fields)) >= files
 
 
 def _worded_patterns(names: Sequence[str], some: Sequence[str], is_mask: Test) -> Iterator[str]:
