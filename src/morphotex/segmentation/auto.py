@@ -9,7 +9,8 @@ from pydantic import Field
 from morphotex.segmentation.base import Appearance, Segmentation, Segmenter
 from morphotex.segmentation.crop import one_cell
 from morphotex.segmentation.morphology import shrunk, side_of
-from morphotex.segmentation.scenes import Polarity, Scene, Smear, scene_of
+from morphotex.segmentation.recognition import Polarity, scene_of
+from morphotex.segmentation.scenes import BloodFilm, Scene
 from morphotex.segmentation.tiles import mosaic
 
 #: A larger image is read from a thumbnail and from a mosaic, each of about this side.
@@ -19,7 +20,7 @@ _NOTHING = "Nothing was found."
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AutoSegmenter(Segmenter):
-    """Finds each nucleus of a fluorescence field, a tissue section, a blood film or a crop of one cell.
+    """Finds each nucleus of a fluorescence field, a tissue section, a smear or a crop of one cell.
 
     It reads the kind of image, the polarity, the stain and the size of the nuclei from the image itself, and
     `find` says what it took them to be.
@@ -38,7 +39,7 @@ class AutoSegmenter(Segmenter):
     diameter: Annotated[float, Field(ge=3, le=1000)] | None = None
 
     def segment(self, image: np.ndarray) -> np.ndarray:
-        """Return a mask of nuclei; in a blood film or a crop, of cytoplasm too."""
+        """Return a mask of nuclei; in a smear or a crop, of cytoplasm too."""
         return self.find(image).mask
 
     def find(self, image: np.ndarray) -> Segmentation:
@@ -60,7 +61,7 @@ class AutoSegmenter(Segmenter):
             return whole
         resolved = whole is not None and whole.typical.diameter >= 10
         whole = whole and whole.enlarged(zoom)
-        if resolved and isinstance(whole, Smear):  # A mosaic might hold no white cell.
+        if resolved and isinstance(whole, BloodFilm):  # A mosaic might hold no white cell.
             return whole
         near = scene_of(mosaic(image, _VIEW), self.polarity, self.diameter)
         # The thumbnail may show colonies, and the mosaic chromatin. Either is paler than the nuclei.

@@ -55,7 +55,7 @@ class Blobs(NamedTuple):
         most = 1.25 * _median(np.abs(self.contrast), self.weights(for_contrast=0.4, chance=0.6))
         return self._replace(contrast=np.clip(self.contrast, -most, most))
 
-    def typical(self, diameter: float | None = None, *, likely: float | None = None) -> Typical | None:
+    def typical(self, diameter: float | None = None, likely: float | None = None) -> Typical | None:
         """Describe the blobs near the mode of the diameters, or near a known one.
 
         Between modes of like weight, the one nearer the ``likely`` diameter wins.
@@ -105,7 +105,7 @@ def find_blobs(signal: np.ndarray, noise: float, *, dark_too: bool = False) -> B
 
 
 def noise_of(plane: np.ndarray) -> float:
-    """Estimate the deviation of the noise from the steps between pixels, which are mostly not edges."""
+    """Estimate the deviation of the noise from the steps between pixels."""
     rows = plane[:: plane.size // 2**14 + 1].astype(np.float32)
     # Pixels two apart, since a camera's interpolation ties neighbours together.
     jumps = np.abs(rows[:, 2:] - rows[:, :-2]).ravel()
@@ -114,7 +114,8 @@ def noise_of(plane: np.ndarray) -> float:
         return rounding
     # Where values are clipped or are small counts, most steps are zero.
     coarse = min(jumps[jumps > 0].min(), jumps.mean())
-    return float(max(np.median(jumps) / 0.954, coarse, rounding))
+    # The lower quartile of a step is 0.45 deviations. In a crowded field the median step is an edge.
+    return float(max(np.partition(jumps, jumps.size // 4)[jumps.size // 4] / 0.45, coarse, rounding))
 
 
 def peaks(response: np.ndarray, least: float, most: int | None = None) -> np.ndarray:

@@ -13,7 +13,7 @@ from morphotex.segmentation.clumps import parted
 from morphotex.segmentation.clusters import KMeansSegmenter
 from morphotex.segmentation.morphology import blurred, components, ring_around, side_of, touching
 from morphotex.segmentation.plausibility import doubt
-from morphotex.segmentation.scenes import OneStain, Scene, Section, Smear
+from morphotex.segmentation.scenes import BloodFilm, Cytology, OneStain, Scene
 
 ONE_CELL = "one cell"
 #: The layout is judged at this size.
@@ -50,14 +50,19 @@ def one_cell(image: np.ndarray, view: np.ndarray, scene: Scene | None) -> Segmen
     plain = isinstance(scene, OneStain)
     dark = scene.dark if isinstance(scene, OneStain) else True
     # A field is many nuclei across, though it may show a single colony or a round core of tissue.
-    across = side_of(image) / scene.typical.diameter if isinstance(scene, OneStain | Section) else 32
-    if across > (8 if plain else 32) or (subject := _subject(view, dark)) is None:
+    across = side_of(image) / scene.typical.diameter if scene and not isinstance(scene, BloodFilm) else 32
+    most = 8 if plain else 2.5 * scene.cell_ratio if isinstance(scene, Cytology) else 32
+    if across > most or (subject := _subject(view, dark)) is None:
         return None
     central = subject.share > (0.5 if plain else 0.25) and subject.offset < 0.37
     if not central and (plain or across > 8):
         return None
     # A white cell may happen to lie near the middle of a film's field.
-    if isinstance(scene, Smear) and subject.detail > 14 and (subject.width < 0.33 or subject.offset > 0.13):
+    if (
+        isinstance(scene, BloodFilm)
+        and subject.detail > 14
+        and (subject.width < 0.33 or subject.offset > 0.13)
+    ):
         return None
     alone = subject.share > 0.6
     stretched = cv2.normalize(image, None, 0, 255, cv2.NORM_MINMAX) if plain and np.ptp(view) < 64 else image

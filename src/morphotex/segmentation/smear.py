@@ -22,7 +22,7 @@ def white_cells(image: np.ndarray, slide: Slide, diameter: float) -> np.ndarray:
     cells = fill_small_holes(cells, 0.5 * diameter**2)
     labels = parted(cells, None, 2 * diameter, least=0.6 * diameter, parting=0.22)
     nuclear = np.bincount(labels[stain > 2 * CYTOPLASM], minlength=labels.max() + 1)
-    return labels * (nuclear > 0.2 * diameter**2).take(labels)
+    return labels * (nuclear > 0.3 * diameter**2).take(labels)
 
 
 def cut_to_nuclei(cells: np.ndarray, image: np.ndarray, slide: Slide, diameter: float) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+from morphotex.pixels import to_rgb
+
 #: A stain is measured by weights of the red, green and blue densities.
 Stain = tuple[float, float, float]
 
@@ -14,6 +16,7 @@ HAEMATOXYLIN: Stain = (1.0, 0.0, -0.35)
 DAB: Stain = (-0.4, 0.0, 0.9)
 #: Nothing else in a blood film absorbs much blue.
 HAEMOGLOBIN: Stain = (0.0, 0.0, 1.0)
+GREY: Stain = (1 / 3, 1 / 3, 1 / 3)
 #: A pixel of less density than this is bare glass.
 _GLASS = 0.05
 
@@ -31,12 +34,15 @@ class Slide(NamedTuple):
         Whether purple nuclei lie among cells of quite another colour, as in a blood film.
     dab : bool
         Whether there is brown stain.
+    cytoplasm : float or None
+        The usual `GREY` density of what is not glass, if a good part of the image is.
     """
 
     white: np.ndarray
     nuclear: Stain = HAEMATOXYLIN
     blood: bool = False
     dab: bool = False
+    cytoplasm: float | None = None
 
     @classmethod
     def of(cls, image: np.ndarray) -> Self:
@@ -44,35 +50,49 @@ class Slide(NamedTuple):
         pixels = image.reshape(-1, 1, 3).astype(np.float32)
         light = cv2.transform(pixels, np.ones((1, 3))).ravel()
         slide = cls(np.maximum(pixels[light >= _top(light, 0.05)].mean(axis=(0, 1)), 1e-3))
-        red, green, blue = (slide.density(pixels, tuple(stain)).ravel() for stain in np.eye(3))
+        densities = np.log(slide.white + slide._stray) - slide._logs(pixels)[:, 0]
+        red, green, blue = densities.T.copy()
         grey, purple = (red + green + blue) / 3, green - blue
         # About 1.5 for a film's nuclei, 0.8 for haematoxylin and eosin, 0.3 for red cells, -0.4 for DAB.
         hue, top = purple / np.maximum(grey, _GLASS), _top(purple, 0.0004)
         nuclei = purple > 0.6 * top
         rest = (grey > _GLASS) & ~nuclei
         if top > 0.2 and 0.02 < rest.mean() < 0.9:
-            of_rest = np.median(hue[rest])
-            if of_rest > -0.2 and np.median(hue[nuclei]) > max(0.9, of_rest + 0.4):
+            of_nuclei = np.median(hue[nuclei])
+            if of_nuclei > 0.9 and -0.2 < np.median(hue[rest]) < of_nuclei - 0.4:
                 red_cells = rest & (blue >= np.median(blue[rest]))
-                r, g, b = (np.median(channel[red_cells]) for channel in (red, green, blue))
-                # The green density, less what the red and the blue foretell of it in a red cell.
-                weights = np.array([-g * r, r * r + b * b, -g * b]) / max(r * r + b * b, 1e-6)
-                stain = weights @ (red, green, blue)
-                usual = max(np.median(stain[stain >= min(stain.max() / 3, stain.max())]), 0.1)
-                return slide._replace(nuclear=tuple(weights / usual), blood=True)
+                return slide._replace(nuclear=_unlike_red_cells(densities, red_cells), blood=True)
         brown = (hue < -0.2) & (blue - 0.45 * red > 0.3)
         if brown.mean() > 0.0005:
-            return slide._replace(
-                nuclear=(1, 0, -np.clip(np.median(red[brown] / blue[brown]), 0.3, 0.6)), dab=True
-            )
-        return slide
+            leak = np.clip(np.median(red[brown] / blue[brown]), 0.3, 0.6)
+            return slide._replace(nuclear=(1, 0, -leak), dab=True)
+        stained = grey > 2 * _GLASS
+        return slide._replace(cytoplasm=_top(grey[stained], 0.5)) if 0 < stained.mean() < 0.75 else slide
 
     def density(self, image: np.ndarray, stain: Stain) -> np.ndarray:
-        """Return how much of a stain each pixel of an RGB image holds."""
-        # Stray light keeps the darkest pixels from being infinitely dense.
-        stray, weights = float(self.white.max()) / 32, np.array(stain, float)
-        logs = cv2.log(np.add(image, np.float32(stray), dtype=np.float32))
-        return cv2.transform(logs, np.r_[-weights, weights @ np.log(self.white + stray)][None])
+        """Return how much of a stain each pixel of an image holds."""
+        weights = np.array(stain, float)
+        return cv2.transform(
+            self._logs(image), np.r_[-weights, weights @ np.log(self.white + self._stray)][None]
+        )
+
+    @property
+    def _stray(self) -> float:
+        """Stray light keeps the darkest pixels from being infinitely dense."""
+        return float(self.white.max()) / 32
+
+    def _logs(self, image: np.ndarray) -> np.ndarray:
+        return cv2.log(np.add(to_rgb(image), np.float32(self._stray), dtype=np.float32))
+
+
+def _unlike_red_cells(densities: np.ndarray, red_cells: np.ndarray) -> Stain:
+    """Return the green density, less what the red and the blue foretell of it in a red cell."""
+    red, green, blue = np.median(densities[red_cells], axis=0)
+    foretold = green / max(red**2 + blue**2, 1e-6)
+    weights = np.array([-foretold * red, 1, -foretold * blue])
+    stain = densities @ weights
+    usual = np.median(stain[stain >= min(stain.max() / 3, stain.max())])
+    return tuple(weights / max(usual, 0.1))
 
 
 def _top(values: np.ndarray, share: float) -> float:

@@ -19,7 +19,7 @@ def thresholded(signal: np.ndarray, typical: Typical, noise: float) -> np.ndarra
     sigma = max(diameter / 50, min(4 * noise, diameter / 5), 0.6)
     # No pixel may be brighter than all its neighbours, which removes hot ones.
     signal = blurred(np.minimum(signal, cv2.dilate(signal, _NEIGHBOURS)), sigma)
-    signal -= _ground(signal, diameter)
+    signal -= _ground(signal, diameter, typical.contrast)
     signal /= np.float32(typical.contrast)
     np.minimum(signal, 6, out=signal)  # A speck must not raise its neighbours' threshold.
     width = 2 * max(round(diameter / 8), 1) + 1
@@ -35,11 +35,11 @@ def thresholded(signal: np.ndarray, typical: Typical, noise: float) -> np.ndarra
     areas, levels, excess = (
         np.bincount(numbers, w, minlength=1) for w in (None, inside, inside - mean[binary])
     )
-    kept = (levels > 0.7 * areas) | (excess > 0.15 * levels + areas * noise / (2 * sigma))
+    kept = (levels > 0.7 * areas) | (excess > 0.15 * levels + areas * noise / (3.5 * sigma))
     return relabelled(labels, np.arange(len(kept)) * kept)
 
 
-def _ground(signal: np.ndarray, diameter: float) -> np.ndarray:
+def _ground(signal: np.ndarray, diameter: float, contrast: float) -> np.ndarray:
     """Return what is left when all that is under four diameters wide is taken away."""
     step = max(round(diameter / 4), 1)
     small = cv2.resize(
@@ -54,4 +54,8 @@ def _ground(signal: np.ndarray, diameter: float) -> np.ndarray:
         heights = (cv2.morphologyEx(small - trend, cv2.MORPH_OPEN, window) + trend).ravel()
         trend.ravel()[:] = np.linalg.lstsq(terms @ terms.T, terms @ heights)[0] @ terms
     ground = cv2.GaussianBlur(cv2.morphologyEx(small - trend, cv2.MORPH_OPEN, window), (0, 0), 2) + trend
+    # A dark halo pulls the opening down; where most of the field is level, that level is the ground.
+    level = np.median(small)
+    if np.mean(np.abs(small - level) < contrast / 10) > 0.7:
+        ground = np.maximum(ground, np.minimum(small, level) - np.float32(contrast / 20))
     return cv2.resize(ground, signal.shape[::-1])

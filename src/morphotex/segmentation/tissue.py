@@ -39,18 +39,13 @@ def candidates(density: np.ndarray, typical: Typical, *, strict: bool = False) -
     seeds = np.vstack([peaks(blurred(signal, s) - blurred(signal, 2.5 * s), 0.04) for s in (2.3, 4.6)])
     traced = trace(signal, seeds, np.full(len(seeds), 0.11), *_RADII)
     stain = traced.inside - blurred(signal, _DIAMETER)[tuple(seeds.T)] / 2
-    merit = (
-        traced.edge
-        + _FOR_SIZE * np.log(traced.diameter / _DIAMETER)
-        + _FOR_STAIN * np.minimum(stain, 1.3)
-        - _OF_TEXTURE
-    )
+    size_merit = _FOR_SIZE * np.log(traced.diameter / _DIAMETER)
+    merit = traced.edge + size_merit + _FOR_STAIN * np.minimum(stain, 1.3) - _OF_TEXTURE
     if strict:
         centres = np.clip(traced.points.mean(axis=1).round(), 0, np.subtract(signal.shape, 1)).astype(int)
         filled = signal[tuple(centres.T)] > 0.7 * traced.inside
-        merit[
-            ~(filled & (traced.edge > 0.7) & (steps(signal, traced.points, 0.35) > 0.45 * traced.inside))
-        ] = 0
+        alone = steps(signal, traced.points, 0.35) > 0.45 * traced.inside
+        merit *= filled & alone & (traced.edge > 0.7)
     points = (traced.points + np.roll(traced.points, 1, axis=1)) / 2
     points = (points + 0.5) * np.divide(density.shape, signal.shape) - 0.5
     return Candidates(points[merit > 0], merit[merit > 0])
@@ -64,22 +59,24 @@ def painted(found: list[Candidates], shape: tuple[int, ...]) -> np.ndarray:
 
 @kernel
 def _paint(polygons: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    count, crossings = 0, np.empty(polygons.shape[1])
+    count = 0
     for polygon in polygons:
-        runs = []
-        for row in range(max(int(polygon[:, 0].min()), 0), min(int(polygon[:, 0].max()) + 1, len(labels))):
-            crossed = 0
-            for point in range(len(polygon)):
-                y, x, v, u = (
-                    polygon[point - 1, 0],
-                    polygon[point - 1, 1],
-                    polygon[point, 0],
-                    polygon[point, 1],
+        top, bottom = max(int(polygon[:, 0].min()), 0), min(int(polygon[:, 0].max()) + 1, len(labels))
+        # Each row is filled between its outermost crossings.
+        lefts, rights = np.full(max(bottom - top, 0), np.inf), np.full(max(bottom - top, 0), -np.inf)
+        for point in range(len(polygon)):
+            y, x = polygon[point - 1]
+            v, u = polygon[point]
+            for row in range(max(int(np.ceil(min(y, v))), top), min(int(np.ceil(max(y, v))), bottom)):
+                crossing = x + (u - x) * (row - y) / (v - y)
+                lefts[row - top], rights[row - top] = (
+                    min(lefts[row - top], crossing),
+                    max(rights[row - top], crossing),
                 )
-                if (y <= row) != (v <= row):
-                    crossings[crossed], crossed = x + (u - x) * (row - y) / (v - y), crossed + 1
-            for left, right in np.sort(crossings[:crossed]).reshape(-1, 2):
-                runs.append(labels[row, max(round(left), 0) : max(round(right) + 1, 0)])
+        runs = [
+            labels[top + place, max(round(lefts[place]), 0) : max(round(rights[place]) + 1, 0)]
+            for place in np.flatnonzero(lefts <= rights)
+        ]
         area = taken = 0
         for run in runs:
             area, taken = area + len(run), taken + int(np.count_nonzero(run))
