@@ -96,7 +96,7 @@ def test_an_empty_field_has_no_objects(image):
 @pytest.mark.parametrize(
     ("image", "doubt"),
     [
-        (fluorescence(nuclei(6, 5)), "pixels wide"),
+        (fluorescence(nuclei(6, 5, spacing=3)), "pixels wide"),
         (100 + 30 * (filled(FIELD) + grain(FIELD.shape, 0.3)), "noise"),
         (120 + 60 * filled(FIELD * (FIELD % 2)) - 60 * filled(FIELD * (1 - FIELD % 2)), "segment.polarity"),
     ],
@@ -106,7 +106,7 @@ def test_it_says_why_it_doubts(image, doubt):
 
 
 def test_a_stated_polarity_and_diameter_are_obeyed():
-    both = nuclei(1, share=0.3)
+    both = nuclei(1, share=0.15)
     odd = both * (both % 2)
     image = 120 + 40 * filled(odd) - 90 * filled(both - odd) + grain(FIELD.shape, 0.3)
     assert find(image).appearance.polarity == "dark"

@@ -51,14 +51,18 @@ def trace(signal: np.ndarray, seeds: np.ndarray, slopes: np.ndarray, least: floa
     return Traces(points, *measures)
 
 
+@kernel
 def steps(signal: np.ndarray, points: np.ndarray, reach: float) -> np.ndarray:
     """Return the mean fall of the signal across each outline, over a share of its radius either side."""
-    centres, last = points.mean(axis=1, keepdims=True), np.subtract(signal.shape, 1)
-    inner, outer = (
-        np.clip(np.rint(centres + (points - centres) * k), 0, last).astype(int).T
-        for k in (1 - reach, 1 + reach)
-    )
-    return (signal[tuple(inner)] - signal[tuple(outer)]).mean(axis=0)
+    falls = np.zeros(len(points))
+    for blob, outline in enumerate(points):
+        row, column = outline[:, 0].mean(), outline[:, 1].mean()
+        for y, x in outline:
+            for sign in (1, -1):
+                v = min(max(round(y - sign * reach * (y - row)), 0), signal.shape[0] - 1)
+                u = min(max(round(x - sign * reach * (x - column)), 0), signal.shape[1] - 1)
+                falls[blob] += sign * signal[v, u] / RAYS
+    return falls
 
 
 @kernel

@@ -67,7 +67,7 @@ class Slide(NamedTuple):
             leak = np.clip(np.median(red[brown] / blue[brown]), 0.3, 0.6)
             return slide._replace(nuclear=(1, 0, -leak), dab=True)
         stained = grey > 2 * _GLASS
-        return slide._replace(cytoplasm=_top(grey[stained], 0.5)) if 0 < stained.mean() < 0.75 else slide
+        return slide._replace(cytoplasm=_top(grey[stained], 0.5)) if 0 < stained.mean() < 0.7 else slide
 
     def density(self, image: np.ndarray, stain: Stain) -> np.ndarray:
         """Return how much of a stain each pixel of an image holds."""

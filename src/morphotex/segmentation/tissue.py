@@ -36,9 +36,10 @@ def candidates(density: np.ndarray, typical: Typical, *, strict: bool = False) -
     signal = cv2.resize(density, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
     # Low contrast may be a pale stain or a field with few nuclei, so it is only partly made up for.
     signal = blurred(signal / np.float32(0.65 * typical.contrast**0.3), 0.75)
-    seeds = np.vstack([peaks(blurred(signal, s) - blurred(signal, 2.5 * s), 0.04) for s in (2.3, 4.6)])
+    fine, middle, coarse = (blurred(signal, sigma) for sigma in (2.3, 5, 13))
+    seeds = np.vstack([peaks(fine - middle, 0.035), peaks(middle - coarse, 0.04)])
     traced = trace(signal, seeds, np.full(len(seeds), 0.11), *_RADII)
-    stain = traced.inside - blurred(signal, _DIAMETER)[tuple(seeds.T)] / 2
+    stain = traced.inside - coarse[tuple(seeds.T)] / 2
     size_merit = _FOR_SIZE * np.log(traced.diameter / _DIAMETER)
     merit = traced.edge + size_merit + _FOR_STAIN * np.minimum(stain, 1.3) - _OF_TEXTURE
     if strict:
