@@ -12,6 +12,7 @@ SPEED = (
         "radiomics",
         "switching_median",
         "clustering",
+        "fields",
         "detection",
         "instances",
         "objects",

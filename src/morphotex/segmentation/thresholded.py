@@ -21,7 +21,7 @@ def thresholded(signal: np.ndarray, typical: Typical, noise: float) -> np.ndarra
     signal = blurred(np.minimum(signal, cv2.dilate(signal, _NEIGHBOURS)), sigma)
     signal -= _ground(signal, diameter, typical.contrast)
     signal /= np.float32(typical.contrast)
-    np.minimum(signal, 6, out=signal)  # A speck must not raise its neighbours' threshold.
+    np.clip(signal, -0.1, 6, out=signal)  # Neither a speck nor dust may move its neighbours' threshold.
     width = 2 * max(round(diameter / 8), 1) + 1
     peak = cv2.dilate(signal, np.ones((width, width), np.uint8))
     mean = blurred(signal, 0.3 * diameter)
@@ -57,5 +57,6 @@ def _ground(signal: np.ndarray, diameter: float, contrast: float) -> np.ndarray:
     # A dark halo pulls the opening down; where most of the field is level, that level is the ground.
     level = np.median(small)
     if np.mean(np.abs(small - level) < contrast / 10) > 0.7:
-        ground = np.maximum(ground, np.minimum(small, level) - np.float32(contrast / 20))
+        undented = np.minimum(cv2.morphologyEx(small, cv2.MORPH_CLOSE, window), level)
+        ground = np.maximum(ground, undented - np.float32(contrast / 20))
     return cv2.resize(ground, signal.shape[::-1])
