@@ -41,6 +41,9 @@ class _Subject(NamedTuple):
     width: float
     offset: float
 
+    def is_central(self, least_share: float) -> bool:
+        return self.share > least_share and self.offset < 0.37
+
 
 def one_cell(image: np.ndarray, view: np.ndarray, scene: Scene | None) -> Segmentation | None:
     """Return the nucleus and cytoplasm if the image is a crop of one cell. Lobes count as one nucleus.
@@ -49,20 +52,7 @@ def one_cell(image: np.ndarray, view: np.ndarray, scene: Scene | None) -> Segmen
     """
     plain = isinstance(scene, OneStain)
     dark = scene.dark if isinstance(scene, OneStain) else True
-    # A field is many nuclei across, though it may show a single colony or a round core of tissue.
-    across = side_of(image) / scene.typical.diameter if scene and not isinstance(scene, BloodFilm) else 32
-    most = 8 if plain else 2.5 * scene.cell_ratio if isinstance(scene, Cytology) else 32
-    if across > most or (subject := _subject(view, dark)) is None:
-        return None
-    central = subject.share > (0.5 if plain else 0.25) and subject.offset < 0.37
-    if not central and (plain or across > 8):
-        return None
-    # A white cell may happen to lie near the middle of a film's field.
-    if (
-        isinstance(scene, BloodFilm)
-        and subject.detail > 14
-        and (subject.width < 0.33 or subject.offset > 0.13)
-    ):
+    if (subject := _cropped_subject(view, side_of(image), scene, dark)) is None:
         return None
     alone = subject.share > 0.6
     stretched = cv2.normalize(image, None, 0, 255, cv2.NORM_MINMAX) if plain and np.ptp(view) < 64 else image
@@ -86,6 +76,21 @@ def one_cell(image: np.ndarray, view: np.ndarray, scene: Scene | None) -> Segmen
     mask, numbers = (resized_mask(plane, *image.shape[:2]) for plane in (mask * cells, numbers))
     appearance = Appearance("dark" if dark else "bright", ONE_CELL, float(diameter))
     return Segmentation(mask, numbers, appearance, doubt(stretched, mask, nuclear=True))
+
+
+def _cropped_subject(view: np.ndarray, side: float, scene: Scene | None, dark: bool) -> _Subject | None:
+    """Return the chief blob if the image is laid out as a crop."""
+    if isinstance(scene, BloodFilm):
+        subject = _subject(view, dark)
+        # A white cell may happen to lie near the middle of a field of red cells.
+        close = subject and (subject.detail <= 14 or (subject.width >= 0.33 and subject.offset <= 0.13))
+        return subject if subject and close and subject.is_central(0.25) else None
+    # A field is many nuclei across, though it may show a single colony or a round core of tissue.
+    across, plain = side / scene.typical.diameter if scene else 32, isinstance(scene, OneStain)
+    most = 2.5 * scene.cell_ratio if isinstance(scene, Cytology) else 8 if plain else 32
+    if across > most or (subject := _subject(view, dark)) is None:
+        return None
+    return subject if subject.is_central(0.5 if plain else 0.25) or (across <= 8 and not plain) else None
 
 
 def _subject(image: np.ndarray, dark: bool) -> _Subject | None:

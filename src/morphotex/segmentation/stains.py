@@ -65,7 +65,8 @@ class Slide(NamedTuple):
         brown = (hue < -0.2) & (blue - 0.45 * red > 0.3)
         if brown.mean() > 0.0005:
             leak = np.clip(np.median(red[brown] / blue[brown]), 0.3, 0.6)
-            return slide._replace(nuclear=(1, 0, -leak), dab=True)
+            # A counterstain is about half as strong as the haematoxylin of H&E.
+            return slide._replace(nuclear=(2, 0, -2 * leak), dab=True)
         stained = grey > 2 * _GLASS
         return slide._replace(cytoplasm=_top(grey[stained], 0.5)) if 0 < stained.mean() < 0.7 else slide
 
