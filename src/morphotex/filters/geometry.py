@@ -35,6 +35,10 @@ def smoothly_resized_mask(mask: np.ndarray, rows: int, columns: int) -> np.ndarr
     """Resize a mask without enlarging the steps of its outlines, which would lengthen them."""
     codes = np.flatnonzero(np.bincount(mask.ravel())).astype(np.uint8)
     shares = [resized((mask == code).astype(np.float32), rows, columns) for code in codes]
+    if (zoom := max(rows / mask.shape[0], columns / mask.shape[1])) > 1:
+        shares = [cv2.GaussianBlur(share, (0, 0), 0.6 * zoom) for share in shares]
+        # Blurring alone would shrink small objects.
+        shares = [2 * share - cv2.GaussianBlur(share, (0, 0), 0.75 * zoom) for share in shares]
     return codes[np.argmax(shares, axis=0)]
 
 
