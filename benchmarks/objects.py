@@ -4,8 +4,6 @@ With ``--large``, also on fields of 10,000 x 10,000 pixels; ``--large-peer`` run
 takes minutes and 8 GB.
 """
 
-import os
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -17,12 +15,19 @@ import pandas as pd
 import tifffile
 from skimage.measure import regionprops_table
 
-from benchmarks.processes import MORPHOTEX, script
+from benchmarks.processes import MORPHOTEX, script, timed
 from benchmarks.scripts.segment_by_hand import PROPERTIES
 from benchmarks.timing import Row, cpu_seconds, print_rows, real_data
 from morphotex.image import Image
 from morphotex.io.images import decode_image, decode_pixels
 from morphotex.segmentation.measures import measure_objects
+
+WATCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 def drawn_field(side):
@@ -58,10 +63,9 @@ def measuring(name, fields):
 
 def cost(*command, cwd):
     """Return a program's CPU seconds and its peak memory in GB."""
-    process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL)
-    _, process.returncode, used = os.wait4(process.pid, 0)
-    assert process.returncode == 0
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1e6
+    # A child's peak starts at its parent's, so a small process stands between.
+    seconds, peak = timed(sys.executable, "-c", WATCHER, *command, cwd=cwd)[1].split()[-2:]
+    return float(seconds), int(peak) * 1024 / 1e9
 
 
 def command(name, images, radius, scratch, target):
@@ -82,11 +86,13 @@ def large_fields(scratch):
     tifffile.imwrite(folder / "a.tif", image)
     if "--large-peer" in sys.argv:
         yield command("10,000 x 10,000", folder, 9, scratch, 2)
-    tifffile.imwrite(folder / "b.tif", image[::-1])
+    names = {"axes": "CYX", "Labels": ["GFP", "DAPI", "Cy5"]}
+    tifffile.imwrite(folder / "b.tif", np.stack([image.T, image[::-1], image]), imagej=True, metadata=names)
     seconds, memory = cost(*MORPHOTEX, "segment", folder, "--out", "both", cwd=scratch)
     found = pd.read_csv(Path(scratch, "both/images.csv"))["nuclei"].tolist()
     print(
-        f"\nTwo such fields in one folder: {found} nuclei in {seconds:.0f} CPU seconds and {memory:.2f} GB."
+        f"\nIt and a field of three channels: {found} nuclei in {seconds:.0f} CPU seconds and {memory:.2f} "
+        "GB."
     )
 
 

@@ -10,6 +10,8 @@ from morphotex.pixels import Region, foreground
 from morphotex.segmentation.measures import measure_objects
 from morphotex.segmentation.morphology import components
 from morphotex.segmentation.polygons import CYAN, GREEN, Colour, Outline, outlines
+from morphotex.segmentation.runs import as_labels
+from morphotex.segmentation.tiles import relabelled
 
 
 class Inventory(NamedTuple):
@@ -25,7 +27,7 @@ class Inventory(NamedTuple):
 
 
 def inventory(image: Image, mask: LabelMap, instances: np.ndarray) -> Inventory:
-    """List the ``instances``, and the cells of the ``mask`` that hold them."""
+    """List the ``instances``, which are renumbered in place, and the cells of the ``mask``."""
     inner = _listed(image, instances, "nucleus" if mask.shows_cells else "object", GREEN)
     inner.table["label"] = inner.table["object"].astype("Int64")
     if not (mask.shows_cells and (mask.array == Region.CYTOPLASM).any()):
@@ -45,5 +47,5 @@ def _listed(image: Image, labels: np.ndarray, kind: str, colour: Colour) -> Inve
     numbers[table["object"]] = table.index + 1
     table["object"] = table.index + 1
     table.insert(1, "kind", kind)
-    labels = numbers[labels]
+    labels = relabelled(as_labels(labels), numbers)
     return Inventory(labels, table, [each._replace(label=kind, colour=colour) for each in outlines(labels)])
