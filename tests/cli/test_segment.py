@@ -92,6 +92,8 @@ def test_the_sputum_experiment_judges_each_nucleus_beside_its_neighbours(cli):
         (sign, 0) for sign in signs
     ]
     assert [image["nuclei"] - image["objects"] for image in images] == [0, 2, 0, 0]
+    dyed = cli("segment", "fields/no.png", "--out", "dyed", "experiment=sputum", "segment.dye=red", "--json")
+    assert dyed["objects"] == 0
 
 
 def test_a_damaged_file_is_named_and_the_rest_are_written(cli):

@@ -29,7 +29,6 @@ from morphotex.io.objects import encode_labels
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
 from morphotex.pixels import Region
 from morphotex.progress import Progress
-from morphotex.segmentation.auto import AutoSegmenter
 from morphotex.segmentation.inventory import Inventory, inventory
 from morphotex.segmentation.polygons import ORANGE, outlines
 from morphotex.segmentation.trained import TrainedSegmenter
@@ -117,23 +116,24 @@ def segment(
     return done
 
 
-def _default(overrides: Sequence[str]) -> str:
-    """Name the segmenter that takes the stated parameters: ``segment.k=4`` alone means k-means."""
-    stated = {
-        text.partition("=")[0].removeprefix("segment.") for text in overrides if text.startswith("segment.")
-    }
-    return "segment=kmeans" if stated - AutoSegmenter().get_params().keys() else "segment=auto"
-
-
-def _settings(place: Workspace, root: Path, overrides: Sequence[str]) -> Settings:
-    chosen = any(text.startswith(("segment=", "experiment=")) for text in overrides)
-    # Of an experiment that compares segmenters, the first is applied, and any rules that it names.
-    preset = ["task=classify"] if chosen else [_default(overrides), "data=folder"]
-    settings = settings_for(place, root, [*preset, *overrides])[0]
-    if any(parse_override(text).dimension for text in overrides):
+def _settings(place: Workspace, root: Path, texts: Sequence[str]) -> Settings:
+    overrides = [parse_override(text) for text in texts]
+    if any(override.dimension for override in overrides):
         raise ConfigError("`segment` writes one set of masks, so it cannot sweep. Give one value each.")
-    if idle := [group for text in overrides if (group := parse_override(text).group) not in _USED]:
+    if idle := [override.group for override in overrides if override.group not in _USED]:
         raise ConfigError(f"'{idle[0]}' plays no part in `segment`. Remove that override.")
+    keys = {override.key for override in overrides}
+    stated = {key.rpartition(".")[2] for key in keys if key.startswith("segment.")}
+    if keys & {"segment", "experiment"}:
+        preset = ["task=classify"]  # An experiment's rules count, whatever its task.
+    else:
+        default = "auto" if stated <= place.catalog.entry("segment", "auto").keys() else "kmeans"
+        preset = [f"segment={default}", "data=folder"]
+    # Of an experiment's segmenters, the first that takes the stated parameters is applied.
+    settings = max(
+        settings_for(place, root, [*preset, *texts]),
+        key=lambda each: all(stated <= stage.params.keys() for stage in each.recipe.chain("segment")),
+    )
     if "classifier" in settings.stated and settings.recipe.chain("classifier")[0].name != "nucleus_rules":
         raise ConfigError("Only classifier=nucleus_rules works with no labels. Use `train` for the others.")
     return settings
