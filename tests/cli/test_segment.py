@@ -10,6 +10,7 @@ import roifile
 import tifffile
 from shapely.geometry import shape
 
+from tests.segmentation import fields
 from tests.segmentation.scenes import cell_folder, dice, disc, drawn, one_cell, sputum_field, stained
 from tests.studies import save_image
 
@@ -94,6 +95,16 @@ def test_the_sputum_experiment_judges_each_nucleus_beside_its_neighbours(cli):
     assert [image["nuclei"] - image["objects"] for image in images] == [0, 2, 0, 0]
     dyed = cli("segment", "fields/no.png", "--out", "dyed", "experiment=sputum", "segment.dye=red", "--json")
     assert dyed["objects"] == 0
+
+
+def test_with_no_options_it_counts_a_field_and_says_what_it_took_it_for(cli):
+    labels = fields.nuclei(0)
+    save_image("field.tif", fields.fluorescence(labels))
+    printed, count = cli("segment", "field.tif", "--out", "found").out, len(np.unique(labels)) - 1
+    assert f"Nuclei: {count}\n" in printed
+    assert "bright nuclei, about 2" in printed
+    objects = pd.read_csv("found/objects.csv")
+    assert (set(objects["kind"]), objects["label"].tolist()) == ({"nucleus"}, [*range(1, count + 1)])
 
 
 def test_a_damaged_file_is_named_and_the_rest_are_written(cli):
