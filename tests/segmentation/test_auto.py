@@ -131,6 +131,13 @@ def test_blue_and_brown_nuclei_count_and_brown_cytoplasm_does_not():
     assert (found.appearance.stain, f1_of(found.instances, true)) == ("haematoxylin and DAB", 1)
 
 
+def test_brown_pigment_among_eosin_is_no_nucleus():
+    image, true = fields.section(nuclei(3, share=0.5)), nuclei(3, share=0.5)
+    cv2.circle(image, (244, 244), 9, (190, 120, 70), cv2.FILLED)
+    found = find(image)
+    assert (found.appearance.stain, f1_of(found.instances, true)) == ("haematoxylin", 1)
+
+
 @pytest.mark.parametrize(("diameter", "white"), [(14, 6), (24, 1), (60, 4)])
 def test_a_blood_film_gives_a_nucleus_for_each_white_cell_whatever_its_lobes(diameter, white):
     image, true = fields.film(diameter, diameter, white)

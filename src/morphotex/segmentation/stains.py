@@ -63,7 +63,8 @@ class Slide(NamedTuple):
                 red_cells = rest & (blue >= np.median(blue[rest]))
                 return slide._replace(nuclear=_unlike_red_cells(densities, red_cells), blood=True)
         brown = (hue < -0.2) & (blue - 0.45 * red > 0.3)
-        if brown.mean() > 0.0005:
+        # Beside more eosin, what looks brown is blood or pigment.
+        if brown.mean() > 0.0005 and brown.sum() > np.count_nonzero((green > 1.5 * red) & (purple > 0.1)):
             leak = np.clip(np.median(red[brown] / blue[brown]), 0.3, 0.6)
             # A counterstain is about half as strong as the haematoxylin of H&E.
             return slide._replace(nuclear=(2, 0, -2 * leak), dab=True)
