@@ -104,9 +104,9 @@ def disc(spacing, radius=12, noise=0):
 def test_a_lesion_has_its_size_in_millimetres_at_any_spacing(tmp_path):
     for number, spacing in enumerate([(0.5, 0.5), (1, 1), (0.8, 0.4), (0.7, 0.7)]):
         (tmp_path / f"{number}.dcm").write_bytes(scan(disc(spacing), PixelSpacing=list(spacing)))
-    table = morphotex.features(
-        tmp_path, "descriptor=[shape,standard]", "segment=otsu", workspace=tmp_path / "w"
-    )
+        save_image(tmp_path / f"{number}_mask.png", (disc(spacing) >= 900) * np.uint8(255))
+    options = {"masks": "{stem}_mask.png", "workspace": tmp_path / "w"}
+    table = morphotex.features(tmp_path, "descriptor=[shape,standard]", **options)
     frame = table.frame
     assert frame["shape.area"].tolist() == pytest.approx([np.pi * 12**2] * 4, rel=0.03)
     assert frame["shape.major_axis"].tolist() == pytest.approx([24] * 4, rel=0.03)
