@@ -118,6 +118,15 @@ def test_a_seed_repeats_training_in_any_thread_and_with_any_ids():
     assert not np.array_equal(same, other)
 
 
+@pytest.mark.parametrize("shape", [(3, 3), (8, 40000)])
+def test_fields_of_extreme_shapes_are_learned_from(shape):
+    mask = np.zeros(shape, bool)
+    mask[:, -3:] = True
+    segmenter = UNetSegmenter(steps=2, width=64).fit([mask], [mask])
+    assert segmenter.diameter_ == pytest.approx(2 * np.sqrt(mask.sum() / np.pi))
+    assert np.isfinite(segmenter.maps(IMAGE[:9, :9])).all()
+
+
 def test_misuse_is_explained():
     with pytest.raises(ConfigError, match="Train it with task=instances"):
         UNetSegmenter().instances(IMAGE)

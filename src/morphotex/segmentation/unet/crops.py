@@ -14,6 +14,8 @@ Field = tuple[np.ndarray, np.ndarray]
 
 WINDOW_SIDE = 256
 _SIDE = 64
+#: OpenCV warps no longer image.
+_LONGEST = 32766
 #: The share of the crops that are placed at an object, and of those that are blurred, or made noisy.
 _ON_OBJECTS = 0.7
 _DEGRADED = 0.15
@@ -26,7 +28,7 @@ def windows(field: Field, pixels: int, random: np.random.Generator) -> Iterator[
     """Yield a field, or parts of about so many ``pixels`` in all, with ids from 1 and -1 for ignored."""
     image, labels = field
     parts = [(slice(None), slice(None))]
-    if labels.size > pixels:
+    if labels.size > pixels or max(labels.shape) > _LONGEST:
         grid = list(product(_spans(labels.shape[0]), _spans(labels.shape[1])))
         count = max(len(grid) * pixels // labels.size, 1)
         # Up to three quarters are chosen for holding an object, and the rest by chance.
