@@ -15,11 +15,11 @@ from morphotex.segmentation import UNetSegmenter
 from morphotex.segmentation.matching import f1, match, panoptic_quality
 from morphotex.segmentation.unet.network import MAPS, Network
 
-#: A data set, the fields of its training part that are used, and the steps.
+#: A data set, how many fields of its training part are used, and the parameters.
 FITS = (
-    ("bbbc039_nuclei", 2, None),
-    ("consep_cells", 8, None),
-    *(("consep_cells", None, steps) for steps in (300, None, 9000)),
+    ("bbbc039_nuclei", 2, {}),
+    ("consep_cells", 8, {}),
+    *(("consep_cells", None, given) for given in ({"steps": 300}, {}, {"steps": 9000}, {"width": 64})),
 )
 
 
@@ -36,16 +36,24 @@ def split(name):
 
 
 def accuracy_rows():
-    for name, count, steps in FITS:
+    for name, count, given in FITS:
         training, held_out = split(name)
         training = training[:: len(training) // count][:count] if count else training
         start = time.process_time()
-        segmenter = UNetSegmenter(steps=steps).fit_instances(training)
+        segmenter = UNetSegmenter(**given).fit_instances(training)
         seconds = time.process_time() - start
         tallies = [match(segmenter.instances(image), labels).tally() for image, labels in held_out]
         each = cpu_seconds(partial(segmenter.instances, held_out[0][0]))
         scores = (f"{score(tallies):.3f}" for score in (f1, panoptic_quality))
-        yield name, len(training), segmenter.steps_, *scores, f"{seconds:.0f} s", f"{each * 1e3:.0f} ms"
+        yield (
+            name,
+            len(training),
+            segmenter.steps_,
+            segmenter.width,
+            *scores,
+            f"{seconds:.0f} s",
+            f"{each * 1e3:.0f} ms",
+        )
 
 
 def torch_network(network):
@@ -116,5 +124,6 @@ def rows():
 if __name__ == "__main__":
     print_rows(rows())
     print_table(
-        ("Data", "Fields", "Steps", "F1", "Panoptic quality", "Training", "One field"), accuracy_rows()
+        ("Data", "Fields", "Steps", "Width", "F1", "Panoptic quality", "Training", "One field"),
+        accuracy_rows(),
     )

@@ -44,7 +44,7 @@ class UNetSegmenter(TrainedSegmenter):
     Parameters
     ----------
     steps : int, optional
-        Of training; more take longer and are more accurate. By default they grow with the objects' number,
+        Of training. By default they grow with the objects' number,
         and easy data end early.
     width : int
         The channels of the finest level, a multiple of 32.
