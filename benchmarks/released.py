@@ -156,7 +156,7 @@ def write_large(folder):
 
 def large(scratch, both):
     write_large(scratch / "large")
-    data, costs = ("--data", scratch / "large/images", "--masks", scratch / "large/masks"), []
+    data, costs = ("--data", scratch / "large/images", "--masks", "../masks/{folder}/{stem}.png"), []
     commands = {
         "features": ("features", data[1], *data[2:], "--out", "features.csv"),
         "train": ("train", *data),

@@ -228,7 +228,7 @@ class LabelMap:
     @classmethod
     def of_regions(cls, array: np.ndarray, *, cells: bool = False) -> Self:
         """Wrap `Region` codes. They show ``cells`` if any is a nucleus, and else one kind of object."""
-        cells = cells or bool((array == Region.NUCLEUS).any())
+        cells = cells or bool((array == Region.NUCLEUS.value).any())
         return cls(
             array, ("background", "cytoplasm", "nucleus", "debris") if cells else ("background", "object")
         )
@@ -237,7 +237,8 @@ class LabelMap:
         """Return the share of the pixels, less any to ignore, that are the object or the cell."""
         if self.array.ndim > 2:  # A volume's mask holds nothing else, and is large.
             return float(np.count_nonzero(self.array) / self.array.size)
-        return float(foreground(self.array).sum() / ((self.array != Region.IGNORE).sum() or 1))
+        counted = np.count_nonzero(self.array != Region.IGNORE.value)
+        return float(np.count_nonzero(foreground(self.array)) / (counted or 1))
 
     @property
     def shows_cells(self) -> bool:

@@ -38,6 +38,13 @@ def foreground(mask: np.ndarray) -> np.ndarray:
     return (mask == Region.OBJECT.value) | (mask == Region.NUCLEUS.value)
 
 
+def looked_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Return ``table[indices]``. ``take`` would first widen all the indices to 64 bits."""
+    if indices.dtype != np.uint8 or table.dtype != np.uint8 or table.ndim > 1:
+        return table[indices]
+    return cv2.LUT(indices, np.concatenate([table, table[-1:].repeat(256)])[:256]).reshape(indices.shape)
+
+
 def as_image(array: ArrayLike) -> np.ndarray:
     """Bring a caller's array into the standard form.
 

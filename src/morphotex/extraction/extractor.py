@@ -182,7 +182,7 @@ def _run_batch(
     answers: list[dict[str, Any] | str] = []
     for ref, keys in batch:
         try:
-            with ref.room():
+            with ref.room(segmenting=pipeline.segmenter is not None):
                 answers.append(_run_steps(OpenImage(ref, pipeline), steps, keys))
         except ImageError as error:
             answers.append(str(error))

@@ -7,6 +7,7 @@ JPEG, whose damage it would pass over.
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -28,6 +29,7 @@ from morphotex.errors import ImageError
 from morphotex.io import jpeg
 from morphotex.io.limits import require_one_plane
 from morphotex.io.raster import Header, Raster, covering
+from morphotex.pixels import looked_up
 
 FORMATS = "PNG, JPEG, TIFF, BMP, GIF, PGM, PPM, WebP or DICOM"
 DAMAGED = "The file is damaged or cut short. Copy or export it again."
@@ -169,7 +171,7 @@ def _direct(file: ImageFile, data: bytes) -> Raster:
     white = _white(file, data)
     if white and white < 255 and not data.startswith((b"P5", b"P6")):
         # OpenCV has stretched these to 0..255, rounding down.
-        values = (-(-np.arange(256) * white // 255)).astype(np.uint8).take(values)
+        values = looked_up((-(-np.arange(256) * white // 255)).astype(np.uint8), values)
     return Raster(values, white=white)
 
 
@@ -184,5 +186,5 @@ def _indexed(file: ImageFile) -> Raster:
     strip.putdata(range(count))
     palette = covering(np.array(strip.convert(mode))[0], values)
     if file.format == "BMP" and not np.ptp(palette, axis=1).any():  # BMP has no other way to hold grey.
-        return Raster(values, palette, to_pixels=palette[:, 0].take)
+        return Raster(values, palette, to_pixels=partial(looked_up, palette[:, 0]))
     return Raster(values, palette)

@@ -11,14 +11,13 @@ from typing import NamedTuple, SupportsBytes
 import numpy as np
 
 from morphotex.errors import ImageError, abridge
-from morphotex.executors.budget import Budget
 from morphotex.image import Image, LabelMap
 from morphotex.io import tiff, tiff_stacks
 from morphotex.io.channel_files import decode_channels
 from morphotex.io.decoding import Decoding
 from morphotex.io.images import decode_image, read_file
 from morphotex.io.masks import decode_mask
-from morphotex.io.volumes.files import decoded_bytes
+from morphotex.io.room import room_for
 from morphotex.io.volumes.masks import volume_mask
 from morphotex.masks.regions import merged
 from morphotex.pixels import Box
@@ -26,9 +25,6 @@ from morphotex.planes import Planes
 from morphotex.segmentation.overlay import overlay
 
 Picture = Path | bytes | np.ndarray
-
-#: Two scans of 512 x 512 x 400 voxels with their masks.
-_OPEN_VOLUMES = Budget(640 * 10**6)
 
 
 @dataclass(frozen=True)
@@ -57,10 +53,15 @@ class ImageRef:
         """Equal for files with the same content, wherever they are."""
         return f"{self.digest or self.image!a}{self.mask_digest}{self.region or ''}"
 
-    def room(self) -> AbstractContextManager[None]:
-        """Wait, before opening a large volume, until other threads have let go of theirs."""
-        paths = (file for file, _ in (*self.image_files(), *self.masks()) if isinstance(file, Path))
-        return _OPEN_VOLUMES.holding(sum(decoded_bytes(path, is_part=bool(self.files)) for path in paths))
+    def room(self, *, segmenting: bool = False) -> AbstractContextManager[None]:
+        """Wait, before opening a large image, until other threads have let go of theirs."""
+        images, masks = (
+            [file for file, _ in files if isinstance(file, Path)]
+            for files in (self.image_files(), self.masks())
+        )
+        return room_for(
+            images, masks, is_series=bool(self.files) and not self.channels, segmenting=segmenting
+        )
 
     def open(self, decoding: Decoding) -> tuple[Image, LabelMap | None]:
         """Return the image and its mask, cut to the region."""

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from morphotex.pixels import looked_up
+
 #: The EXIF and TIFF orientations that swap rows and columns.
 TRANSPOSED = (5, 6, 7, 8)
 
@@ -74,10 +76,11 @@ class Raster:
         if self.to_pixels:
             return self.to_pixels(self.values)
         if self.palette is not None:
-            return self.palette.take(self.values, axis=0)
+            return np.dstack([looked_up(band, self.values) for band in self.palette.T])
         pixels = _inverted(self.values, self.white) if self.white_is_zero else self.values
         if self.white and self.white < 255:
-            return (np.arange(self.white + 1) * 255 // self.white).astype(np.uint8).take(pixels, mode="clip")
+            levels = np.minimum(np.arange(256) * 255 // self.white, 255).astype(np.uint8)
+            return looked_up(levels, pixels if pixels.dtype == np.uint8 else pixels.clip(0, self.white))
         return pixels
 
 

@@ -14,7 +14,7 @@ from morphotex.errors import ConfigError, ImageError, suggest
 from morphotex.masks import keys
 from morphotex.masks.keys import BLACK, COMPRESSION_NOISE, WHITE, key_name
 from morphotex.masks.values import MaskValues
-from morphotex.pixels import Region
+from morphotex.pixels import Region, looked_up
 
 Legend = tuple[tuple[int, int], ...]
 
@@ -77,7 +77,7 @@ def is_complete(legend: Legend) -> bool:
 def apply_legend(mask: MaskValues, legend: Legend) -> np.ndarray:
     """Return the `Region` of each pixel. Blurred edges and stray pixels take the nearest colour's."""
     read = _by_complete_legend if is_complete(legend) else _by_partial_legend
-    return read(mask, legend).astype(np.uint8).take(mask.index)
+    return looked_up(read(mask, legend).astype(np.uint8), mask.index)
 
 
 def _by_partial_legend(mask: MaskValues, legend: Legend) -> np.ndarray:

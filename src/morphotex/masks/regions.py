@@ -12,7 +12,7 @@ from morphotex.masks.inference import infer, outline_shares
 from morphotex.masks.keys import GREY_STEP, key_of
 from morphotex.masks.legend import Legend, apply_legend, is_coded_otherwise
 from morphotex.masks.values import MaskValues
-from morphotex.pixels import Region
+from morphotex.pixels import Region, looked_up
 
 #: Where masks of one image overlap, the later region prevails.
 _PRECEDENCE = (Region.DEBRIS, Region.IGNORE, Region.OBJECT, Region.NUCLEUS)
@@ -39,13 +39,13 @@ def merged(masks: Sequence[np.ndarray]) -> np.ndarray:
         return masks[0]
     laid = np.zeros_like(masks[0])
     for region, mask in product(_PRECEDENCE, masks):
-        laid[mask == region] = region
+        laid[mask == region.value] = region
     return laid
 
 
 def _on_its_own(mask: MaskValues) -> np.ndarray:
     if np.isin(mask.stored, key_of(list(Region))).all():
-        codes = (mask.stored // GREY_STEP).astype(np.uint8)[mask.index]
+        codes = looked_up((mask.stored // GREY_STEP).astype(np.uint8), mask.index)
         if np.count_nonzero(mask.stored) < 2 or _are_regions(codes):
             return codes
     # One mask says too little of its borders: an object may fill them.

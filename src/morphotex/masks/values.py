@@ -1,7 +1,7 @@
 """The distinct values of one mask, both as they are stored and as a viewer shows them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -64,14 +64,17 @@ class MaskValues:
     @classmethod
     def of(cls, stored: np.ndarray, shown: np.ndarray, palette: np.ndarray | None = None) -> Self:
         """Take a file's stored values, and the grey or colour pixels that they stand for."""
-        if stored.ndim == 3 and stored.shape[2] == 3 and (stored[..., 1:] == stored[..., :1]).all():
+        if stored.ndim == 3 and stored.shape[2] == 3 and _is_grey(stored):
             stored = stored[..., 0]
         if stored.ndim == 3:
-            colours, index, _ = _distinct(_colours(shown))
+            edges = _run_edges(*np.moveaxis(shown, 2, 0))
+            starts = shown[np.unravel_index(edges[:-1], shown.shape[:2])]
+            colours, index, _ = _distinct(_colours(starts[None])[0], edges, shown.shape[:2])
             colours = colours.astype(np.int64)
             return cls(index, colours, colours)
         known = np.nan_to_num(stored, nan=_NO_NUMBER) if stored.dtype.kind == "f" else stored
-        numbers, index, examples = _distinct(known)
+        edges = _run_edges(known := np.ascontiguousarray(known))
+        numbers, index, examples = _distinct(known.ravel()[edges[:-1]], edges, known.shape)
         colours = _colours(shown.reshape(1, index.size, -1)[:, examples])[0].astype(np.int64)
         whole = numbers.dtype.kind != "f" and int(numbers[-1]) < 2**62
         numbers = numbers.astype(np.int64 if whole else np.float64)
@@ -105,7 +108,9 @@ class MaskValues:
     def counts(self, where: np.ndarray | None = None) -> np.ndarray:
         """Count each value's pixels."""
         chosen = self.index.ravel() if where is None else self.index[where]
-        return np.bincount(chosen, minlength=len(self.stored))
+        # In parts, since bincount widens its input to 64 bits.
+        parts = np.array_split(chosen, chosen.size // 2**20 + 1)
+        return np.sum([np.bincount(part, minlength=len(self.stored)) for part in parts], axis=0)
 
     def matching(self, key: int) -> np.ndarray:
         """Say which values a key names: by number, or by colour where no stored number could be meant."""
@@ -133,14 +138,25 @@ class MaskValues:
         return bool(self.counts(solid_pixels(self.stored, self.index))[chosen].sum() > pixels / 20)
 
 
-def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the distinct values, each pixel's position among them, and a pixel that has each."""
-    flat = values.ravel()
-    # A mask has far fewer runs of one value than pixels, so only those are sorted.
-    edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
-    distinct, first, rows = np.unique(flat[edges[:-1]], return_index=True, return_inverse=True)
+def _is_grey(colours: np.ndarray) -> bool:
+    return all(np.array_equal(colours[..., 0], colours[..., band]) for band in (1, 2))
+
+
+def _run_edges(*planes: np.ndarray) -> np.ndarray:
+    """Return where, in reading order, each run of one value starts, and where the last ends."""
+    flat = (plane.reshape(-1) for plane in planes)
+    changes = reduce(np.logical_or, (values[1:] != values[:-1] for values in flat))
+    return np.concatenate([[0], np.flatnonzero(changes) + 1, [planes[0].size]])
+
+
+def _distinct(runs: np.ndarray, edges: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """Return the distinct values, each pixel's position among them, and a pixel that has each.
+
+    A mask has far fewer runs of one value than pixels, so only the values of its ``runs`` are sorted.
+    """
+    distinct, first, rows = np.unique(runs, return_index=True, return_inverse=True)
     index = rows.astype(np.min_scalar_type(len(distinct))).repeat(np.diff(edges))
-    return distinct, index.reshape(values.shape), edges[first]
+    return distinct, index.reshape(shape), edges[first]
 
 
 def _colours(pixels: np.ndarray) -> np.ndarray:

@@ -231,7 +231,7 @@ class Model:
         ]
 
     def _examine(self, ref: ImageRef) -> _Examined:
-        with ref.room():
+        with ref.room(segmenting=bool(self.recipe.chain("segment"))):
             return self._examined(ref)
 
     def _examined(self, ref: ImageRef) -> _Examined:

@@ -103,6 +103,10 @@ class Novelty:
         factor = np.sqrt(np.clip(area, *self.space["areas"]) / area)
         return max(round(shape[0] * factor), 1), max(round(shape[1] * factor), 1)
 
+    def at_any_size(self) -> Self:
+        """Return the check to which no size is new."""
+        return replace(self, space=self.space | {"sides": np.array([[0], [np.inf]])})
+
     def of_image(self, image: np.ndarray) -> str | None:
         """Return why an image in the standard form is unfamiliar, or ``None`` if it is not."""
         record = summarise(image)

@@ -42,9 +42,13 @@ def save_self_test(model: Model, dataset: Dataset, file: Path) -> None:
         ]:
             image, mask = sample.image.open(dataset.decoding)
             part = _part(image, mask)
-            inputs[f"image{name}"] = (image.standard() if model.decoding.is_plain else image.array)[part]
+            inputs[f"image{name}"] = (image.standard() if model.decoding.is_plain else image.array)[
+                part
+            ].copy()
             if mask is not None:
-                inputs[f"mask{name}"] = mask.array[part]
+                inputs[f"mask{name}"] = mask.array[part].copy()
+            if not image.is_volume and max(image.shape) > _LONGEST_SIDE:
+                inputs["thinned"] = True
     np.savez(file, answers=json.dumps(_answers(model, inputs)), **inputs)
 
 
@@ -69,6 +73,8 @@ def _answers(model: Model, inputs: dict[str, np.ndarray]) -> Any:
     if "rows" in inputs:
         predictions = model.predict_rows(inputs["rows"])
     else:
+        if "thinned" in inputs and model.novelty:  # Else each would be enlarged to the training images' size.
+            model = replace(model, novelty=model.novelty.at_any_size())
         masks = {key: LabelMap.of_regions(mask) for key, mask in inputs.items() if key.startswith("mask")}
         refs = [
             (key, ImageRef(image, masks.get(key.replace("image", "mask"))))

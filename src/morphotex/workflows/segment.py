@@ -1,7 +1,6 @@
 """Masks, outlines and measurements of images that have no labels."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -17,13 +16,12 @@ from morphotex.data.options import DataOptions
 from morphotex.data.units import own_decodings
 from morphotex.descriptors.nuclei import Nuclei
 from morphotex.errors import ConfigError, ImageError, InputError
-from morphotex.executors.local import thread_map, worker_count
+from morphotex.executors.local import thread_map
 from morphotex.extraction.mask_checks import doubt_finding
 from morphotex.extraction.pipeline import ImagePipeline, OpenImage, PinnedModel
 from morphotex.image import Image, LabelMap
 from morphotex.io.decoding import Decoding
 from morphotex.io.image_ref import ImageRef
-from morphotex.io.images import read_file, read_header
 from morphotex.io.masks import encode_mask
 from morphotex.io.objects import encode_labels
 from morphotex.learners.nucleus_rules import MEASUREMENTS, NOT_ASSESSABLE, NucleusRules
@@ -40,8 +38,6 @@ from morphotex.workflows.workspace import Location, Workspace
 Record = dict[str, Any]
 
 _USED = ("preprocess", "segment", "classifier", "data", "compute", "experiment", "seed")
-#: What the open images may take together, and what segmenting adds to each.
-_MEMORY, _BYTES_A_PIXEL = 2 * 10**9, 16
 _VOLUME = "It is a volume, and objects are found in pictures. Export a projection, or the slices as images."
 
 
@@ -94,7 +90,7 @@ def segment(
     outputs.check(
         folder / "objects.csv", folder / "images.csv", *(folder / f for own in named for f in own.values())
     )
-    workers = _workers(refs.values(), settings.compute.params.get("workers"))
+    workers = settings.compute.params.get("workers")
     decodings = own_decodings(refs, chosen, workers)
     jobs = list(zip(refs, refs.values(), decodings.values(), named, strict=True))
     work, images, tables = _Work(pipeline, rules, folder, outputs), [], []
@@ -154,17 +150,6 @@ def _paths(ref: ImageRef) -> list[Path]:
     return [file for file, _ in ref.image_files() if isinstance(file, Path)]
 
 
-def _workers(refs: Iterable[ImageRef], workers: int | None) -> int:
-    """Return how many of the images may be open at once."""
-    largest = 1
-    for ref in refs:
-        with suppress(ImageError):
-            headers = [read_header(read_file(path)) for path in _paths(ref)]
-            stored = sum(header.nbytes for header in headers)
-            largest = max(largest, 2 * stored + _BYTES_A_PIXEL * headers[0].rows * headers[0].columns)
-    return min(worker_count(workers), max(_MEMORY // largest, 1))
-
-
 @dataclass(frozen=True)
 class _Work:
     pipeline: ImagePipeline
@@ -175,8 +160,14 @@ class _Work:
     def __call__(
         self, job: tuple[str, ImageRef, Decoding, dict[str, Path]]
     ) -> tuple[Record, pd.DataFrame | None]:
+        with job[1].room(segmenting=True):
+            return self._segmented(*job)
+
+    def _segmented(
+        self, name: str, ref: ImageRef, decoding: Decoding, written: dict[str, Path]
+    ) -> tuple[Record, pd.DataFrame | None]:
         pipeline = copy(self.pipeline)
-        name, ref, pipeline.decoding, written = job
+        pipeline.decoding = decoding
         try:
             if pipeline.decoding.shape:
                 raise ImageError(_VOLUME)
