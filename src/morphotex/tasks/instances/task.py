@@ -118,18 +118,14 @@ def _unclassed(result: Result) -> Finding | None:
 def _counts(result: Result) -> Exhibit | None:
     scores, metrics = ObjectScores(result.outcomes), result.metrics
     rows = [
-        {
-            "class": name,
-            "true": int(scores.tally("true", name).sum()),
-            "found": int(scores.tally("found", name).sum()),
-        }
+        {"class": name, **{tally: int(scores.tally(tally, name).sum()) for tally in ("true", "found")}}
         | {"count_error": error.value, "low": error.low, "high": error.high, "error_of_mean": error.chance}
-        | {"exact_counts": metrics[f"exact_counts.{name}"].value}
+        | {"exact_counts": exact.value, "exact_by_mean": exact.chance}
         for name in scores.classes
-        if (error := metrics.get(f"count_error.{name}"))
+        if (error := metrics.get(f"count_error.{name}")) and (exact := metrics.get(f"exact_counts.{name}"))
     ]
     caption = (
-        "The count error is the sum of the held-out samples' errors over the sum of their true counts. Next "
-        "come the error of always giving the training mean, and the share of samples counted exactly."
+        "The count error is the sum of the held-out samples' errors over the sum of their true counts. It "
+        "and the share of samples counted exactly each stand beside that of always giving the training mean."
     )
     return Exhibit("counts", "Counts by class", pd.DataFrame(rows), caption, headline=True) if rows else None
