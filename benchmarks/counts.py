@@ -1,6 +1,6 @@
 """The chain's counts by class, beside those of always giving the training mean.
 
-``python -m benchmarks.counts bccd consep points`` runs those parts; other words are overrides.
+``python -m benchmarks.counts bccd consep`` runs those parts; other words are overrides.
 """
 
 import sys
@@ -11,16 +11,19 @@ import pandas as pd
 from benchmarks.timing import real_data
 from tests.studies import cross_validated
 
-CONSEP = {"labels": "labels.csv", "group": "field_id"}
 #: Each part's data set, overrides and data options.
 PARTS = {
     "bccd": ("bccd", ["data=bccd"], {}),
     "consep": (
         "consep_cells",
         ["data.classes={1:other,2:inflammatory,3:epithelial,4:spindle}", "evaluation.folds=3"],
-        CONSEP | {"masks": "instances/{stem}.png", "mask_classes": "types/{stem}.png"},
+        {
+            "labels": "labels.csv",
+            "group": "field_id",
+            "masks": "instances/{stem}.png",
+            "mask_classes": "types/{stem}.png",
+        },
     ),
-    "points": ("consep_cells", ["evaluation.folds=3"], CONSEP | {"regions": "cells.csv"}),
 }
 
 

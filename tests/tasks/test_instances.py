@@ -249,6 +249,11 @@ def test_k_is_searched_and_dask_gives_the_local_result(fields):
     [
         (lambda data: data, ["detector=hog"], "'detector' would do nothing"),
         (lambda data: data, ["segment=none"], "needs a segmenter"),
+        (
+            lambda data: data.with_samples(replace(s, boxes=(("a", (0, 0, 90, 90)),)) for s in data.samples),
+            [],
+            "8 of the 8 boxes or points .* mark no object",
+        ),
         (unmasked, ["segment=unet"], "learns from outlines"),
         (
             lambda data: data.with_samples(replace(s, boxes=()) for s in data.samples),

@@ -6,10 +6,10 @@ from functools import partial
 
 from morphotex.data.dataset import Dataset
 from morphotex.data.sample import Sample
-from morphotex.detection.objects import Objects
+from morphotex.detection.objects import Objects, owners_of
 from morphotex.errors import ImageError, InputError, abridge, suggest
 from morphotex.executors.local import thread_map
-from morphotex.extraction.objects import classes_of
+from morphotex.extraction.objects import classes_of, marks_of
 from morphotex.io.annotations.entries import UNNAMED
 from morphotex.io.decoding import Decoding
 from morphotex.io.instances import read_instances
@@ -26,7 +26,7 @@ def for_training(dataset: Dataset, positive: str | None) -> Dataset:
         raise InputError(
             f"No object has the class '{positive}', which --positive names. {suggest(positive, classes)}"
         )
-    return _with_rest(dataset) if len(classes) == 1 or (classes and dataset.options.omit) else dataset
+    return _on_outlines(dataset, _REST if len(classes) == 1 or dataset.options.omit else UNNAMED)
 
 
 def for_testing(dataset: Dataset, names: Sequence[str]) -> Dataset:
@@ -42,19 +42,29 @@ def for_testing(dataset: Dataset, names: Sequence[str]) -> Dataset:
         replace(s, boxes=tuple((known.get(name, name), box) for name, box in s.boxes))
         for s in dataset.samples
     )
-    return _with_rest(dataset) if classes and _REST in names else dataset
+    return _on_outlines(dataset, _REST if _REST in names else UNNAMED)
 
 
-def _with_rest(dataset: Dataset) -> Dataset:
-    if not dataset.has_masks:
+def _on_outlines(dataset: Dataset, otherwise: str) -> Dataset:
+    """Replace the marks with a box for each outline that has a class: its marks', or ``otherwise``."""
+    if not (dataset.has_masks and dataset.object_classes):
         return dataset
-    return dataset.with_samples(thread_map(partial(_all_boxed, dataset.decoding), dataset.samples, None))
+    moved = list(thread_map(partial(_boxed, dataset.decoding, otherwise), dataset.samples, None))
+    marks, astray = sum(len(sample.boxes) for sample in dataset.samples), sum(n for _, n in moved)
+    if 2 * astray > marks:
+        raise InputError(
+            f"{astray} of the {marks} boxes or points in '{dataset.root}' mark no object of the masks. A box "
+            "must fit its object's outline, and a point lie on it. Check --regions, or leave out --masks."
+        )
+    return dataset.with_samples(sample for sample, _ in moved)
 
 
-def _all_boxed(decoding: Decoding, sample: Sample) -> Sample:
+def _boxed(decoding: Decoding, otherwise: str, sample: Sample) -> tuple[Sample, int]:
+    """Return the sample with its outlines' boxes, and how many of its marks lie on none."""
     try:
         objects = Objects.outlined(read_instances(sample.image, decoding))
     except ImageError:  # It is reported, and left out, with the other unreadable files.
-        return sample
-    boxes = map(tuple, objects.boxes.tolist())
-    return replace(sample, boxes=tuple(zip(classes_of(objects, sample, _REST), boxes, strict=True)))
+        return sample, 0
+    named = zip(classes_of(objects, sample, otherwise), objects.boxes.tolist(), strict=True)
+    boxes = tuple((name, tuple(box)) for name, box in named if name != UNNAMED)
+    return replace(sample, boxes=boxes), int((owners_of(marks_of(sample), objects) < 0).sum())

@@ -162,7 +162,7 @@ class ObjectScores(Scores):
             return float(np.abs(mean - true).sum() / (true.sum() or np.nan))
         if metric == "classifier_f1":
             shares = {c: self.tally("given", c).sum() / self.tally("given").sum() for c in self.classes}
-            return float(shares[label] if label else max(shares.values()))
+            return float(shares[label] if label else max(shares.values(), default=np.nan))
         part, *wholes = _HARMONIC_MEANS[metric]
         return float(
             2 * self.tally(part + _MOVED, label).sum() / sum(self.tally(w, label).sum() for w in wholes)

@@ -83,7 +83,12 @@ class InstanceSegmentation(Task):
 def _calls_on_true_objects(predictor: ObjectPredictor, images: LazyImages) -> dict[int, Tallies]:
     """Return the classifier's tallies for each image, where the true objects have outlines or boxes."""
     are_outlined = images.dataset.has_masks or has_boxes(images.dataset)
-    if len(predictor.classes_) < 2 or learns_from_found(images) or not are_outlined:
+    if (
+        len(predictor.classes_) < 2
+        or not images.dataset.object_classes
+        or learns_from_found(images)
+        or not are_outlined
+    ):
         return {}
     features, classes, rows = examples(images).of(images)
     calls = predictor.classify(features, needed=1)[0]
