@@ -111,7 +111,7 @@ def test_a_lesion_has_its_size_in_millimetres_at_any_spacing(tmp_path):
     assert frame["shape.area"].tolist() == pytest.approx([np.pi * 12**2] * 4, rel=0.03)
     assert frame["shape.major_axis"].tolist() == pytest.approx([24] * 4, rel=0.03)
     assert np.ptp(frame["shape.perimeter"]) < 0.04 * np.pi * 24
-    assert np.exp(frame["size.log_area"]).tolist() == pytest.approx([np.pi * 12**2] * 4, rel=0.03)
+    assert np.exp(frame["standard.size.log_area"]).tolist() == pytest.approx([np.pi * 12**2] * 4, rel=0.03)
     assert "resampled" in finding(table, "units").message
 
 
