@@ -49,6 +49,8 @@ class Image:
         The part of ``scaling`` to which `standard` gives most of its levels.
     channel_scalings : tuple of (float, float)
         In place of ``scaling``, one for each channel.
+    channel_modalities : tuple of str
+        In place of ``modality``, one for each channel.
     references : tuple of str
         For a DICOM volume, the UIDs of its frame of reference and series. They may not be stored or shown.
     """
@@ -63,6 +65,7 @@ class Image:
     affine: np.ndarray | None = None
     window: Scaling | None = None
     channel_scalings: tuple[Scaling, ...] = ()
+    channel_modalities: tuple[str, ...] = ()
     references: tuple[str, ...] = field(default=(), repr=False)
 
     @classmethod
@@ -142,6 +145,8 @@ class Image:
             channels=(),
             scaling=self.channel_scalings[number] if self.channel_scalings else None,
             channel_scalings=(),
+            modality=self.channel_modalities[number] if self.channel_modalities else self.modality,
+            channel_modalities=(),
         )
 
     def flat(self, array: np.ndarray, pixel_size: float | None) -> Self:

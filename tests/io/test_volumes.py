@@ -84,6 +84,9 @@ def test_structures_are_chosen_by_number_or_by_the_names_that_slicer_gives(tmp_p
     assert np.array_equal(opened(tmp_path, mask=volume(labels))[1].array, MASK)
     with pytest.raises(ImageError, match="label's number and not 'tumour'"):
         opened(tmp_path, mask=volume(labels), roi=("tumour",))
+    assert np.array_equal(opened(tmp_path, mask=volume(labels), roi=("2", "4"))[1].array, labels == 2)
+    with pytest.raises(ImageError, match=r"no label 4\. Choose with --roi from: 1, 2"):
+        opened(tmp_path, mask=volume(labels), roi=("4",))
     layers = sitk.Compose(volume(MASK), volume((labels == 2) * np.uint8(3)))
     for number, (name, value) in enumerate([("Kidney", 1), ("Tumour", 3)]):
         for field, text in {"Name": name, "Layer": number, "LabelValue": value}.items():
@@ -91,8 +94,16 @@ def test_structures_are_chosen_by_number_or_by_the_names_that_slicer_gives(tmp_p
     assert np.array_equal(
         opened(tmp_path, mask=layers, suffix=".nrrd", roi=("tumour",))[1].array, labels == 2
     )
+    assert np.array_equal(opened(tmp_path, mask=layers, suffix=".nrrd", roi=("3",))[1].array, labels == 2)
     with pytest.raises(ImageError, match=r"no structure 'cyst'.*Kidney, Tumour"):
         opened(tmp_path, mask=layers, suffix=".nrrd", roi=("cyst",))
+
+
+def test_an_analyze_volume_is_refused_by_name(tmp_path):
+    nibabel = pytest.importorskip("nibabel")
+    nibabel.save(nibabel.AnalyzeImage(UNITS, np.eye(4)), tmp_path / "old.hdr")
+    with pytest.raises(ImageError, match=r"Analyze 7\.5.*Convert it to NIfTI"):
+        image_refs(tmp_path / "old.hdr")[0][1].open(Decoding())
 
 
 def test_nifti_s_scaling_units_byte_order_and_second_version_are_read():

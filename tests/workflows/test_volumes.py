@@ -10,7 +10,7 @@ from morphotex.io.units import Measures, choose_decoding
 from morphotex.scaling import ValueRange
 from morphotex.workflows.predict import predict_files
 from morphotex.workflows.workspace import Workspace
-from tests.data.files import finding
+from tests.data.files import finding, square, write
 from tests.io.volumes import SPACING, lesion, saved, sitk, volume
 from tests.studies import cross_validated, save_image, texture
 
@@ -99,11 +99,57 @@ def test_mr_is_normalised_and_pet_keeps_its_units(tmp_path, name, keeps_gain):
         (0, 30_000, 4.1, "scan", ""),
         (0, 4000, 0.0003, "scan", ""),
         (1, 9, 2, "phantom", ""),
+        (0, 900, 0.9, "pt_07", "MR"),
+        (-90, 240, 0.7, "T1/scan T2/scan", ""),
     ],
 )
 def test_the_modality_is_told_from_values_spacing_and_names(low, high, pixel, name, modality):
     measures = Measures((9, 9, 9), (3, pixel, pixel), ranges=(ValueRange(low, high),))
-    assert choose_decoding([measures], [name])[0].modality == modality
+    assert choose_decoding([measures] * len(names := name.split()), names)[0].modality == modality
+
+
+def test_scans_of_8_bits_are_normalised_if_they_are_said_to_be_mr(tmp_path):
+    units, mask = lesion()
+    for gain in (1, 2):
+        saved(
+            volume(np.clip(units // 4 + 40, 0, 127).astype(np.uint8) * gain),
+            tmp_path / "data" / f"{gain}.nii",
+        )
+        saved(volume(mask), tmp_path / "data" / f"{gain}_mask.nii")
+    first, second = radiomics(tmp_path / "data", "data.modality=mri")["radiomics.stat_mean"]
+    assert first == pytest.approx(second)
+
+
+def test_each_of_a_patient_s_scans_is_a_channel_in_the_units_of_its_modality(tmp_path):
+    units, mask = lesion()
+    bright = np.maximum(units + 200, 0).astype(np.float32)
+    for gain in (1, 3):
+        padded = np.where(units == -1000, -1000 * gain, units).astype(np.int16)
+        for name, array in {"ct": padded, "t2": bright * gain, "adc": bright * gain, "mask": mask}.items():
+            saved(volume(array), tmp_path / "data" / f"p{gain}_{name}.nii")
+    frame = radiomics(tmp_path / "data", "descriptor.spacing=null")
+    assert frame.index.tolist() == ["p1.nii", "p3.nii"]
+    body = bright[bright >= 0.1 * np.percentile(bright, 99)]
+    inside = bright[mask > 0].mean()
+    means = {name: frame[f"{name}.radiomics.stat_mean"].tolist() for name in ("ct", "t2", "adc")}
+    assert means["t2"] == pytest.approx([(inside - body.mean()) / body.std()] * 2, rel=1e-4)
+    assert means["adc"] == pytest.approx([inside, 3 * inside])
+    assert means["ct"] == pytest.approx([units[mask > 0].mean()] * 2)
+    levels = (units[mask > 0] + 1000) // 25 + 1
+    assert frame["ct.radiomics.ih_mean"].tolist() == pytest.approx([levels.mean()] * 2)
+
+
+def test_a_volume_of_one_slice_gets_the_default_for_volumes(tmp_path):
+    for name, array in zip(("", "_mask"), lesion(), strict=True):
+        saved(volume(array[8:9]), tmp_path / "data" / f"scan{name}.nii")
+    assert "radiomics.stat_mean" in radiomics(tmp_path / "data")
+
+
+def test_roi_is_refused_where_it_would_do_nothing(tmp_path):
+    write(write(tmp_path / "data", "a.png"), "a_mask.png", square())
+    for masks, cause in {None: "there are none", MASKS: "single pictures"}.items():
+        with pytest.raises(ConfigError, match=cause):
+            morphotex.features(tmp_path / "data", masks=masks, roi="2", workspace=tmp_path / "work")
 
 
 def test_a_model_answers_for_another_format_and_names_what_it_cannot_take(tmp_path):

@@ -12,6 +12,7 @@ from morphotex.data.groups import compiled_pattern
 from morphotex.errors import InputError
 from morphotex.io.folders import split_name
 from morphotex.io.limits import MAX_CHANNELS
+from morphotex.io.units import SEQUENCE
 
 #: For each field's name, the file of each of its channels.
 Fields = dict[str, dict[str, str]]
@@ -33,6 +34,8 @@ _DYE = re.compile(
     r"|phalloidin|actin|tubulin|mito|red|green|blue|yellow|bf|dic|phase|brightfield|darkfield",
     re.IGNORECASE,
 )
+#: nnU-Net numbers a case's channels from 0000. The name of its mask may end in four digits too.
+_NNUNET = r"^(?!.*labelsT[rs]/).*_(000\d)(?=\.[A-Za-z])"
 _MERGED = re.compile(r"(?<![^\W_])(merged?|overlay|composite)(?![^\W_])", re.IGNORECASE)
 #: Channels that make up a good part of the files show among so many.
 _SEARCHED = 500
@@ -72,13 +75,27 @@ def plain_pattern(names: Sequence[str], is_channel: Test, is_mask: Test) -> str 
     """Return the pattern of the channels, if the names plainly have one and their files look like it."""
     some = Random(0).sample(names, min(len(names), _SEARCHED))
     numbered = (pattern for pattern in _NUMBERED if any(map(re.compile(pattern).search, some)))
-    for pattern in dict.fromkeys((*numbered, *_worded_patterns(names, some, is_mask))):
-        with suppress(InputError):
-            fields = list(channel_fields(names, pattern).values())
-            probes = (files.values() for files in few(fields) if len(files) > 1)
-            if _are_regular(fields, len(names)) and any(all(map(is_channel, files)) for files in probes):
-                return pattern
+    for pattern, fields in _regular(names, (*numbered, *_stain_patterns(names, some, is_mask))):
+        if any(all(map(is_channel, files.values())) for files in few(fields) if len(files) > 1):
+            return pattern
     return None
+
+
+def sequence_pattern(scans: Sequence[str]) -> str | None:
+    """Return the pattern of a patient's sequences or modalities, if the names of some scans have one."""
+    some = Random(0).sample(scans, min(len(scans), _SEARCHED))
+    is_numbered = sum(bool(re.search(r"imagesT[rs]/.*_0000\.", name)) for name in scans) > 1
+    worded = (
+        _any_of(files) for files in _siblings(scans, some, _is_sequence) if sum(map(_is_sequence, files)) > 1
+    )
+    return next((pattern for pattern, _ in _regular(scans, (*[_NNUNET] * is_numbered, *worded))), None)
+
+
+def _regular(names: Sequence[str], patterns: Iterable[str]) -> Iterator[tuple[str, list[dict[str, str]]]]:
+    for pattern in dict.fromkeys(patterns):
+        with suppress(InputError):
+            if _are_regular(fields := [*channel_fields(names, pattern).values()], len(names)):
+                yield pattern, fields
 
 
 def _are_regular(fields: Sequence[dict[str, str]], files: int) -> bool:
@@ -89,9 +106,19 @@ def _are_regular(fields: Sequence[dict[str, str]], files: int) -> bool:
     return is_few and 2 * alike >= len(fields) and 3 * sum(map(len, fields)) >= files
 
 
-def _worded_patterns(names: Sequence[str], some: Sequence[str], is_mask: Test) -> Iterator[str]:
-    """Find a stain in ``some`` names, and take for channels the words that other names have in its place."""
-    stains = set(filter(_is_stain, set(_WORD.findall(" ".join(some)))))
+def _stain_patterns(names: Sequence[str], some: Sequence[str], is_mask: Test) -> Iterator[str]:
+    for files in _siblings(names, some, _is_stain):
+        if _are_channels([*files]):
+            words = [word for word in files if _is_dye(word) or not is_mask(files[word])]
+            if _are_channels(words):
+                yield _any_of(words)
+
+
+def _siblings(
+    names: Sequence[str], some: Sequence[str], is_known: Callable[[str], bool]
+) -> Iterator[dict[str, str]]:
+    """Find a known channel in ``some`` names, and yield the files that have any word in its place."""
+    stains = set(filter(is_known, set(_WORD.findall(" ".join(some)))))
     named = sorted(name for name in some if not stains.isdisjoint(_WORD.findall(name)))
     for name in few(named):
         for stain in sorted(stains.intersection(_WORD.findall(name)))[:3]:
@@ -102,10 +129,12 @@ def _worded_patterns(names: Sequence[str], some: Sequence[str], is_mask: Test) -
             for sibling in map(re.compile, dict.fromkeys((in_last, in_all))):
                 files = {match[1]: match[0] for match in map(sibling.fullmatch, names) if match}
                 words = sorted(w for w in files if not (MASK_WORD.search(w) or _MERGED.search(w)))
-                if 1 < len(words) <= MAX_CHANNELS and _are_channels(words):
-                    words = [w for w in words if _is_dye(w) or not is_mask(files[w])]
-                    if _are_channels(words):
-                        yield "(?i)" + _whole(f"({'|'.join(map(re.escape, words))})")
+                if 1 < len(words) <= MAX_CHANNELS:
+                    yield {word: files[word] for word in words}
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return "(?i)" + _whole(f"({'|'.join(map(re.escape, words))})")
 
 
 def _are_channels(words: Sequence[str]) -> bool:
@@ -120,6 +149,10 @@ def _is_dye(word: str) -> bool:
 
 def _is_stain(word: str) -> bool:
     return bool(_DYE.fullmatch(word) or named_dna([word]))
+
+
+def _is_sequence(word: str) -> bool:
+    return bool(SEQUENCE.fullmatch(word))
 
 
 def _whole(word: str) -> str:

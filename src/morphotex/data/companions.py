@@ -17,8 +17,9 @@ from morphotex.data.listings import Listings
 from morphotex.data.templates import MaskTemplate, refuse_shared_masks
 from morphotex.errors import ImageError, InputError
 from morphotex.io.folders import images_among, is_clutter, split_name, walk
-from morphotex.io.images import decode_image, read_file
+from morphotex.io.images import read_image
 from morphotex.io.own_outputs import is_own_output
+from morphotex.io.volumes.files import is_named_as_volume
 
 _WORDS = (
     r"masks?|seg|segs|segmentations?|segmented|gt|ground[ _-]?truths?|labels?(?-i:T[rs])?|annotations?|annot?"
@@ -32,6 +33,8 @@ _BOUNDARY = re.compile(r"[\W_]|(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
 _PROBES = 5
 #: The most `_detail` of a mask beside a rougher image, and of one that has no image to compare with.
 _OUTLINES, _FLAT = 0.3, 0.15
+#: So many slices of a volume are looked at. One with more values than `_LABELS` there may be a scan.
+_SLICES, _LABELS = 32, 64
 
 Item = TypeVar("Item")
 
@@ -131,7 +134,21 @@ def _recognise_masks(root: Path, images: Sequence[str]) -> set[str]:
     for suspects in _unpaired(images, masks):
         if any(detail(suspect) < _FLAT for suspect in few(suspects)):
             masks.update((suspect, "") for suspect in suspects if detail(suspect) < _FLAT)
-    return set(masks)
+    return mask_volumes(root, [image for image in images if image not in masks]).union(masks)
+
+
+def mask_volumes(root: Path, names: Iterable[str]) -> set[str]:
+    """Return the volumes that are flat where others are scans. Theirs may be any name, such as `GTV`."""
+    volumes, alike = [*filter(is_named_as_volume, names)], defaultdict(list)
+    for name in volumes:
+        folder, stem, _ = split_name(re.sub(r"\d+", "", name))
+        for kind in (f"{folder}/", *re.findall(r"[^\W_]+", stem)):
+            alike[kind].append(name)
+    is_flat = cache(lambda name: _detail(root, name) < _FLAT)
+    kinds = (own for own in alike.values() if len(volumes) / 12 < len(own) < len(volumes))
+    masks = {name for own in kinds if is_flat(own[0]) and is_flat(own[-1]) for name in filter(is_flat, own)}
+    others = [name for name in volumes if name not in masks]
+    return masks if masks and not all(map(is_flat, few(others))) else set()
 
 
 def few(items: list[Item]) -> list[Item]:
@@ -146,10 +163,18 @@ def _mostly(votes: list[bool]) -> bool:
 def _detail(root: Path, image: str) -> float:
     """Return the share of pixels that differ from their neighbour: only the outlines, in a mask."""
     try:
-        pixels = decode_image(read_file(root / image)).array
+        decoded = read_image(root / image)
     except ImageError:
         return 1.0
-    return float(np.mean(pixels[:, 1:] != pixels[:, :-1])) if pixels.shape[1] > 1 else 1.0
+    if (pixels := decoded.array).shape[1] == 1:
+        return 1.0
+    if decoded.is_volume:
+        pixels = pixels[:: len(pixels) // _SLICES + 1]
+    differs = pixels[:, 1:] != pixels[:, :-1]
+    if decoded.is_volume and len(np.unique(pixels[:, 1:][differs])) > _LABELS:
+        # A skull-stripped scan is mostly background too, so the rest must decide.
+        differs = differs[pixels[:, 1:] > np.min(pixels)]
+    return float(differs.mean())
 
 
 def _proposals(images: Sequence[str]) -> dict[str, list[tuple[str, str]]]:

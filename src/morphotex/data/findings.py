@@ -13,9 +13,9 @@ NoteKind = Literal[
 ReadingKind = Literal[
     "annotation", "bad_box", "date_column", "empty_folder", "id_column", "label_mismatch", "limit_value",
     "missing_group", "missing_image", "missing_mask", "missing_value", "mixed_column", "no_region",
-    "not_in_series", "omitted_class", "rare_category", "small_class", "thumbnails", "unannotated",
-    "unlabelled", "unlisted", "unlocated", "unmatched_row", "unreadable", "unseen_category", "unusable",
-    "unused_mask", "unused_table",
+    "not_in_series", "omitted_class", "rare_category", "sequences", "several_structures", "small_class",
+    "thumbnails", "unannotated", "unlabelled", "unlisted", "unlocated", "unmatched_row", "unreadable",
+    "unseen_category", "unusable", "unused_mask", "unused_table",
 ]
 #: These come from the audit and from training.
 StudyKind = Literal[

@@ -59,6 +59,8 @@ def _owners(dataset: Dataset, options: DataOptions) -> Iterator[Mapping[str, lis
     yield {image: [image] for image in ids}
     channels = ((s.id, path.as_posix()) for s in dataset.samples if s.channels for path, _ in s.files)
     yield gathered((field, file.removeprefix(f"{dataset.root.as_posix()}/")) for field, file in channels)
+    # nnU-Net adds the number of the channel to the name of the case, even if there is only one.
+    yield gathered((image, image.rpartition("_0000.")[0]) for image in ids if "_0000." in image)
     yield gathered((image, image[: slash.start()]) for image in ids for slash in re.finditer("/", image))
     yield gathered((sample.id, sample.case) for sample in dataset.samples if sample.case)
     if options.group_pattern is not None:

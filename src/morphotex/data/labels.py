@@ -1,5 +1,6 @@
 """Join a label table to the images: classes, patients, parts and further columns."""
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -26,6 +27,8 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
     dataset = dataset.noting(*(Finding("table_layout", note) for note in whole.notes))
     key, rows = join_rows(dataset, whole, options)
     dataset = _note_leftovers(dataset, whole, key, rows)
+    if not dataset.target_type.in_masks:
+        dataset, rows = _by_object(dataset, whole, rows, options.masks or "")
     sheet = without_site_and_readers(whole, options, key)
 
     stated = [sheet.find(options.group)] if options.group else []
@@ -67,6 +70,21 @@ def attach_labels(dataset: Dataset, table: Path, options: DataOptions, *, labell
         keys = {image: {groups[row] for row in rows[image]} - {""} for image in dataset.ids}
         dataset = group_by_column(dataset, keys, column, sheet.name, stated=column in stated)
     return attach_stated(dataset, whole, rows, options, label_columns)
+
+
+def _by_object(dataset: Dataset, sheet: Sheet, rows: Rows, template: str) -> tuple[Dataset, Rows]:
+    """Make a sample of each mask that an image's rows name, as for its lesions. They share its group."""
+    if not (columns := [cells for name, cells in sheet.cells.items() if f"{{{name}}}" in template]):
+        return dataset, rows
+    samples, own_rows = [], {}
+    for sample in dataset.samples:
+        masks = defaultdict(list)
+        for row in rows[sample.id]:
+            masks[tuple(cells[row] for cells in columns)].append(row)
+        for number, own in enumerate(masks.values(), start=1):
+            samples.append(replace(sample, id=f"{sample.id}#{number}") if len(masks) > 1 else sample)
+            own_rows[samples[-1].id] = own
+    return dataset.with_samples(samples), own_rows
 
 
 def _without_own_folder(image: str) -> str:

@@ -80,6 +80,15 @@ class DataOptions(BaseModel):
     def _as_dicom_spells_it(cls, name: object) -> object:
         return _MODALITIES.get(str(name).casefold(), name) if name else name
 
+    @field_validator("window", mode="before")
+    @classmethod
+    def _two_ends(cls, window: object) -> object:
+        if isinstance(window, str | int | float):
+            raise ValueError(
+                "give the lowest and the highest value in brackets, as in 'data.window=[-160,240]'"
+            )
+        return window
+
     @field_validator("window")
     @classmethod
     def _rising(cls, window: tuple[float, float] | None) -> tuple[float, float] | None:

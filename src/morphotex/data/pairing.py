@@ -1,8 +1,11 @@
 """Keep masks out of the samples, and give each sample its own when ``--masks`` asks for them."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from morphotex.data.companions import masks_among
+from morphotex.data.companions import few, masks_among
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.image_files import ImageFiles
@@ -18,8 +21,10 @@ from morphotex.data.templates import (
     refuse_shared_masks,
     shared_mask,
 )
-from morphotex.errors import InputError, abridge, count
-from morphotex.io.volumes.files import with_voxels
+from morphotex.errors import ConfigError, ImageError, InputError, abridge, count
+from morphotex.io.images import read_file
+from morphotex.io.volumes.files import is_named_as_volume, read_scan, with_voxels
+from morphotex.io.volumes.masks import structures_of
 from morphotex.masks.inference import MOST_COLOURS
 from morphotex.masks.legend import NUMBERED, describe_legend
 from morphotex.pixels import Region
@@ -27,6 +32,8 @@ from morphotex.pixels import Region
 
 def set_masks_aside(dataset: Dataset, images: ImageFiles, options: DataOptions) -> Dataset:
     """Drop the files that are masks: those that the template leads to, and those that are plainly masks."""
+    if options.structures and not options.masks:
+        raise ConfigError("--roi chooses structures in masks, but there are none. Give them with --masks.")
     files = dataset.ids
     template = mask_template(options.masks, dataset.root, images.outlining) if options.masks else None
     pairs = (
@@ -104,7 +111,9 @@ def attach_masks(
 ) -> Dataset:
     """Fill in each sample's masks by the template ``text``, and work out what their values mean."""
     template = mask_template(text, dataset.root, images.outlining)
-    pairs = {s.id: masks for s in dataset.samples if (masks := template.find(s.id, s.extras))}
+    # The sample of one of several objects is named for its image and a number.
+    files = {s.id: re.sub(r"#\d+$", "", s.id) if template.columns else s.id for s in dataset.samples}
+    pairs = {s.id: masks for s in dataset.samples if (masks := template.find(files[s.id], s.extras))}
     if not options.share_masks:
         refuse_shared_masks(template, pairs, "set data.share_masks=true")
     missing = [image for image in dataset.ids if image not in pairs]
@@ -130,10 +139,25 @@ def attach_masks(
     decoding = replace(dataset.decoding, mask_legend=legend, roi=options.structures)
     dataset = replace(dataset, samples=tuple(samples), decoding=decoding)
     dataset = dataset.noting(_several_finding(pairs))
+    if not options.structures:
+        dataset = dataset.noting(_structures_finding([own[0] for own in paths.values()]))
     if not legend or (legend == NUMBERED and dataset.target_type.by_object) or options.mask_colours:
         return dataset
     message = f"The masks are read as {describe_legend(legend)}. If that is wrong, set data.mask_colours."
     return dataset.noting(Finding("masks", message))
+
+
+def _structures_finding(masks: list[Path]) -> Finding | None:
+    """A kidney and its tumour would be measured as one object, which is seldom what is meant."""
+    for mask in few([mask for mask in masks if is_named_as_volume(mask.name)]):
+        with suppress(ImageError):  # Decoding reports it.
+            if len(held := structures_of(read_scan([*map(read_file, with_voxels(mask))]))) > 1:
+                message = (
+                    f"Masks such as '{mask.name}' hold several structures, which are measured as one object. "
+                    f"To measure only some, choose with --roi from: {abridge(held, 12)}."
+                )
+                return Finding("several_structures", message)
+    return None
 
 
 def _several_finding(pairs: Pairs) -> Finding | None:

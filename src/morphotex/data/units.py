@@ -11,7 +11,7 @@ from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.omissions import leave_out_failed
 from morphotex.data.options import DataOptions
-from morphotex.errors import ImageError, InputError, abridge
+from morphotex.errors import ConfigError, ImageError, InputError, abridge
 from morphotex.executors.local import thread_map
 from morphotex.io.decoding import Decoding
 from morphotex.io.image_ref import ImageRef
@@ -87,11 +87,8 @@ def units_finding(decoding: Decoding, options: DataOptions) -> Finding | None:
     said: list[str] = []
     if decoding.channels:
         said += _of_channels(decoding, options)
-    elif (decoding.shape or decoding.modality) and not options.modality:
-        said.append(
-            f"The images are taken to be {_TREATMENT[decoding.modality]}. "
-            "If that is wrong, set data.modality to CT, MR, PT or none."
-        )
+    if not options.modality and (taken := _taken_to_be(decoding)):
+        said.append(f"{taken}. If that is wrong, set data.modality to CT, MR, PT or none.")
     is_doubtful = decoding.shape and (not decoding.spacing or decoding.shape[0] <= MOST_UNSTATED_CHANNELS)
     if is_doubtful and not (options.axes or decoding.channels or decoding.modality):
         said.append("If they are TIFFs whose pages are channels and not slices, set data.axes=CYX.")
@@ -100,6 +97,18 @@ def units_finding(decoding: Decoding, options: DataOptions) -> Finding | None:
         resampled = "; as it differs between files, they are resampled" if decoding.spacing_varies else ""
         said.append(f"Sizes are in millimetres. The usual spacing is {usual} mm{resampled}.")
     return Finding("units", " ".join(said)) if said else None
+
+
+def _taken_to_be(decoding: Decoding) -> str | None:
+    if not decoding.channels and (decoding.shape or decoding.modality):
+        return f"The images are taken to be {_TREATMENT[decoding.modality]}"
+    alike = defaultdict(list)
+    for name, modality in zip(decoding.channels, decoding.channel_modalities, strict=False):
+        alike[modality].append(name)
+    return ". ".join(
+        f"The volumes of {abridge(names, 12)} are taken to be {_TREATMENT[modality]}"
+        for modality, names in alike.items()
+    )
 
 
 def _of_channels(decoding: Decoding, options: DataOptions) -> Iterator[str]:
@@ -118,4 +127,9 @@ def _chosen(
     decoding, causes = choose_decoding(
         measures, names, modality, options.window, options.chosen_channels, options.channel or ""
     )
+    if options.structures and measures and not decoding.shape:
+        raise ConfigError(
+            "--roi chooses structures in the masks of volumes, and these are single pictures. "
+            "Say what their masks' values mean with data.mask_colours."
+        )
     return replace(decoding, axes=options.axes or ""), causes

@@ -10,6 +10,7 @@ from morphotex.data.series import listed_images
 from morphotex.errors import InputError
 from morphotex.io.folders import images_among, is_clutter, is_dicom_file, walk
 from morphotex.io.images import may_have_units, read_file, read_header
+from morphotex.io.volumes.files import is_named_as_volume
 
 #: So many folders have a say, each by one image.
 _FOLDERS = 5
@@ -42,4 +43,4 @@ def _holds_series(root: Path, options: DataOptions) -> bool:
 def _are_volumes(root: Path, names: list[str]) -> bool:
     """Judge the image files of one folder by one of them."""
     deep = [name for name in names[:: -(-len(names) // _FOLDERS)] if may_have_units(root / name)]
-    return bool(deep) and read_header(read_file(root / deep[0])).slices > 1
+    return bool(deep) and (is_named_as_volume(deep[0]) or read_header(read_file(root / deep[0])).slices > 1)

@@ -28,14 +28,19 @@ def decode_channels(names: Sequence[str], files: Sequence[bytes], axes: str = ""
             raise ImageError(
                 f"Its channel {names[0]} is {first}, but {name} is {own}. Export all channels at one size."
             )
-        places = [each.affine for each in (parts[0], part) if each.affine is not None]
-        if places and not np.allclose(places[0], places[-1], atol=_SAME_PLACE):
+        if not on_one_grid([parts[0], part]):
             raise ImageError(
                 f"Its channels {names[0]} and {name} lie on different grids. Resample them to one."
             )
         slices, rows, columns = (1, *part.shape)[-3:]
         require_stack_within_limits(slices, rows, columns, len(names))
     return Image.of_channels(names, parts)
+
+
+def on_one_grid(images: Sequence[Image]) -> bool:
+    places = [image.affine for image in images if image.affine is not None]
+    is_one_place = all(np.allclose(places[0], place, atol=_SAME_PLACE) for place in places)
+    return is_one_place and len({image.shape for image in images}) == 1
 
 
 def intensities(image: Image) -> Image:

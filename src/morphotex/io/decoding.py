@@ -38,7 +38,8 @@ class Decoding:
         The usual millimetres between pixels, if the files knew them. ``spacing_varies`` if they differed.
     channels : tuple of str
         The named channels that each image has, with their ``channel_scalings``. They are among the
-        ``file_channels``, and segmenters see the ``nuclear`` one.
+        ``file_channels``, and segmenters see the ``nuclear`` one. If any is a scan, they have
+        ``channel_modalities``.
     axes : str
         What the axes of a TIFF's array are, if the user stated it.
     """
@@ -56,6 +57,7 @@ class Decoding:
     file_channels: tuple[str, ...] = ()
     nuclear: str = ""
     axes: str = ""
+    channel_modalities: tuple[str, ...] = ()
 
     @property
     def dimensions(self) -> int:
@@ -98,10 +100,13 @@ class Decoding:
             image = replace(
                 image, array=array, channels=self.channels, channel_scalings=self.channel_scalings
             )
+            if modalities := self.channel_modalities:
+                parts = map(_converted, map(image.channel, self.channels), modalities)
+                array = np.moveaxis(np.stack([*parts]), 0, -1)
+                image = replace(image, array=array, channel_modalities=modalities)
         if not self.modality or image.modality not in ("", self.modality):
             return image
-        convert = {"CT": _without_padding, "MR": _normalised}.get(self.modality)
-        return replace(image, array=convert(image) if convert else image.array, modality=self.modality)
+        return replace(image, array=_converted(image, self.modality), modality=self.modality)
 
     def require_like(self, image: Image) -> None:
         """Refuse an image whose measurements would not mean what those of the data set do."""
@@ -131,6 +136,11 @@ def far_spacing(spacing: tuple[float, ...], usual: tuple[float, ...]) -> str | N
         return None
     own, others = min(spacing), min(usual)
     return f"Its pixels are {own:.3g} mm, and the usual ones {others:.3g} mm. Check the units in its header."
+
+
+def _converted(image: Image, modality: str) -> np.ndarray:
+    convert = {"CT": _without_padding, "MR": _normalised}.get(modality)
+    return convert(image) if convert else image.array
 
 
 def _without_padding(image: Image) -> np.ndarray:

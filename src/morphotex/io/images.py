@@ -60,6 +60,11 @@ def decode_image(*files: SupportsBytes, axes: str = "") -> Image:
     return replace(image, modality=raster.modality) if raster.modality else image
 
 
+def read_image(path: Path, axes: str = "") -> Image:
+    """Decode one file, with its voxels if it is only a header."""
+    return decode_image(*map(read_file, volumes.with_voxels(path)), axes=axes)
+
+
 def decode_pixels(data: bytes) -> np.ndarray:
     """Return a file's upright pixels in their own type, with any alpha last."""
     return decode_stored(data).pixels()

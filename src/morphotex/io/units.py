@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -18,7 +19,8 @@ from morphotex.scaling import ValueRange, choose_scaling, out_of_scale
 
 #: From air to dense bone, with the usual window for soft tissue: a width of 400 at 40.
 _CT_RANGE, _SOFT_TISSUE = (float(AIR), 2000.0), (-160.0, 240.0)
-_Z_SCORES = (-4.0, 4.0)
+#: The scalings that do not depend on the data set. MR's is in z-scores.
+_FIXED = {"CT": _CT_RANGE, "MR": (-4.0, 4.0)}
 #: Lung is the least dense tissue, and nothing but CT holds such values by design.
 _LUNG, _DENSEST = -700, 32767
 #: MR's voxels are finer than PET's, and coarser than a microscope's.
@@ -26,10 +28,12 @@ _MR_SPACINGS, _LEAST_MR_TOP = (0.1, 1.95), 200
 _MICROSCOPIC = 0.02
 _NAMED = {
     "": "adc",
-    "PT": "pet|pt|suv",
+    "PT": r"pet|suv|pt(?![ _-]?\d)",  # Before a number, `pt` is a patient.
     "MR": r"mri?|t[12](?:w|c|ce|gd|n|f)?|flair|dwi|mprage",
     "CT": "ct|cect|ncct",
 }
+#: A word that names a modality or one of MR's sequences.
+SEQUENCE = re.compile("|".join(_NAMED.values()), re.IGNORECASE)
 
 Kind = TypeVar("Kind", bound=Hashable)
 
@@ -93,19 +97,29 @@ def choose_decoding(
     alike = [images[row] for row in rows]
     shape = tuple(np.median([image.shape for image in alike], axis=0).astype(int).tolist())
     decoding = replace(_with_spacing(chosen, alike), shape=shape)
+    paths = [names[row] for row in rows]
+    each = [*zip(*(image.ranges for image in alike), strict=True)]
     if chosen.channels:
-        each = zip(*(image.ranges for image in alike), strict=True)
-        scalings = tuple(window or _channel_scaling(ranges, rows, causes) for ranges in each)
-        return replace(decoding, channel_scalings=scalings), causes
-    if not any(ranges := [image.ranges[0] for image in alike]):
+        modalities = tuple(
+            _modality(alike, ranges, [name], paths) if modality is None else modality
+            for name, ranges in zip(chosen.channels, each, strict=True)
+        )
+        scalings = tuple(
+            window or _FIXED.get(own) or _channel_scaling(ranges, rows, causes)
+            for own, ranges in zip(modalities, each, strict=True)
+        )
+        known = modalities if any(modalities) else ()
+        return replace(decoding, channel_scalings=scalings, channel_modalities=known), causes
+    # MR has no units at any depth, whereas 8 bits cannot hold those of CT or PET.
+    if not any(ranges := each[0]) and modality != "MR":
         return decoding, causes
-    modality = _modality(alike, [names[row] for row in rows]) if modality is None else modality
+    modality = _modality(alike, ranges, paths) if modality is None else modality
     causes |= {
         row: f"Its modality is {image.modality}, and that of the others {modality}. One model takes one."
         for row, image in zip(rows, alike, strict=True)
         if modality and image.modality not in ("", modality)
     }
-    fixed = window or {"CT": _CT_RANGE, "MR": _Z_SCORES}.get(modality)
+    fixed = window or _FIXED.get(modality)
     return replace(
         decoding,
         modality=modality,
@@ -179,21 +193,25 @@ def _with_spacing(decoding: Decoding, images: Sequence[Measures]) -> Decoding:
     return replace(decoding, spacing=_usual_spacing(images), spacing_varies=_varies(known))
 
 
-def _modality(images: Sequence[Measures], names: Sequence[str]) -> str:
-    """Only DICOM states it. Other volumes show it by their values, by a word in every name, or not at all."""
+def _modality(
+    images: Sequence[Measures], ranges: Sequence[ValueRange | None], *namings: Sequence[str]
+) -> str:
+    """Only DICOM states it. Other volumes may show it by their values, or by one of the ``namings``."""
     if stated := [image.modality for image in images if image.modality]:
         return found if (found := _commonest(stated)) in _NAMED else ""
-    ranges = [bounds for image in images if (bounds := image.ranges[0])]
+    deep = [bounds[:2] for bounds in ranges if bounds]
     spacings = [min(image.spacing) for image in images if image.spacing]
-    if not (images[0].shape and spacings):
+    if not (images[0].shape and spacings and deep):
         return ""
-    low, high = np.median([bounds[:2] for bounds in ranges], axis=0)
+    low, high = np.median(deep, axis=0)
     if low <= _LUNG and high <= _DENSEST:
         return "CT"
     if np.median(spacings) < _MICROSCOPIC:  # There `t1` is a time point.
         return ""
-    for modality, words in _NAMED.items():
-        if all(re.search(rf"(?<![a-z])(?:{words})(?![a-z])", name.casefold()) for name in names):
+    for names, (modality, words) in product(namings, _NAMED.items()):
+        # It must be one word throughout: the folders T1 and T2 are as often a tumour's stages.
+        word = re.compile(rf"(?<![a-z])(?:{words})(?![a-z])")
+        if set.intersection(*(set(word.findall(name.casefold())) for name in names)):
             return modality
     has_air = -1 < low <= 0.02 * high and high >= _LEAST_MR_TOP
     return "MR" if has_air and _MR_SPACINGS[0] <= np.median(spacings) <= _MR_SPACINGS[1] else ""

@@ -146,7 +146,7 @@ class Methods:
 
     def _units(self) -> str:
         decoding, said = self.result.model.decoding, ""
-        if decoding.modality == "MR":
+        if "MR" in (decoding.modality, *decoding.channel_modalities):
             said = "Each MR image was z-scored over the body. "
         pipeline = self.result.model.pipeline
         if decoding.channels:

@@ -22,6 +22,10 @@ def _decoder(data: bytes) -> ModuleType | None:
     return next((decoder for decoder in (itk, nifti) if decoder.holds(data)), None)
 
 
+def is_named_as_volume(name: str) -> bool:
+    return name.casefold().endswith(tuple(SUFFIXES))
+
+
 def is_volume(data: bytes) -> bool:
     return _decoder(data) is not None
 
@@ -50,9 +54,8 @@ def read_header(data: bytes) -> Header:
 
 def decoded_bytes(path: Path, *, is_part: bool) -> int:
     """Return about how much memory a volume's file takes once it is read; 0 for a picture or a small one."""
-    has_header = path.name.casefold().endswith(tuple(SUFFIXES))
     with suppress(OSError, ImageError):  # Decoding reports it.
-        if has_header and path.stat().st_size > _SMALL_FILE:
+        if is_named_as_volume(path.name) and path.stat().st_size > _SMALL_FILE:
             with path.open("rb") as file:
                 return read_header(file.read(itk.HEADER_BYTES)).nbytes
         if is_part:

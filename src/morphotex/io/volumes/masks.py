@@ -5,7 +5,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from morphotex.errors import ImageError
+from morphotex.errors import ImageError, abridge
 from morphotex.image import Image
 from morphotex.io.dicom import is_dicom
 from morphotex.io.volumes import zipped
@@ -57,13 +57,24 @@ def _chosen(mask: Scan, roi: Sequence[str]) -> np.ndarray:
             raise ImageError(
                 f"It names no structure, so give --roi a label's number and not '{unnumbered[0]}'."
             )
-        parts = [(values, int(label)) for label in roi]
+        layers = [layer for layer, _ in named.values()] or [values]
+        parts = [(layer, int(label)) for layer in layers for label in roi]
     else:
         return _outlined(values)
     inside = parts[0][0] == parts[0][1]
     for layer, value in parts[1:]:
         inside |= layer == value
+    if roi and not named and not inside.any() and (held := structures_of(mask)):
+        raise ImageError(f"It has no label {' or '.join(roi)}. Choose with --roi from: {abridge(held, 40)}.")
     return inside
+
+
+def structures_of(mask: Scan) -> list[str]:
+    """Return what ``--roi`` can choose in a mask: its names, or else its labels."""
+    if mask.structures:
+        return [*mask.structures]
+    labels = np.unique(mask.values[mask.values > 0])
+    return [] if (labels % 1).any() else [str(int(label)) for label in labels]
 
 
 def _outlined(values: np.ndarray) -> np.ndarray:

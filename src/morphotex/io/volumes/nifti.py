@@ -23,6 +23,7 @@ _SPARE_BYTES = 2**24
 _MILLIMETRES = {1: 1000, 3: 0.001}
 _RAS_TO_LPS = np.array([[-1], [-1], [1], [1]])
 _DAMAGED = "The NIfTI file is damaged or cut short. Copy or export it again."
+_ANALYZE = "It is an Analyze 7.5 volume, whose header does not say which side is left. Convert it to NIfTI."
 
 
 def _start(data: bytes) -> bytes:
@@ -40,7 +41,12 @@ def _version(start: bytes) -> int:
 
 def holds(data: bytes) -> bool:
     """Tell the format by a file's first bytes. No other that is read comes gzipped."""
-    return data.startswith(_GZIP) or bool(_version(data))
+    return data.startswith(_GZIP) or bool(_version(data)) or _is_analyze(data)
+
+
+def _is_analyze(data: bytes) -> bool:
+    """NIfTI's forerunner begins with the same length of a header, in either byte order."""
+    return data[:4] in (b"\x5c\x01\0\0", b"\0\0\x01\x5c") and len(data) == 348
 
 
 def is_header(data: bytes) -> bool:
@@ -53,7 +59,7 @@ def _header(data: bytes) -> tuple[Any, tuple[int, ...]]:
     except ImportError:
         raise ImageError(needs_extra("Reading NIfTI", "volumes")) from None
     if not (version := _version(start := _start(data))):
-        raise ImageError(_DAMAGED)
+        raise ImageError(_ANALYZE if _is_analyze(data) else _DAMAGED)
     kind = Nifti1Header if version == 1 else Nifti2Header
     try:
         header = kind(start[: kind.sizeof_hdr], check=False)
