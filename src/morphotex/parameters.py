@@ -56,7 +56,8 @@ def checked(owner: type, values: Mapping[str, Any], *, called: str) -> dict[str,
         except ValidationError as error:
             problem = error.errors()[0]
             choices = _choices(hint) if isinstance(problem["input"], str) else []
-            advice = suggest(problem["input"], choices) if choices else f"{problem['msg']}."
+            cause = problem["msg"].removeprefix("Value error, ")
+            advice = suggest(problem["input"], choices) if choices else f"{cause}."
             raise ConfigError(f"{called}.{name} cannot be {value!r}. {advice}") from None
     return converted
 

@@ -145,6 +145,30 @@ def test_a_volume_of_one_slice_gets_the_default_for_volumes(tmp_path):
     assert "radiomics.stat_mean" in radiomics(tmp_path / "data")
 
 
+@pytest.mark.parametrize(
+    ("override", "advice"),
+    [
+        ("data.window=lung", "Give the lowest"),
+        ("data.window=[400,40]", "Give the lowest"),
+        ("data.axes=TYX", "Give Y and X"),
+        ("data.modality=adc", "Choose from: CT"),
+    ],
+)
+def test_a_wrong_window_axis_or_modality_gets_advice(tmp_path, override, advice):
+    with pytest.raises(ConfigError, match=rf"cannot be .*\. {advice}"):
+        morphotex.load_dataset(tmp_path, override, workspace=tmp_path)
+
+
+def test_a_mark_at_the_edge_of_whole_volumes_is_a_shortcut(tmp_path):
+    def marked(units, label, n):
+        units[:, :3] += 900 * (label == "rough")
+        return units
+
+    assert (
+        "No crop removes this" in finding(cross_validated(study(tmp_path, alter=marked)), "shortcut").message
+    )
+
+
 def test_roi_is_refused_where_it_would_do_nothing(tmp_path):
     write(write(tmp_path / "data", "a.png"), "a_mask.png", square())
     for masks, cause in {None: "there are none", MASKS: "single pictures"}.items():
@@ -183,6 +207,7 @@ def test_a_model_that_only_reads_size_is_said_to(tmp_path):
     result = cross_validated(tmp_path, "data.infer_groups=false", masks=MASKS)
     (table,) = (each.table for each in result.exhibits if each.name == "size")
     assert table["balanced_accuracy"].tolist() == [1, 1]
+    assert "shortcut" not in {each.kind for each in result.findings}
     assert "size alone does about as well" in finding(result, "size_alone").message
 
 

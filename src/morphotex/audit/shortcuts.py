@@ -106,6 +106,9 @@ def _shows_signal(images: LazyImages, caution: float = 1) -> bool:
 
 
 def _edge_finding(images: LazyImages, plain: Summaries) -> Finding | None:
+    is_volume = bool(images.dataset.decoding.shape)
+    if is_volume and images.dataset.has_masks:
+        return None  # Its picture is framed on the object, so what lies at the edges follows the size.
     # Filters and masks only take away, so they are applied only once the plain images show something.
     if (signal := _signal(images, plain)) is None:
         return None
@@ -117,7 +120,8 @@ def _edge_finding(images: LazyImages, plain: Summaries) -> Finding | None:
             "lie on the subject too: look at the images, and evaluate on some that have none."
         )
         return Finding("marks", f"In the files as they are: {message}")
-    tried = ((crop, replace(images, recipe=_cropping(recipe, crop))) for crop in _likely_crops(images, plain))
+    crops = () if is_volume else _likely_crops(images, plain)
+    tried = ((crop, replace(images, recipe=_cropping(recipe, crop))) for crop in crops)
     crop = next((crop for crop, cut in tried if not _shows_signal(cut, _CROP_CAUTION)), None)
     advice = (
         f"Crop them away with: {_crop_overrides(_cropping(recipe, crop))}"

@@ -1,13 +1,36 @@
 """Where a data set is and how to read it: the `data` config group with the data options laid over it."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from morphotex.parameters import Count
 
 _MODALITIES = {"ct": "CT", "mr": "MR", "mri": "MR", "pt": "PT", "pet": "PT", "none": "none"}
+_WINDOW = "Give the lowest and the highest value, not a centre and a width, as in 'data.window=[-160,240]'"
+
+
+def _as_dicom_spells_it(modality: object) -> object:
+    return _MODALITIES.get(str(modality).casefold(), modality) if modality else modality
+
+
+def _two_ends(window: object) -> object:
+    if isinstance(window, str | int | float):
+        raise ValueError(_WINDOW)
+    return window
+
+
+def _rising(window: tuple[float, float] | None) -> tuple[float, float] | None:
+    if window and not -1e30 < window[0] < window[1] < 1e30:
+        raise ValueError(_WINDOW)
+    return window
+
+
+def _each_axis_once(axes: str | None) -> str | None:
+    if axes and "".join(sorted(axes.upper())) not in ("CXY", "XYZ", "CXYZ"):
+        raise ValueError("Give Y and X with Z, C or both, in the order of the array, as in ZYX or YXC")
+    return axes and axes.upper()
 
 
 class DataOptions(BaseModel):
@@ -51,7 +74,7 @@ class DataOptions(BaseModel):
     #: The channels to use, by name or by number from 1; by default all.
     channels: str | tuple[str, ...] | None = None
     #: What the axes of a TIFF's array are, such as ZYX or CYX; by default the file says, or its shape.
-    axes: str | None = None
+    axes: Annotated[str | None, AfterValidator(_each_axis_once)] = None
     #: Whether a DICOM series is one sample, or each slice is; by default the files and options show it.
     volumes: bool | None = None
     #: Whether ``masks`` may give two images the same file.
@@ -71,37 +94,9 @@ class DataOptions(BaseModel):
     #: Whether boxes were drawn on images turned as their EXIF orientation says, or on the stored pixels.
     regions_orientation: Literal["auto", "upright", "stored"] = "auto"
     #: What the values measure; by default the files say, or it is told from the values and names.
-    modality: Literal["CT", "MR", "PT", "none"] | None = None
+    modality: Annotated[Literal["CT", "MR", "PT", "none"] | None, BeforeValidator(_as_dicom_spells_it)] = None
     #: The values that are black and white to the stages that work on a picture.
-    window: tuple[float, float] | None = None
-
-    @field_validator("modality", mode="before")
-    @classmethod
-    def _as_dicom_spells_it(cls, name: object) -> object:
-        return _MODALITIES.get(str(name).casefold(), name) if name else name
-
-    @field_validator("window", mode="before")
-    @classmethod
-    def _two_ends(cls, window: object) -> object:
-        if isinstance(window, str | int | float):
-            raise ValueError(
-                "give the lowest and the highest value in brackets, as in 'data.window=[-160,240]'"
-            )
-        return window
-
-    @field_validator("window")
-    @classmethod
-    def _rising(cls, window: tuple[float, float] | None) -> tuple[float, float] | None:
-        if window and not -1e30 < window[0] < window[1] < 1e30:
-            raise ValueError("give the lowest and the highest value, not a centre and a width")
-        return window
-
-    @field_validator("axes")
-    @classmethod
-    def _each_axis_once(cls, axes: str | None) -> str | None:
-        if axes and "".join(sorted(axes.upper())) not in ("CXY", "XYZ", "CXYZ"):
-            raise ValueError("give Y and X with Z, C or both, in the order of the array, as in ZYX or YXC")
-        return axes and axes.upper()
+    window: Annotated[tuple[float, float] | None, BeforeValidator(_two_ends), AfterValidator(_rising)] = None
 
     @property
     def structures(self) -> tuple[str, ...]:
