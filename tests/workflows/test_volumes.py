@@ -5,14 +5,16 @@ import pandas as pd
 import pytest
 
 import morphotex
+from morphotex.audit.fingerprints import seen_before, training_fingerprints
 from morphotex.errors import ConfigError
+from morphotex.extraction.summaries import readable_images
 from morphotex.io.units import Measures, choose_decoding
 from morphotex.scaling import ValueRange
 from morphotex.workflows.predict import predict_files
 from morphotex.workflows.workspace import Workspace
-from tests.data.files import finding, square, write
+from tests.data.files import finding, read, square, write
 from tests.io.volumes import SPACING, lesion, saved, sitk, volume
-from tests.studies import cross_validated, save_image, texture
+from tests.studies import cross_validated, opened, save_image, texture
 
 MASKS = "{stem}_mask.*"
 
@@ -161,11 +163,13 @@ def test_a_wrong_window_axis_or_modality_gets_advice(tmp_path, override, advice)
 
 def test_a_mark_at_the_edge_of_whole_volumes_is_a_shortcut(tmp_path):
     def marked(units, label, n):
-        units[:, :3] += 900 * (label == "rough")
-        return units
+        return np.pad(units[3:-3, 3:-3, 3:-3], 3, constant_values=900 if label == "rough" else -1000)
 
     assert (
-        "No crop removes this" in finding(cross_validated(study(tmp_path, alter=marked)), "shortcut").message
+        "No crop removes this"
+        in finding(
+            cross_validated(study(tmp_path, alter=marked), "data.infer_groups=false"), "shortcut"
+        ).message
     )
 
 
@@ -229,6 +233,19 @@ def test_one_scan_in_two_formats_with_another_lesion_stays_on_one_side(tmp_path)
     groups = pd.Series(dataset.groups, dataset.ids)
     assert groups["smooth/again.nrrd"] == groups[f"rough/{scan.name}"]
     assert groups.nunique() == 16
+
+
+def test_a_training_scan_is_known_in_another_format_with_another_lesion(tmp_path):
+    scan = min((root := study(tmp_path / "data", count=2)).glob("rough/*"))
+    units, mask = lesion((1.5, 1.5, 2), radii=(4, 4, 4))
+    scans = {"again": sitk.DICOMOrient(sitk.ReadImage(scan), "RAS"), "new": volume(units, (1.5, 1.5, 2))}
+    for name, image in scans.items():
+        saved(image, tmp_path / "test" / name / "scan.nrrd")
+        saved(volume(np.roll(mask, 9, 1), (1.5, 1.5, 2)), tmp_path / "test" / name / "scan_mask.nrrd")
+    with opened(root, masks=MASKS) as (_, extractor, dataset, _):
+        stored = training_fingerprints(extractor, dataset := readable_images(extractor, dataset)[0])
+        test = read(tmp_path / "test", masks=MASKS).read_as(dataset.decoding)
+        assert seen_before(extractor, test, stored) == {0: "It is a copy of a training image."}
 
 
 def test_changed_voxels_beside_an_unchanged_header_are_measured_again(tmp_path):

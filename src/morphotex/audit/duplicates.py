@@ -14,7 +14,7 @@ from morphotex.data.findings import Finding, Kind
 from morphotex.data.groups import components, join_groups
 from morphotex.errors import InputError, abridge, count
 from morphotex.extraction.extractor import Extractor
-from morphotex.extraction.summaries import greys
+from morphotex.extraction.summaries import greys, volume_keys
 from morphotex.pixels import foreground
 
 #: Past this many sets of copies, they share one finding.
@@ -52,10 +52,7 @@ def group_image_copies(extractor: Extractor, dataset: Dataset, records: np.ndarr
 
 
 def _contents(dataset: Dataset, records: np.ndarray) -> list[str]:
-    """A volume's picture shows only its object, so one scan in two files is known by its voxels."""
-    if dataset.decoding.shape:
-        return [str(voxels.tolist()) for voxels in records["voxels"]]
-    return [sample.digest for sample in dataset.samples]
+    return volume_keys(records) if dataset.decoding.shape else [sample.digest for sample in dataset.samples]
 
 
 def group_row_copies(dataset: Dataset) -> Dataset:

@@ -19,7 +19,7 @@ from morphotex.data.dicom_patients import read_identifiers
 from morphotex.data.groups import pattern_keys
 from morphotex.errors import InputError
 from morphotex.extraction.extractor import Extractor
-from morphotex.extraction.summaries import Summaries
+from morphotex.extraction.summaries import Summaries, volume_keys
 
 
 def training_fingerprints(extractor: Extractor, dataset: Dataset) -> dict[str, np.ndarray]:
@@ -40,6 +40,8 @@ def training_fingerprints(extractor: Extractor, dataset: Dataset) -> dict[str, n
         }
     firsts = np.unique(digests, return_index=True)[1]
     records = Summaries.of_files(extractor, dataset).records
+    if dataset.decoding.shape:
+        stored["volumes"] = np.unique(_hashed(volume_keys(records), dataset.version))
     return stored | vars(Fingerprints.of(records, firsts)) | {"shapes": records["shape"][firsts]}
 
 
@@ -59,7 +61,11 @@ def seen_before(
     if not dataset.table and "thumbnails" in stored:
         records = Summaries.of_files(extractor, dataset).records
         copied = copies(Fingerprints.of(records, np.arange(len(dataset))), Fingerprints.among(stored))
-        altered = np.setdiff1d(copied[:, 0], np.flatnonzero(same)).tolist()
+        rows = copied[:, 0]
+        if "volumes" in stored:
+            again = np.isin(_hashed(volume_keys(records), salt), stored["volumes"])
+            rows = np.union1d(rows, np.flatnonzero(again))
+        altered = np.setdiff1d(rows, np.flatnonzero(same)).tolist()
         seen |= dict.fromkeys(altered, "It is a copy of a training image.")
         if dataset.options.infer_groups:
             rest = np.setdiff1d(np.arange(len(dataset)), list(seen))

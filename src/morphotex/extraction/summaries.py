@@ -117,6 +117,11 @@ def greys(records: np.ndarray) -> np.ndarray:
     return low + records["thumbnail"] * ((high - low) / 255)
 
 
+def volume_keys(records: np.ndarray) -> list[str]:
+    """A volume's picture shows only its object, so one scan in two files is known by its voxels."""
+    return [str(voxels.tolist()) for voxels in records["voxels"]]
+
+
 def readable_images(extractor: Extractor, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
     """Leave out the files that cannot be decoded, and choose the units of the rest unless a model has.
 
