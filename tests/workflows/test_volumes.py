@@ -163,13 +163,10 @@ def test_a_wrong_window_axis_or_modality_gets_advice(tmp_path, override, advice)
 
 def test_a_mark_at_the_edge_of_whole_volumes_is_a_shortcut(tmp_path):
     def marked(units, label, n):
-        return np.pad(units[3:-3, 3:-3, 3:-3], 3, constant_values=900 if label == "rough" else -1000)
+        return np.pad(units[3:-3, 3:-3, 3:-3], 3, constant_values=400) if label == "rough" else units
 
     assert (
-        "No crop removes this"
-        in finding(
-            cross_validated(study(tmp_path, alter=marked), "data.infer_groups=false"), "shortcut"
-        ).message
+        "No crop removes this" in finding(cross_validated(study(tmp_path, alter=marked)), "shortcut").message
     )
 
 
