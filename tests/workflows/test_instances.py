@@ -6,6 +6,7 @@ import json
 import shutil
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,6 +97,12 @@ def test_predict_writes_counts_objects_outlines_and_overlays_that_agree(model, r
     features = json.loads((root / first["outlines"]).read_bytes())["features"]
     assert [each["properties"]["classification"]["name"] for each in features] == own["class"].tolist()
     assert (root / first["overlay"]).is_file()
+
+
+def test_a_field_larger_than_the_training_tiles_is_familiar(model, root):
+    tile = cv2.imread(root / "old/images/slide01_field1.png")[..., ::-1]
+    large, other = model.predict([np.tile(tile, (5, 5, 1)), np.tile(255 - tile, (5, 5, 1))])
+    assert (large.status, other.status) == ("ok", "unfamiliar")
 
 
 def test_a_case_s_counts_are_its_images_and_a_lost_image_is_flagged(model, root, cli):

@@ -287,6 +287,11 @@ class Model:
         """Return any doubt about an image's appearance; for a new size, also observe it at the usual one."""
         if self.novelty is None:
             return None, None
+        if self.predictor.adds_up and (shape := self.novelty.usual_shape(image.pixels.shape)):
+            # A larger field only shows more objects, so a part of the usual size is judged.
+            top, left = np.maximum(np.subtract(image.pixels.shape[:2], shape), 0) // 2
+            middle = image.pixels[top : top + shape[0], left : left + shape[1]]
+            return self.novelty.at_any_size().of_image(middle.copy()), None
         if not (self.predictor.novelty_ and self.decoding.is_plain):
             return self.novelty.of_image(image.pixels), None
         # Resizing bytes rounds them again, which deep training images never were.
