@@ -9,6 +9,7 @@ SPEED = (
     *(
         "patterns",
         "descriptors",
+        "network",
         "radiomics",
         "switching_median",
         "clustering",

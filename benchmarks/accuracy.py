@@ -7,7 +7,6 @@ averaged over the repeats. Everything is scaled and tuned on training folds alon
 import argparse
 import hashlib
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,7 +17,7 @@ from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks import rivals
-from benchmarks.image_tasks import FURTHER, MAIN
+from benchmarks.image_tasks import FURTHER, MAIN, UNSEEN
 from benchmarks.timing import Row, cpu_seconds, print_rows
 from morphotex.data.dataset import Dataset
 from morphotex.data.sample import Sample
@@ -34,9 +33,15 @@ from morphotex.study.trainer import Trainer
 from morphotex.workflows.reading import settings_for
 from morphotex.workflows.workspace import Workspace
 
-RECIPES = {"default": [], "joined": ["descriptor=[standard,dinov2]"], "auto": ["experiment=auto"]}
+RECIPES = {
+    "default": [],
+    "joined": ["descriptor=[standard,dinov2]"],
+    "best": ["experiment=best"],
+    "best_int8": ["experiment=best", "descriptor.precision=int8"],
+    "auto": ["experiment=auto"],
+}
 METHODS = ("script", "dinov2", *RECIPES)
-NEED_TORCH = ("dinov2", "joined")
+TASKS = MAIN | UNSEEN | FURTHER
 _MASK_GREYS = np.array([0, 128, 255], np.uint8)
 _LEGEND = ((0, Region.BACKGROUND), (0x808080, Region.CYTOPLASM), (0xFFFFFF, Region.NUCLEUS))
 
@@ -89,16 +94,17 @@ def scorer(method, task, workspace, workers):
 
 def print_scores(methods, names, repeats, workspace, workers):
     print("| Task | n | " + " | ".join(methods) + " |\n" + "|---" * (len(methods) + 2) + "|")
-    main = []
+    scores = {}
     for name in names:
-        task = (MAIN | FURTHER)[name]()
+        task = TASKS[name]()
         scorers = (scorer(method, task, workspace, workers) for method in methods)
         means = [100 * np.mean([score(fold_of) for fold_of in task.repeats(repeats)]) for score in scorers]
         print(f"| {name} | {len(task.images)} | " + " | ".join(f"{m:.1f}" for m in means) + " |", flush=True)
-        if name in MAIN:
-            main.append(means)
-            if len(main) == len(MAIN):
-                print("| **Mean** | | " + " | ".join(f"**{m:.1f}**" for m in np.mean(main, axis=0)) + " |")
+        scores[name] = means
+        for tasks in (MAIN, UNSEEN):
+            if name in tasks and tasks.keys() <= scores.keys():
+                overall = np.mean([scores[each] for each in tasks], axis=0)
+                print("| **Mean** | | " + " | ".join(f"**{m:.1f}**" for m in overall) + " |")
 
 
 def rows():
@@ -106,23 +112,19 @@ def rows():
     ours = cpu_seconds(lambda: Standard().describe(image), repeats=20)
     job = "Default features, 256 x 256 colour"
     yield Row(job, "a typical script", cpu_seconds(lambda: rivals.script_features(image)), ours, target=1)
-    if find_spec("torch"):
-        network = DeepEmbedding(device="cpu")
-        yield Row(job, "DINOv2-small", cpu_seconds(lambda: network.describe(image)), ours, target=6)
+    network = DeepEmbedding(device="cpu")
+    yield Row(job, "DINOv2-small", cpu_seconds(lambda: network.describe(image)), ours, target=6)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    usable = [method for method in METHODS if find_spec("torch") or method not in NEED_TORCH]
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=usable)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--tasks", nargs="+", default=[""], help="Only tasks whose names hold one of these.")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--keep", type=Path, help="A folder in which features are kept between runs.")
     given = parser.parse_args()
-    if not find_spec("torch"):
-        print(f"{' and '.join(NEED_TORCH)} need the 'deep' extra, which is not installed.\n")
-    names = [name for name in MAIN | FURTHER if any(part in name for part in given.tasks)]
+    names = [name for name in TASKS if any(part in name for part in given.tasks)]
     with TemporaryDirectory() as scratch, threadpool_limits(1):
         print_scores(given.methods, names, given.repeats, Workspace(given.keep or scratch), given.workers)
     print()

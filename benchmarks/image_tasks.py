@@ -3,7 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from PIL import Image
@@ -168,6 +168,15 @@ def benign_or_malignant():
     return _task("mias_lesions", patches.images[:count], patches.labels[:count], patches.groups[:count])
 
 
+@cache
+def _listed(source, group=None):
+    """A set with a ``labels.csv``, whose column ``group`` names each file's patient or lesion."""
+    with ((folder := real_data(source)) / "labels.csv").open() as table:
+        rows = list(csv.DictReader(table))
+    images = [_read(folder / row["file"], "L" if source == "knee_kl" else "RGB") for row in rows]
+    return _task(source, images, [row["label"] for row in rows], group and [row[group] for row in rows])
+
+
 #: The tasks whose mean is the headline figure.
 MAIN = {
     "kth_tips, 9 classes": textures,
@@ -181,5 +190,13 @@ MAIN = {
     "busi, benign/malignant, masks": ultrasound_lesions,
     "mias, lesion/normal, by patient": lesion_or_normal,
     "mias, benign/malignant, by patient": benign_or_malignant,
+}
+#: These played no part in choosing the default.
+UNSEEN = {
+    "malaria, by patient": partial(_listed, "malaria", "patient_id"),
+    "idc_patches, by patient": partial(_listed, "idc_patches", "patient_id"),
+    "ham10000, by lesion": partial(_listed, "ham10000", "lesion_id"),
+    "knee_kl, by patient": partial(_listed, "knee_kl", "patient_id"),
+    "all_smears": partial(_listed, "all_smears"),
 }
 FURTHER = {"kth_tips, across scales": textures_across_scales, "kth_tips, noisy": noisy_textures}

@@ -4,4 +4,3 @@ dinov2:
   model: facebook/dinov2-small
   size: 224
   device: auto
-  precision: float32

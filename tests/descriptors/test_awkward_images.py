@@ -37,6 +37,7 @@ TESTED_APART = (
     "Descriptor",
     "LearnedDescriptor",
     "DeepEmbedding",
+    "DeepLayers",
     "Nuclei",
     "Radiomics",
     "Shape",
@@ -144,7 +145,9 @@ def test_a_parameter_of_the_wrong_type_is_refused(stage, advice):
         stage.transform(ORDINARY)
 
 
-@pytest.mark.parametrize("name", sorted(set(Catalog().options("descriptor")) - {"dinov2", "sift"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(Catalog().options("descriptor")) - {"dinov2", "dinov2_layers", "sift"})
+)
 def test_a_descriptor_sees_no_further_than_it_declares(name):
     (settings,) = resolve([f"descriptor={name}"], catalog := Catalog())
     pipeline = ImagePipeline(settings.recipe, catalog, Decoding(), masks=True)

@@ -192,7 +192,7 @@ class _Resolver:
         seed = int(seed) if isinstance(seed, str) and seed.isdecimal() else seed
         if type(seed) is not int or not 0 <= seed < 2**31:
             raise ConfigError(f"seed cannot be {seed!r}. Give a whole number from 0 to {2**31 - 1}.")
-        overrides = [*self._defaults_for(run["data"], used, overrides), *overrides]
+        overrides = [*overrides, *self._defaults_for(run["data"], used, overrides)]
         stages = {group: self._chain(group, overrides) for group in MODEL_GROUPS if group in used}
         recipe = Recipe(task=task, stages=stages, seed=seed)
         return Settings(
@@ -212,7 +212,10 @@ class _Resolver:
     def _defaults_for(
         self, data: Stage, used: Sequence[str], overrides: Sequence[Override]
     ) -> list[Override]:
-        """Replace the defaults that do not suit the data, unless the user or an experiment chose them."""
+        """Replace the defaults that do not suit the data, unless the user or an experiment chose them.
+
+        An experiment that only joins other options to the default has not chosen it.
+        """
         if self.config_file:
             return []
         kind = self.kind(data.params) or _SAMPLE_KINDS.get(data.params.get("sample"), "pictures")
@@ -220,7 +223,13 @@ class _Resolver:
         choices = self._config(overrides)["choices"]
         experiment = self.catalog.entry("experiment", name) if (name := choices.get("experiment")) else {}
         stated, presets = {override.key for override in overrides}, str(experiment.get("defaults", ""))
-        return [
+        joined = [
+            Override(group, [option if name == default else name for name in names], optional=True)
+            for group, (default, option) in replaced.items()
+            for names in (o.value for o in overrides if o.key == group and o.optional)
+            if isinstance(names, list) and option not in names
+        ]
+        return joined + [
             Override(group, option, optional=True)
             for group, (default, option) in replaced.items()
             if group in used

@@ -3,6 +3,7 @@ from .base import LearnedDescriptor as LearnedDescriptor
 from .colour import ColourHistogram as ColourHistogram
 from .colour import ColourStatistics as ColourStatistics
 from .deep import DeepEmbedding as DeepEmbedding
+from .deep_layers import DeepLayers as DeepLayers
 from .glcm import GLCM as GLCM
 from .hog import HOG as HOG
 from .intensity import Intensity as Intensity

@@ -16,8 +16,28 @@ from morphotex.errors import ConfigError
 from morphotex.pixels import foreground, to_bytes, to_rgb
 
 
+class Pretrained(Descriptor):
+    """A descriptor on the frozen network ``model``, whose weights a saved model pins."""
+
+    model: str
+
+    def network(self) -> Network:
+        """Return the loaded network."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> str:
+        return self.network().weights.digest
+
+    def has_weights(self, fingerprint: str) -> bool:
+        return super().has_weights(fingerprint) or fingerprint in self.network().format_1_digests()
+
+    def _squashed(self, image: np.ndarray) -> np.ndarray:
+        picture = Image.fromarray(to_rgb(to_bytes(image)))
+        return np.asarray(picture.resize(self.network().shape[::-1], Image.Resampling.BICUBIC))
+
+
 @dataclass(eq=False, repr=False)
-class DeepEmbedding(Descriptor):
+class DeepEmbedding(Pretrained):
     """A network's class token, if it has one, and the mean of its last layer over the image.
 
     The image is squashed to a square, so its own size is lost.
@@ -61,20 +81,8 @@ class DeepEmbedding(Descriptor):
         names = ("deep", "deep_mask") if self.masks else ("deep",)
         return [column for name in names for column in block(name, "vector", range(self.network().width))]
 
-    def fingerprint(self) -> str:
-        return self.network().weights.digest
-
-    def has_weights(self, fingerprint: str) -> bool:
-        return super().has_weights(fingerprint) or fingerprint in self.network().format_1_digests()
-
     def network(self) -> Network:
-        """Return the loaded network."""
         return load_network(self.model, self.size, self.device, self.precision, legacy=self.legacy)
 
     def _embedded(self, image: np.ndarray) -> np.ndarray:
-        return (network := self.network()).embed(self._squashed(image, network))
-
-    @staticmethod
-    def _squashed(image: np.ndarray, network: Network) -> np.ndarray:
-        picture = Image.fromarray(to_rgb(to_bytes(image)))
-        return np.asarray(picture.resize(network.shape[::-1], Image.Resampling.BICUBIC))
+        return self.network().embed(self._squashed(image))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphotex.learners.kernels.classifier import KernelClassifier
+from morphotex.learners.kernels.distances import Distances
 from morphotex.learners.kernels.geometry import Blocks, Geometry
 from morphotex.learners.kernels.low_rank import Nystroem
 from morphotex.learners.kernels.machine import Centres, KernelMachine, Solution, Width
+from morphotex.learners.kernels.stacking import stacked
 from morphotex.learners.kernels.tuned_ridge import Dual, Primal, tuned_ridge
 from morphotex.learners.regressor import KernelRegressor
 from morphotex.parameters import Positive, Seed
@@ -15,21 +17,31 @@ from morphotex.parameters import Positive, Seed
 
 class _KernelRidge(KernelMachine):
     alpha: float | None
+    stacked: bool
 
-    def _solve(self, kernel: np.ndarray, geometry: Geometry, calibrate: bool) -> Solution:
+    def _learn(self, geometry: Geometry, calibrate: bool) -> Solution:
+        gammas = self._gammas(geometry)
+        kernel, solution = geometry.training.kernel(gammas, geometry.weights), {}
         if geometry.low_rank:
             nystroem = Nystroem(kernel, geometry.centre_rows)
             fit = tuned_ridge(Primal(nystroem.features, geometry.labels, geometry.seed), self.alpha)
-            dual = nystroem.dual(fit.weights)
+            fit = fit._replace(weights=nystroem.dual(fit.weights))
         else:
-            dual = (fit := tuned_ridge(Dual(kernel, geometry.labels), self.alpha)).weights
-        solution = {
-            "support": np.arange(len(dual)),
-            "dual": dual,
-            "intercept": fit.intercept,
-            "alpha": fit.alpha,
-        }
-        return solution | {"held_out": (fit.scores, fit.tested)} if calibrate else solution
+            fit = tuned_ridge(Dual(kernel, geometry.labels), self.alpha)
+            if self.stacked and (stack := stacked(fit, geometry, gammas, self.alpha)):
+                fit, solution = stack.fit, {"weights": stack.block_weights}
+        support = np.arange(len(geometry.centre_rows))
+        own = {"support": support, "dual": fit.weights, "intercept": fit.intercept, "alpha": fit.alpha}
+        return solution | own | ({"held_out": (fit.scores, fit.tested)} if calibrate else {})
+
+    def _scores_at(
+        self, distances: Distances, gammas: np.ndarray, weights: np.ndarray, solution: Solution
+    ) -> np.ndarray:
+        if (duals := solution["dual"]).ndim == 2:
+            return super()._scores_at(distances, gammas, weights, solution)
+        alone = np.eye(len(duals))
+        parts = (distances.kernel(gammas, alone[block]) @ duals[block] for block in np.flatnonzero(weights))
+        return sum(parts, solution["intercept"])
 
     def summary(self) -> dict[str, float]:
         """Return the kernel's numbers and the penalty."""
@@ -49,6 +61,8 @@ class KernelRidgeClassifier(_KernelRidge, KernelClassifier):
         The ridge penalty. ``None`` chooses it between 0.001 and 10.
     width, gamma, blocks, balanced, max_centres, random_state
         See `KernelMachine` and `KernelClassifier`.
+    stacked : bool
+        Also fit each block alone, and stack those fits. This is not done above ``max_centres`` rows.
     """
 
     calibrated = True
@@ -60,6 +74,7 @@ class KernelRidgeClassifier(_KernelRidge, KernelClassifier):
     balanced: bool = True
     max_centres: Centres = 3000
     random_state: Seed = 0
+    stacked: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -72,6 +87,8 @@ class KernelRidgeRegressor(_KernelRidge, KernelRegressor):
         The ridge penalty. ``None`` chooses it between 0.001 and 10.
     width, gamma, blocks, max_centres, random_state
         See `KernelMachine`.
+    stacked : bool
+        See `KernelRidgeClassifier`.
     """
 
     alpha: Positive | None = None
@@ -80,3 +97,4 @@ class KernelRidgeRegressor(_KernelRidge, KernelRegressor):
     blocks: Blocks = "weighted"
     max_centres: Centres = 3000
     random_state: Seed = 0
+    stacked: bool = False

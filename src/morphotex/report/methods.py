@@ -8,7 +8,7 @@ import numpy as np
 
 from morphotex.config.catalog import package_yaml
 from morphotex.config.recipe import Stage
-from morphotex.descriptors.deep import DeepEmbedding
+from morphotex.descriptors.deep import Pretrained
 from morphotex.descriptors.intensity import Intensity
 from morphotex.errors import count
 from morphotex.plotting import words
@@ -191,14 +191,16 @@ class Methods:
         for name, descriptor in (
             self.result.model.pipeline.descriptors.items() if group == "descriptor" else ()
         ):
-            if isinstance(descriptor, DeepEmbedding) and name.rpartition(".")[2] == stage.name:
-                return f"{phrases['dinov2']}, {self._network(descriptor)}"
+            if isinstance(descriptor, Pretrained) and name.rpartition(".")[2] == stage.name:
+                return f"{phrases.get(stage.name, phrases['dinov2'])}, {self._network(descriptor)}"
         phrase = phrases.get(stage.name.removesuffix("_ms9"))
         if phrase is None:
             return f"the method named '{stage.name}'"
+        if stage.params.get("stacked"):
+            phrase += ", stacked [breiman_stacked] with one on each block of features"
         return self._cite(phrase) + (" at nine radii" if stage.name.endswith("_ms9") else "")
 
-    def _network(self, descriptor: DeepEmbedding) -> str:
+    def _network(self, descriptor: Pretrained) -> str:
         network, folder = descriptor.network(), Path(descriptor.model)
         known = package_yaml(_PROSE)["architectures"].get(network.architecture)
         return (

@@ -52,6 +52,7 @@ stages:
     shape: measures of the object's shape
     nuclei: measures of the nuclei
     dinov2: the embedding of a frozen pretrained network
+    dinov2_layers: statistics of the tokens at four depths of a frozen pretrained network
   clean:
     kmeans: k-means clustering, which dropped samples that lay among another class [thangavel]
   select:
@@ -96,6 +97,7 @@ references:
   akiba: "Akiba et al. (2019). Optuna: a next-generation hyperparameter optimization framework. KDD."
   bezdek: Bezdek (1981). Pattern Recognition with Fuzzy Objective Function Algorithms. Plenum.
   breiman: Breiman (2001). Random forests. Machine Learning 45.
+  breiman_stacked: Breiman (1996). Stacked regressions. Machine Learning 24.
   comaniciu: "Comaniciu and Meer (2002). Mean shift: a robust approach toward feature space analysis. IEEE TPAMI 24."
   cortes: Cortes and Vapnik (1995). Support-vector networks. Machine Learning 20.
   dalal: Dalal and Triggs (2005). Histograms of oriented gradients for human detection. CVPR.

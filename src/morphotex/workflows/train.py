@@ -22,6 +22,7 @@ from morphotex.study.loop import split_hash, study
 from morphotex.study.record import RunKind
 from morphotex.study.result import Result
 from morphotex.study.trainer import Trainer
+from morphotex.workflows._advice import try_best
 from morphotex.workflows._pinning import pinned
 from morphotex.workflows._prepare import audited, running, split, suited, usable
 from morphotex.workflows.reading import Data, read, settings_for
@@ -189,7 +190,8 @@ def full_study(extractor: Extractor, prepared: Prepared, journal: Journal = UNKE
     )
     if dataset.covariates:
         model.covariate_novelty = Novelty.learn(extractor, replace(dataset, table=dataset.covariates), seed)
-    return review(extractor, replace(result, model=model))
+    result = review(extractor, replace(result, model=model))
+    return result.adding(try_best(result))
 
 
 def logged_study(

@@ -52,7 +52,7 @@ class ScaleSpace:
     """
 
     def __init__(self, image: np.ndarray, mask: np.ndarray | None, size: int) -> None:
-        if mask is not None and (window := _neighbourhood(mask)):
+        if mask is not None and (window := neighbourhood(mask)):
             image, mask = image[window], mask[window]
         self.mask = mask
         self.image = resized_image(image, *_working_shape(len(image), image.shape[1], size))
@@ -124,7 +124,7 @@ def compress(responses: np.ndarray, gain: float, out: np.ndarray) -> None:
         flat[i] = -size if values[i] < 0 else size
 
 
-def _neighbourhood(mask: np.ndarray) -> tuple[slice, ...] | None:
+def neighbourhood(mask: np.ndarray) -> tuple[slice, ...] | None:
     left, top, width, height = cv2.boundingRect(foreground(mask).view(np.uint8))
     if not width:
         return None

@@ -25,7 +25,7 @@ Solution = dict[str, Any]
 class KernelMachine:
     """A learner on a weighted sum of Gaussian kernels, one for each block of columns.
 
-    A subclass writes `_solve` and `_scores`, and takes these parameters.
+    A subclass writes `_solve` and `_scores`, or `_learn` and `_scores_at`. It takes these parameters.
 
     Parameters
     ----------
@@ -65,6 +65,20 @@ class KernelMachine:
         """Return (rows, outputs) scores, given the kernel between rows and the solution's support."""
         return kernel @ solution["dual"] + solution["intercept"]
 
+    def _learn(self, geometry: Geometry, calibrate: bool) -> Solution:
+        """Solve on the sum of the blocks' kernels. An override may add the ``weights`` that it ends with."""
+        return self._solve(
+            geometry.training.kernel(self._gammas(geometry), geometry.weights), geometry, calibrate
+        )
+
+    def _scores_at(
+        self, distances: Distances, gammas: np.ndarray, weights: np.ndarray, solution: Solution
+    ) -> np.ndarray:
+        """Return the scores of rows, given their distances to all the centres or to the support."""
+        kernel = distances.kernel(gammas, weights)
+        is_support = distances.centres is getattr(self, "vectors_", None)
+        return self._scores(kernel if is_support else kernel.take(solution["support"], axis=1), solution)
+
     def _geometry(self, X: np.ndarray, labels: Labels, columns: Columns) -> Geometry:
         blocks = self.blocks if self.gamma is None else "joined"
         return Geometry(X, labels, columns, blocks, self.max_centres, integer_seed(self.random_state))
@@ -76,26 +90,28 @@ class KernelMachine:
         """Learn, and return the scores of any rows that were held out on the way."""
         geometry = self._geometry(X, labels, columns)
         self.gammas_ = self._gammas(geometry)
-        self.solution_ = self._solve(geometry.training.kernel(self.gammas_, geometry.weights), geometry, True)
-        self.block_weights_ = dict(zip(geometry.names, geometry.weights.tolist(), strict=True))
-        self.block_columns_, self.weights_, self.origin_ = geometry.blocks, geometry.weights, geometry.origin
+        self.solution_ = self._learn(geometry, True)
+        self.weights_ = self.solution_.pop("weights", geometry.weights)
+        self.block_weights_ = dict(zip(geometry.names, self.weights_.tolist(), strict=True))
+        self.block_columns_, self.origin_ = geometry.blocks, geometry.origin
         self.support_ = geometry.centre_rows[self.solution_["support"]]
         self.vectors_ = geometry.training.centres[self.solution_["support"]]
         return self.solution_.pop("held_out", None)
 
-    def _kernel(self, X: np.ndarray) -> np.ndarray:
+    def _distances(self, X: np.ndarray) -> Distances:
         # In float64, a row's answer does not depend on the rows that come with it.
-        distances = Distances(X, self.origin_, self.vectors_, self.block_columns_, np.float64, keep=False)
-        return distances.kernel(self.gammas_, self.weights_)
+        return Distances(X, self.origin_, self.vectors_, self.block_columns_, np.float64, keep=False)
 
     def similarities(self, X: ArrayLike) -> np.ndarray:
         """Return the kernel, from 0 to 1, between each row of ``X`` and each training row in ``support_``."""
         check_is_fitted(self)
-        return self._kernel(validate_data(self, X, reset=False, **input_rules(self)))
+        rows = validate_data(self, X, reset=False, **input_rules(self))
+        return self._distances(rows).kernel(self.gammas_, self.weights_)
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         chunks = (X[start : start + CHUNK_ROWS] for start in range(0, len(X), CHUNK_ROWS))
-        return np.concatenate([self._scores(self._kernel(chunk), self.solution_) for chunk in chunks])
+        fitted = self.gammas_, self.weights_, self.solution_
+        return np.concatenate([self._scores_at(self._distances(chunk), *fitted) for chunk in chunks])
 
     def _holdout_outputs(self, holdout: Holdout, labels: Labels, balanced: bool = False) -> np.ndarray:
         """Return uncalibrated scores. Distances and block weights are found once for all trials."""
@@ -104,9 +120,7 @@ class KernelMachine:
             geometry = self._geometry(holdout.X, labels, holdout.columns)
             holdout.memo[key] = geometry, geometry.distances_from(holdout.X_test)
         geometry, test = holdout.memo[key]
-        gammas = self._gammas(geometry)
-        solution = self._solve(geometry.training.kernel(gammas, geometry.weights), geometry, False)
-        return self._scores(test.kernel(gammas, geometry.weights).take(solution["support"], axis=1), solution)
+        return self._scores_at(test, self._gammas(geometry), geometry.weights, self._learn(geometry, False))
 
     def summary(self) -> dict[str, float]:
         """Return the count of vectors, and σ and gamma of the block that weighs most."""

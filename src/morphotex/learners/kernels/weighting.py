@@ -12,7 +12,7 @@ from morphotex.learners.kernels.least_squares import RidgeFit
 
 _ALPHA = 0.05
 _STEPS = 2
-_FEWEST_GROUPS = 6
+FEWEST_GROUPS = 6
 #: The log evidence that one free weight is taken to gain by chance. It would be a half for independent
 #: blocks, but the blocks of one image have much in common.
 _CHANCE_GAIN = 1 / 8
@@ -45,7 +45,7 @@ def _error_factors(kernels: np.ndarray, fit: RidgeFit, weights: np.ndarray) -> n
 def learn_weights(kernels: np.ndarray, labels: Labels) -> np.ndarray:
     """Return weights that sum to 1 for float32 (blocks, rows, rows) ``kernels``; equal for few groups."""
     weights = np.full(len(kernels), 1 / len(kernels))
-    if labels.count_groups(labels.testable) < _FEWEST_GROUPS or not np.ptp(labels.targets):
+    if labels.count_groups(labels.testable) < FEWEST_GROUPS or not np.ptp(labels.targets):
         return weights
     # The evidence takes rows as independent. Given a whole group, it would reward recognising the patient.
     rows = np.unique(labels.group_of * (labels.y.max() + 1) + labels.y, return_index=True)[1]
