@@ -9,7 +9,7 @@ import numpy as np
 from morphotex.parameters import NonNegative
 from morphotex.pixels import Region, foreground, to_bytes, to_grey
 from morphotex.segmentation.auto import AutoSegmenter
-from morphotex.segmentation.base import Appearance, Segmenter
+from morphotex.segmentation.base import Segmentation, Segmenter
 from morphotex.segmentation.crop import ONE_CELL
 from morphotex.segmentation.morphology import Keep, border_of, fill_holes, keep_objects, side_of
 from morphotex.segmentation.outline import is_crop, objects
@@ -47,7 +47,7 @@ class Otsu(Segmenter):
             return self._thresholded(image, self.keep).astype(np.uint8)
         whole = self._thresholded(image, "largest")
         found = AutoSegmenter(polarity=self.polarity).find(image) if side_of(image) > _FIELD else None
-        if not (found and _is_field(found.appearance, whole)):
+        if not (found and _is_field(found, whole)):
             return whole.astype(np.uint8)
         mask = np.zeros_like(found.mask)
         for box, cell in objects(foreground(found.mask)):
@@ -71,8 +71,8 @@ class Otsu(Segmenter):
         return fill_holes(keep_objects(~bright if dark_object else bright, keep, self.min_pixels))
 
 
-def _is_field(taken: Appearance | None, largest: np.ndarray) -> bool:
-    if not taken or taken.stain == ONE_CELL:
+def _is_field(found: Segmentation, largest: np.ndarray) -> bool:
+    if not (taken := found.appearance) or taken.stain == ONE_CELL or is_crop(foreground(found.mask)):
         return False
     # The red cells of a film run together into one object that looks like a crop's.
     return taken.stain == BLOOD_FILM or not is_crop(largest)

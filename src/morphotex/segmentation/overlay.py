@@ -50,7 +50,7 @@ def object_overlay(image: Image | np.ndarray, outlines: Sequence[Outline]) -> np
     # The colours of a huge image's channels would take more memory than all else.
     sparse, zoom = np.s_[::step, ::step], enlarged / step
     pixels = image.cut(sparse).standard() if isinstance(image, Image) else image[sparse]
-    shown = cv2.resize(pixels, None, fx=enlarged, fy=enlarged)
+    shown = cv2.resize(pixels, None, fx=enlarged, fy=enlarged) if enlarged > 1 else pixels
     brightest = np.percentile(shown[::4, ::4], 99.9)
     picture = to_rgb(cv2.convertScaleAbs(shown, alpha=200 / brightest if 0 < brightest < 200 else 1))
     spans = [

@@ -175,10 +175,11 @@ class _Work:
             segmentation, found, message = opened.segmentation(), opened.found(), opened.mask_doubt()
         except ImageError as error:
             return {"sample": name, "status": "error", "message": str(error)}, None
-        in_source = opened.filtered().mask_in_source
-        found = replace(found, array=in_source(found.array))
-        listed = inventory(opened.image, found, in_source(segmentation.instances))
-        for kind, content in _contents(opened.image, found, listed):
+        image, found = opened.image, replace(found, array=opened.filtered().mask_in_source(found.array))
+        instances = opened.filtered().mask_in_source(segmentation.instances)
+        del opened  # Its floats are much of a large field's memory.
+        listed = inventory(image, found, instances)
+        for kind, content in _contents(image, found, listed):
             self.outputs.write(self.folder / written[kind], content)
 
         summary: Record = {"sample": name, "status": "implausible" if message else "ok", "message": message}
@@ -190,7 +191,7 @@ class _Work:
         if segmentation.appearance:
             summary |= segmentation.appearance._asdict()
         if self.rules:
-            measured = Nuclei().describe(opened.filtered().image, found.array)
+            measured = Nuclei().describe(image.array, found.array)
             summary |= self.rules.verdicts([measured])[0]._asdict()
             if message:
                 summary |= {"verdict": NOT_ASSESSABLE, "reason": "the segmentation is implausible"}
