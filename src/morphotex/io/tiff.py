@@ -87,7 +87,8 @@ def opened(data: bytes) -> Iterator[Any]:
     import tifffile
 
     try:
-        with tifffile.TiffFile(BytesIO(data)) as file:
+        # Pages refer to each other, so an open stream would keep the bytes until the next garbage collection.
+        with BytesIO(data) as stream, tifffile.TiffFile(stream) as file:
             yield file
     except ImageError:
         raise
