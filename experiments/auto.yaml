@@ -23,3 +23,10 @@ overrides:
   - search.folds=5
   # Among a dozen recipes of like merit, one would beat the default by less than this through luck alone.
   - search.margin=3
+# No filter or segmenter takes a volume.
+volume_overrides:
+  - descriptor=radiomics,[radiomics,standard]
+  - classifier=kernel_ridge,svm
+  - search.trials=4
+  - search.folds=5
+  - search.margin=3

@@ -11,6 +11,7 @@ from morphotex.extraction.summaries import readable_images
 from morphotex.io.units import Measures, choose_decoding
 from morphotex.scaling import ValueRange
 from morphotex.workflows.predict import predict_files
+from morphotex.workflows.reading import settings_for
 from morphotex.workflows.workspace import Workspace
 from tests.data.files import finding, read, square, write
 from tests.io.volumes import SPACING, lesion, saved, sitk, volume
@@ -108,6 +109,19 @@ def test_mr_is_normalised_and_pet_keeps_its_units(tmp_path, name, keeps_gain):
 def test_the_modality_is_told_from_values_spacing_and_names(low, high, pixel, name, modality):
     measures = Measures((9, 9, 9), (3, pixel, pixel), ranges=(ValueRange(low, high),))
     assert choose_decoding([measures] * len(names := name.split()), names)[0].modality == modality
+
+
+@pytest.mark.parametrize(("tops", "modality"), [((400, 400, 400, 310), ""), ((400, 520, 730, 310), "MR")])
+def test_scans_that_were_cut_to_one_window_are_not_taken_for_mr(tops, modality):
+    scans = [Measures((9, 9, 9), (3, 0.7, 0.7), ranges=(ValueRange(0, top),)) for top in tops]
+    assert choose_decoding(scans, "abcd")[0].modality == modality
+
+
+def test_the_automatic_search_starts_from_radiomics_and_tries_no_stage_for_pictures(tmp_path):
+    data = study(tmp_path / "data", count=1)
+    (settings,) = settings_for(Workspace(tmp_path), data, ["experiment=auto"], tune=True)
+    assert [stage.name for stage in settings.recipe.chain("descriptor")] == ["radiomics"]
+    assert settings.recipe.alternatives.keys() == {"descriptor", "classifier"}
 
 
 def test_scans_of_8_bits_are_normalised_if_they_are_said_to_be_mr(tmp_path):

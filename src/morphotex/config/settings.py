@@ -131,6 +131,9 @@ class _Resolver:
                 raise ConfigError("Experiments cannot be swept. Run them one at a time.")
         config = self._config([o.each_value()[0] for o in given if o.key in GROUPS])
         texts = config.get("overrides") or []
+        if "volume_overrides" in config:
+            (data,) = self._chain("data", [o.each_value()[0] for o in given if o.group == "data"])
+            texts = config["volume_overrides"] if self._kind_of(data) == "volumes" else texts
         preset = [
             parse_override(str(text), optional=True)
             for text in (texts if isinstance(texts, list) else [texts])
@@ -218,8 +221,7 @@ class _Resolver:
         """
         if self.config_file:
             return []
-        kind = self.kind(data.params) or _SAMPLE_KINDS.get(data.params.get("sample"), "pictures")
-        replaced = _DEFAULTS_FOR.get(kind, {})
+        replaced = _DEFAULTS_FOR.get(self._kind_of(data), {})
         choices = self._config(overrides)["choices"]
         experiment = self.catalog.entry("experiment", name) if (name := choices.get("experiment")) else {}
         stated, presets = {override.key for override in overrides}, str(experiment.get("defaults", ""))
@@ -238,6 +240,9 @@ class _Resolver:
             and group not in presets
         ]
 
+    def _kind_of(self, data: Stage) -> DataKind:
+        return self.kind(data.params) or _SAMPLE_KINDS.get(data.params.get("sample"), "pictures")
+
     def _chain(self, group: str, overrides: Sequence[Override]) -> Chain:
         config = self._config(overrides)
         if self.config_file and group in _LATER_GROUPS and group not in config:
@@ -252,7 +257,9 @@ class _Resolver:
             )
         config = read_yaml(self.config_file) if self.config_file else self.composer.compose(choices)
         if unknown := [
-            key for key in config if key not in (*_ROOT_KEYS, "overrides", "tune_only", "choices")
+            key
+            for key in config
+            if key not in (*_ROOT_KEYS, "overrides", "volume_overrides", "tune_only", "choices")
         ]:
             raise ConfigError(
                 f"A config file sets '{unknown[0]}', which is unknown. {suggest(unknown[0], _ROOT_KEYS)}"

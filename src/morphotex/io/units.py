@@ -213,5 +213,7 @@ def _modality(
         word = re.compile(rf"(?<![a-z])(?:{words})(?![a-z])")
         if set.intersection(*(set(word.findall(name.casefold())) for name in names)):
             return modality
-    has_air = -1 < low <= 0.02 * high and high >= _LEAST_MR_TOP
+    # MR's gain differs from scan to scan. Those that end at one value were cut to a window, as CT often is.
+    is_windowed = len(deep) > 2 and 2 * sum(top == high for _, top in deep) > len(deep)
+    has_air = -1 < low <= 0.02 * high and high >= _LEAST_MR_TOP and not is_windowed
     return "MR" if has_air and _MR_SPACINGS[0] <= np.median(spacings) <= _MR_SPACINGS[1] else ""
