@@ -62,6 +62,24 @@ def chains(labels: np.ndarray, runs: Runs, parts: np.ndarray, centroids: np.ndar
 
 
 @kernel
+def sizes(central: np.ndarray, steps: np.ndarray, height: float, width: float) -> np.ndarray:
+    """Return rows of area, perimeter and both axes, given `moments`, `chains` and the size of a pixel."""
+    found = np.empty((4, len(central)))
+    for index in range(len(central)):
+        area, (across, down, diagonal) = central[index, 0], steps[index, :3]
+        xx, yy = central[index, 3] * width * width / area, central[index, 5] * height * height / area
+        middle = (xx + yy) / 2
+        spread = np.hypot(xx - middle, central[index, 4] * width * height / area)
+        found[0, index] = area * height * width
+        found[1, index] = across * width + down * height + diagonal * np.hypot(height, width)
+        found[2, index], found[3, index] = (
+            4 * np.sqrt(middle + spread),
+            4 * np.sqrt(max(middle - spread, 0.0)),
+        )
+    return found
+
+
+@kernel
 def _turn(labels: np.ndarray, row: int, column: int, first: int) -> int:
     """Return the first direction, clockwise from ``first``, that stays in the object; -1 for a dot."""
     for turn in range(first, first + 8):

@@ -44,13 +44,13 @@ def measure_objects(labels: np.ndarray, image: Image | None = None) -> Table:
     runs = Runs.of(labels)
     moments = geometry.moments(runs)
     area, row, column = moments[:, :3].T
-    traced = geometry.chains(labels, runs, runs.parts(diagonal=True), moments[:, 1:3].copy()).T
+    chains = geometry.chains(labels, runs, runs.parts(diagonal=True), moments[:, 1:3].copy())
     hull_perimeter, hull_area = geometry.hulls(runs).T
     top, bottom = runs.rows[runs.first[:-1]], runs.rows[runs.first[1:] - 1] + 1
     left = np.minimum.reduceat(runs.starts, runs.first[:-1])
     right = np.maximum.reduceat(runs.stops, runs.first[:-1])
 
-    _, perimeter, major, minor = sizes_of(moments, traced[:3], 1, 1)
+    _, perimeter, major, minor = geometry.sizes(moments, chains, 1.0, 1.0)
     shape = (
         area,
         perimeter,
@@ -61,7 +61,7 @@ def measure_objects(labels: np.ndarray, image: Image | None = None) -> Table:
         area / hull_area,
         area / ((bottom - top) * (right - left)),
         _ratio(hull_perimeter, perimeter),
-        *traced[3:],
+        *chains.T[3:],
         *_hu_logs(moments),
     )
     on_border = (top == 0) | (left == 0) | (bottom == labels.shape[0]) | (right == labels.shape[1])
@@ -73,7 +73,7 @@ def measure_objects(labels: np.ndarray, image: Image | None = None) -> Table:
     intensities = _intensities(runs, image)
     table |= _colour_shares(image, intensities) | box
     if image.spacing:
-        sizes = sizes_of(moments, traced[:3], *(1000 * step for step in image.spacing))
+        sizes = geometry.sizes(moments, chains, *(1000.0 * step for step in image.spacing))
         table |= dict(zip(("area_um2", "perimeter_um", "major_axis_um", "minor_axis_um"), sizes, strict=True))
     return table | intensities
 
@@ -82,16 +82,6 @@ def measure(shape: np.ndarray, pixels: np.ndarray | None = None) -> dict[str, fl
     """Return `measure_objects` for the one object of a binary mask, over an image in the standard form."""
     table = measure_objects(shape, None if pixels is None else Image.of(pixels))
     return {name: float(values[0]) for name, values in table.items()}
-
-
-def sizes_of(moments: np.ndarray, steps: np.ndarray, height: float, width: float) -> tuple[np.ndarray, ...]:
-    """Return area, perimeter and the two axes, for pixels of this height and width."""
-    area = moments[:, 0]
-    xx, xy, yy = (moments[:, 3:6] * (width * width, width * height, height * height)).T / area
-    middle = (xx + yy) / 2
-    spread = np.hypot(xx - middle, xy)
-    perimeter = steps[0] * width + steps[1] * height + steps[2] * np.hypot(height, width)
-    return area * height * width, perimeter, *4 * np.sqrt(np.maximum([middle + spread, middle - spread], 0))
 
 
 def _hu_logs(moments: np.ndarray) -> np.ndarray:

@@ -39,6 +39,18 @@ def as_labels(labels: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def runs_of_mask(labels: np.ndarray) -> Runs:
+    """Do as `Runs.of` does for labels of 0 and 1, which need no sorting. There must be a 1."""
+    found = _scan(labels)
+    columns, first = np.empty((4, len(found)), np.int64), np.zeros(2, np.int64)
+    for run in range(len(found)):
+        for column in range(4):
+            columns[column, run] = found[run, column]
+    first[1] = len(found)
+    return Runs(columns[0, :1], first, columns[1], columns[2], columns[3])
+
+
+@kernel
 def _scan(labels: np.ndarray) -> np.ndarray:
     found = np.empty((0, 4), np.int64)
     # The first pass only counts.

@@ -11,9 +11,8 @@ from morphotex.descriptors.standard.moments import gaussian_names, gaussian_vect
 from morphotex.descriptors.standard.scale_space import Block, ScaleSpace
 from morphotex.pixels import Region, foreground
 from morphotex.segmentation import geometry
-from morphotex.segmentation.measures import sizes_of
 from morphotex.segmentation.outline import objects
-from morphotex.segmentation.runs import Runs, as_labels
+from morphotex.segmentation.runs import Runs, as_labels, runs_of_mask
 
 _SIZES = ("log_area", "log_nucleus_area", "nucleus_share", "log_nucleus_share")
 _SHAPES = (
@@ -66,9 +65,11 @@ def _shape(space: ScaleSpace) -> np.ndarray:
     if not area:
         return np.zeros(len(_SHAPES))
     left, top, width, height = cv2.boundingRect(chosen.view(np.uint8))
-    runs = Runs.of(labels := as_labels(chosen[top : top + height, left : left + width]))
-    if (count := len(set(runs.parts(diagonal=True).tolist()))) > 1:
-        runs = Runs.of(labels := as_labels(next(objects(chosen))[1]))
+    runs = runs_of_mask(labels := as_labels(chosen[top : top + height, left : left + width]))
+    parts, count = runs.parts(diagonal=True), 1
+    if np.count_nonzero(parts):
+        count = len(np.unique(parts))
+        runs = runs_of_mask(labels := as_labels(next(objects(chosen))[1]))
     share = area / whole_area
     return np.array([*_outline(labels, runs), log(count), share, log(share)])
 
@@ -76,8 +77,8 @@ def _shape(space: ScaleSpace) -> np.ndarray:
 def _outline(labels: np.ndarray, runs: Runs) -> list[float]:
     """Return the first nine `_SHAPES` of one connected object, and none of its other measures."""
     moments = geometry.moments(runs)
-    chain = geometry.chains(labels, runs, np.zeros(len(runs.rows), np.int64), moments[:, 1:3].copy()).T
-    area, perimeter, major, minor = (size.item() for size in sizes_of(moments, chain[:3], 1, 1))
+    chain = geometry.chains(labels, runs, np.zeros(len(runs.rows), np.int64), moments[:, 1:3].copy())
+    area, perimeter, major, minor = geometry.sizes(moments, chain, 1.0, 1.0)[:, 0].tolist()
     hull_perimeter, hull_area = geometry.hulls(runs)[0].tolist()
     return [
         *map(log1p, (area, perimeter, major, minor)),
@@ -85,7 +86,7 @@ def _outline(labels: np.ndarray, runs: Runs) -> list[float]:
         log(perimeter**2 / (4 * pi * area)) if perimeter else 0,
         sqrt(max(1 - area / hull_area, 0)),
         log(perimeter / hull_perimeter) if perimeter else 0,
-        chain[4, 0],
+        chain[0, 4],
     ]
 
 

@@ -143,9 +143,9 @@ def _sift_covariance(cells: Pyramid, spacing: int, signed: bool) -> np.ndarray:
 
 def _motifs(space: ScaleSpace) -> np.ndarray:
     """Average over the image's flips and quarter turns, as if each had been a training image."""
-    orders, kept, repeats = _motif_orbits()
+    orders, kept, weights = _motif_orbits()
     covariance = _averaged(_sift_covariance(space.shared(_edge_cells), 1, True), orders)
-    return log_vector(covariance, _FLOOR)[kept] * np.sqrt(repeats)
+    return log_vector(covariance, _FLOOR)[kept] * weights
 
 
 @kernel
@@ -160,12 +160,12 @@ def _averaged(covariance: np.ndarray, orders: np.ndarray) -> np.ndarray:
 
 @cache
 def _motif_orbits() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the symmetries, one of each set of entries that they make equal, and the size of its set."""
+    """Return the symmetries, one of each set of entries that they make equal, and the root of its size."""
     orders = symmetries(3)
     first, second = (orders[:, index] for index in np.triu_indices(orders.shape[1]))
     orbit = (np.minimum(first, second) * orders.shape[1] + np.maximum(first, second)).min(axis=0)
     _, kept, repeats = np.unique(orbit, return_index=True, return_counts=True)
-    return orders, kept, repeats
+    return orders, kept, np.sqrt(repeats)
 
 
 def _motif_names() -> list[str]:
