@@ -174,3 +174,14 @@ def test_samples_and_weights_even_out_the_classes():
     y = np.repeat([0, 1, 2], [100, 3, 50])
     assert np.bincount(y[even_sample(y, 23, seed=0)]).tolist() == [10, 3, 10]
     np.testing.assert_allclose(np.bincount(y, row_weights(y)), 51)
+
+
+@pytest.mark.parametrize("count", [1000, 1203, 2400])
+def test_a_large_training_kernel_is_scipys(monkeypatch, count):
+    random = np.random.default_rng(count)
+    X, own = random.normal(size=(2400, 5)), np.sort(random.permutation(2400)[:count])
+    monkeypatch.setattr(distances, "KEPT_BYTES", 0)
+    training = distances.TrainingDistances(X, X[0], own, [np.arange(2), np.arange(2, 5)])
+    first, second = (cdist(part, part[own], "sqeuclidean") for part in (X[:, :2], X[:, 2:]))
+    found = training.kernel(np.array([0.5, 0.1]), np.array([0.3, 0.7]))
+    np.testing.assert_allclose(found, 0.3 * np.exp(-0.5 * first) + 0.7 * np.exp(-0.1 * second), atol=1e-6)

@@ -8,14 +8,14 @@ import numpy as np
 CHUNK_ROWS = 1000
 #: Distances are kept for the next kernel width only up to this size.
 KEPT_BYTES = 64 << 20
+_STRIP_ROWS = 500
 _LARGEST_GAMMA = float(np.finfo(np.float32).max)  # Infinity times a distance of 0 would be NaN.
 
 
 def squared_distances(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Return (rows, centres) squared distances. Equal rows get exactly 0, not rounding noise."""
     just_under_one = 1 - 1e-12
-    squared = rows @ centres.T
-    squared *= -2
+    squared = (-2 * rows) @ centres.T
     squared += just_under_one * np.einsum("ij,ij->i", rows, rows)[:, None]
     squared += just_under_one * np.einsum("ij,ij->i", centres, centres)
     return np.maximum(squared, 0, out=squared)
@@ -73,4 +73,36 @@ class Distances:
                     part *= float(weights[block])
                 if place:
                     total += part
+        return matrix
+
+
+class TrainingDistances(Distances):
+    """The distances from the rows of ``X`` to some of them, the ``centre_rows``."""
+
+    def __init__(
+        self, X: np.ndarray, origin: np.ndarray, centre_rows: np.ndarray, blocks: list[np.ndarray]
+    ) -> None:
+        centres = np.empty((len(centre_rows), X.shape[1]), np.float32)
+        super().__init__(X, origin, np.subtract(X[centre_rows], origin, out=centres), blocks)
+        self._centre_rows = centre_rows
+
+    def kernel(self, gammas: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Of a kernel too large to keep, work out each pair of centres once."""
+        if self._keep:
+            return super().kernel(gammas, weights)
+
+        def strip(rows: np.ndarray, first_centre: int) -> np.ndarray:
+            centres = self.centres[first_centre:]
+            return Distances(self.X[rows], self.origin, centres, self.blocks, keep=False).kernel(
+                gammas, weights
+            )
+
+        own, matrix = self._centre_rows, np.empty((len(self.X), len(self.centres)), self.dtype)
+        for start in range(0, len(own), _STRIP_ROWS):
+            stop = start + _STRIP_ROWS
+            matrix[own[start:stop], start:] = part = strip(own[start:stop], start)
+            matrix[own[start:], start:stop] = part.T
+        others = np.setdiff1d(np.arange(len(matrix)), own)
+        for start in range(0, len(others), CHUNK_ROWS):
+            matrix[others[start : start + CHUNK_ROWS]] = strip(others[start : start + CHUNK_ROWS], 0)
         return matrix

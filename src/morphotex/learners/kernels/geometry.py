@@ -7,7 +7,7 @@ import numpy as np
 from morphotex.columns import Columns, block_indices
 from morphotex.errors import InputError
 from morphotex.learners.balance import even_sample
-from morphotex.learners.kernels.distances import CHUNK_ROWS, Distances
+from morphotex.learners.kernels.distances import CHUNK_ROWS, Distances, TrainingDistances
 from morphotex.learners.kernels.labels import Labels
 from morphotex.learners.kernels.weighting import learn_weights
 
@@ -43,10 +43,11 @@ class Geometry:
         few = np.sort(X[:: 1 + len(X) // 16], axis=0)
         self.origin = few[len(few) // 2].astype(np.float64)
         self.centre_rows = even_sample(labels.y, max_centres, seed)
-        self.training = self._distances(X, self.centre_rows)
+        self.training = TrainingDistances(X, self.origin, self.centre_rows, self.blocks)
         rows = even_sample(labels.y, CHUNK_ROWS, seed)
         whole = len(rows) == len(X) == len(self.centre_rows)
-        sampled = self.training if whole else self._distances(X[rows], np.arange(len(rows)))
+        every = np.arange(len(rows))
+        sampled = self.training if whole else TrainingDistances(X[rows], self.origin, every, self.blocks)
         self.medians = np.array([_median_distance(sampled.squared(block)) for block in range(len(members))])
         if not np.isfinite(self.medians).all():
             raise InputError("The features are too large for a kernel: rows lie over 1e19 apart. Scale them.")
@@ -58,11 +59,6 @@ class Geometry:
                 [sampled.kernel(self.gammas(1), only) for only in np.eye(len(members))[varies]]
             )
             self.weights[varies] = learn_weights(kernels, labels.balanced_subset(rows))
-
-    def _distances(self, X: np.ndarray, centre_rows: np.ndarray) -> Distances:
-        centres = np.empty((len(centre_rows), X.shape[1]), np.float32)
-        np.subtract(X[centre_rows], self.origin, out=centres)
-        return Distances(X, self.origin, centres, self.blocks)
 
     @property
     def low_rank(self) -> bool:

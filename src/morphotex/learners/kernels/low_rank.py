@@ -6,6 +6,7 @@ from morphotex.learners.kernels.cholesky import inverse_root
 from morphotex.learners.kernels.distances import CHUNK_ROWS
 
 _JITTER = 1e-5
+_PANEL = 384
 
 
 class Nystroem:
@@ -14,7 +15,11 @@ class Nystroem:
     def __init__(self, kernel: np.ndarray, centre_rows: np.ndarray) -> None:
         self._root = inverse_root(lambda: kernel[centre_rows].astype(np.float64), _JITTER).astype(np.float32)
         for start in range(0, len(kernel), CHUNK_ROWS):
-            kernel[start : start + CHUNK_ROWS] = kernel[start : start + CHUNK_ROWS] @ self._root.T
+            rows = kernel[start : start + CHUNK_ROWS]
+            # The root is triangular, so a panel of features reads only the centres up to its own.
+            for first in reversed(range(0, len(self._root), _PANEL)):
+                stop = first + _PANEL
+                rows[:, first:stop] = rows[:, :stop] @ self._root[first:stop, :stop].T
         self.features = kernel
 
     def dual(self, coefficients: np.ndarray) -> np.ndarray:
