@@ -16,6 +16,8 @@ from morphotex.jit import kernel
 _MAP_FLOOR = 1e-3
 #: How much the means count beside the covariances.
 _MEAN_WEIGHT = 0.5
+#: Over more places, the ``float32`` rounding of a flat, vivid colour's squares would add up.
+_SHORT_SUM = 1024
 #: Lets sums be added in any order, so that they vectorise.
 ANY_ORDER = {"reassoc", "contract", "nsz"}
 
@@ -108,7 +110,7 @@ def gaussian_vector(maps: np.ndarray, weights: np.ndarray) -> np.ndarray:
 @kernel(fastmath=ANY_ORDER)
 def _extended_covariance(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
     (count, places), total = table.shape, 0.0
-    roots, centred = np.empty(places, np.float32), np.empty(table.shape, np.float32)
+    roots, centres = np.empty(places, np.float32), np.empty(count, np.float32)
     for place in range(places):
         total += weights[place]
         roots[place] = np.sqrt(weights[place])
@@ -117,15 +119,18 @@ def _extended_covariance(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
         weighted = 0.0
         for place in range(places):
             weighted += table[row, place] * weights[place]
-        mean = np.float32(weighted / total)
-        for place in range(places):
-            centred[row, place] = (table[row, place] - mean) * roots[place]
-        means[row] = _MEAN_WEIGHT * mean
+        centres[row], means[row] = weighted / total, _MEAN_WEIGHT * weighted / total
     means[count] = 1
     for row in range(count + 1):
         for column in range(count + 1):
             matrix[row, column] = means[row] * means[column]
-    add_products(centred, 1 / total, matrix)
+    for start in range(0, places, _SHORT_SUM):
+        centred = np.empty((count, min(places - start, _SHORT_SUM)), np.float32)
+        for row in range(count):
+            values, centre, own_roots = table[row, start:], centres[row], roots[start:]
+            for place in range(centred.shape[1]):
+                centred[row, place] = (values[place] - centre) * own_roots[place]
+        add_products(centred, 1 / total, matrix)
     return matrix
 
 
