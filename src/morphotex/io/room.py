@@ -21,13 +21,14 @@ def room_for(
 ) -> AbstractContextManager[None]:
     """Wait until other threads have let go of enough for one image, given its files."""
     extra = _SEGMENTING if segmenting else _DESCRIBING
-    voxels = sum(volumes.decoded_bytes(path, is_part=is_series) for path in (*images, *masks))
-    return _OPEN_IMAGES.holding(voxels * 3 // 2 or sum(_picture_bytes(path, extra) for path in images))
+    sizes = {path: volumes.decoded_bytes(path, is_part=is_series) * 3 // 2 for path in (*images, *masks)}
+    pictures = (_picture_bytes(path, extra) for path in images if not sizes[path])
+    return _OPEN_IMAGES.holding(sum(sizes.values()) + sum(pictures))
 
 
 def _picture_bytes(path: Path, extra: int) -> int:
     with suppress(OSError, ImageError):  # Decoding reports it.
-        if (size := path.stat().st_size) > _SMALL_FILE and path.suffix.casefold() not in volumes.SUFFIXES:
+        if (size := path.stat().st_size) > _SMALL_FILE:
             with _OPEN_IMAGES.holding(size):
                 header = read_header(read_file(path))
             # Deep pictures get a standard form in float32.

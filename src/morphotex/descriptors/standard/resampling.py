@@ -62,19 +62,27 @@ def _taps(source: int, target: int, channels: int) -> Taps:
 @kernel(fastmath={"contract"})
 def _resample(plane: np.ndarray, down: Taps, across: Taps, out: np.ndarray) -> None:
     (rows, row_weights), (columns, column_weights) = down, across
-    line = np.empty(plane.shape[1], np.float32)
+    line, zero = np.empty(plane.shape[1], np.float32), np.float32(0)
     for row in range(len(out)):
+        # Two taps a pass halve the loads and stores of the sums. An odd one goes first.
+        a, of_a = rows[0, row], row_weights[0, row] if len(rows) % 2 else zero
         for i in range(len(line)):
-            line[i] = 0
-        for tap in range(len(rows)):
-            source, weight = rows[tap, row], row_weights[tap, row]
-            for i in range(len(line) if weight else 0):
-                line[i] += weight * np.float32(plane[source, i])
+            line[i] = of_a * np.float32(plane[a, i])
+        for tap in range(len(rows) % 2, len(rows), 2):
+            a, b, of_a, of_b = (
+                rows[tap, row],
+                rows[tap + 1, row],
+                row_weights[tap, row],
+                row_weights[tap + 1, row],
+            )
+            for i in range(len(line)):
+                line[i] += of_a * np.float32(plane[a, i]) + of_b * np.float32(plane[b, i])
         for i in range(out.shape[1]):
-            out[row, i] = column_weights[0, i] * line[columns[0, i]]
-        for tap in range(1, len(columns)):
+            out[row, i] = column_weights[0, i] * line[columns[0, i]] if len(columns) % 2 else zero
+        for tap in range(len(columns) % 2, len(columns), 2):
             for i in range(out.shape[1]):
-                out[row, i] += column_weights[tap, i] * line[columns[tap, i]]
+                first, second = line[columns[tap, i]], line[columns[tap + 1, i]]
+                out[row, i] += column_weights[tap, i] * first + column_weights[tap + 1, i] * second
 
 
 @kernel
