@@ -1,7 +1,7 @@
 """The default's speed against an earlier commit of this repository, in the same run.
 
 Usage: python -m benchmarks.released [features] [cold] [large] [warm]. Together they take about six minutes,
-of which `warm` takes three.
+half of them in `warm`.
 """
 
 import os
@@ -64,7 +64,8 @@ def cases():
         "224² colour": [read(path) for path in files("medical_waste", "*/*/*.jpg")],
         "640 x 480 colour": [read(path) for path in smears],
         "1024² grey": [read(path, False) for path in files("mias", "*.png")],
-        "11 megapixels, colour": [mosaic] * 2,
+        "3800 x 2800 colour": [mosaic[:2800, :3800].copy()] * 2,
+        "3840 x 2880 colour, 15 times the working size": [mosaic] * 2,
     }
     return {name: [(image, None) for image in images] for name, images in unmasked.items()} | {
         "50² colour with masks": [
@@ -73,7 +74,7 @@ def cases():
         ],
         "120² colour with masks": cells,
         "560 x 470 grey with masks": lesions,
-        "11 megapixels with masks": [(mosaic, disc)] * 2,
+        "3840 x 2880 colour with masks": [(mosaic, disc)] * 2,
     }
 
 
@@ -109,12 +110,16 @@ def trained(folder, env, workspace):
     workspace.mkdir(parents=True, exist_ok=True)
     costs = measured([*MORPHOTEX, "train", "--data", folder], workspace, env)
     latest = max(workspace.rglob("predictions.csv"), key=lambda path: path.stat().st_mtime)
-    return costs, pd.read_csv(latest)["predicted"]
+    return costs, pd.read_csv(latest)[["predicted", "fold"]]
 
 
 def compared(job, runs, target):
     """Yield the rows of rounds of `trained`, each of the released commit and of ours."""
-    agreement = f"{(runs[0][0][1] == runs[0][1][1]).mean():.2%} of predictions equal"
+    (_, before), (_, after) = runs[0]
+    # The audits of two commits may group images differently, and so draw other folds.
+    agreement = "{predicted:.2%} of predictions and {fold:.0%} of folds equal".format(
+        **(before == after).mean()
+    )
     wall, cpu, _ = np.min([[costs for costs, _ in pair] for pair in runs], axis=0).T
     yield Row(f"{job}, wall time", "released", *wall, target, agreement)
     yield Row(f"{job}, CPU time", "released", *cpu, target, agreement)
