@@ -69,6 +69,11 @@ def test_a_neighbour_is_kept_only_if_the_masks_mark_neighbours(tmp_path, marked,
     assert result.score.value > 0.9
 
 
+def test_masks_of_one_plain_object_keep_all_that_is_found(tmp_path):
+    result = segmented(cell_folder(tmp_path, count=4, levels=(0, 255, 255)), "segment=kmeans")
+    assert result.model.recipe.stage("segment").params["keep"] == "all"
+
+
 def test_a_search_clusters_each_image_once_whatever_the_clean_up(tmp_path, monkeypatch):
     clustered, layers = [], KMeansSegmenter.layers
 

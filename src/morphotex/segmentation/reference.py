@@ -54,7 +54,7 @@ def survey(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Describe a reference's innermost objects.
 
     Returns their share of the image, the radius of a typical one as a share of the side, how much brighter
-    they are than their surroundings, the image's side, and whether the mask shows just one cell or object.
+    they are than their surroundings, the image's side, and whether the mask shows just one nucleated cell.
     What an empty mask leaves undefined is NaN.
     """
     objects, side = innermost(reference), side_of(reference)
@@ -64,7 +64,9 @@ def survey(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
     radius = np.sqrt(np.average(areas, weights=areas) / np.pi)
     ignored = reference == Region.IGNORE
     cells = components(foreground(reference))[1][:, cv2.CC_STAT_AREA]
-    brighter, single = contrast(image, objects, ignored)[0], cells.max() > 0.95 * cells.sum()
+    # Among lesions and the like, the clusters' best outline is too often the wrong one to keep it alone.
+    single = Region.NUCLEUS in reference and cells.max() > 0.95 * cells.sum()
+    brighter = contrast(image, objects, ignored)[0]
     return np.array([objects[~ignored].mean(), radius / side, brighter, side, single])
 
 
