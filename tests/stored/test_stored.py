@@ -9,6 +9,7 @@ import pytest
 
 import morphotex
 from morphotex.errors import InputError
+from tests.stored import make_scans
 from tests.stored.make import ARCHIVES, answers, training_data
 
 
@@ -91,3 +92,11 @@ def test_released_params_still_train(tmp_path):
     data = training_data(*ARCHIVES["-init"]["pinned"][:2], workspace)
     run = morphotex.train(data, config=workspace / "params.yaml", name="new", workspace=workspace)
     assert run.to_dict()["params"]["classifier"] == "kernel_ridge"
+
+
+@pytest.mark.parametrize("name", make_scans.MODELS)
+def test_a_released_model_and_run_read_their_files_as_they_did(name, tmp_path):
+    workspace = unpacked("-scans", tmp_path)
+    expected = json.loads((tmp_path / "expected.json").read_text())[name]
+    assert make_scans.answers(name, workspace) == [pytest.approx(each, abs=1e-3) for each in expected]
+    assert morphotex.reproduce(f"{name}/1", workspace=workspace).same

@@ -13,6 +13,7 @@ from morphotex.data.cases import as_cases
 from morphotex.data.dataset import Dataset
 from morphotex.data.kept_samples import SAMPLES, KeptSamples
 from morphotex.data.load import locate
+from morphotex.data.sample import Sample
 from morphotex.data.tables.training import with_columns
 from morphotex.data.versions.snapshot import file_digest, snapshot, without_outputs
 from morphotex.errors import InputError, VerificationError, abridge
@@ -32,6 +33,10 @@ def original_folds(
 ) -> AbstractContextManager[tuple[Dataset, np.ndarray]]:
     """Give the run's samples, with the groups and folds that it recorded, whatever the audit says today."""
     return RunData(workspace, run, moved_to).with_folds(extractor)
+
+
+#: Format 1 took each file for an image, and let images share a mask.
+_AS_IN_FORMAT_1 = {"volumes": False, "infer_channels": False, "share_masks": True}
 
 
 class RunData:
@@ -118,13 +123,8 @@ class RunData:
             self._restore(self.then, copy)
             path = copy if record.data.version.endswith(".dir") else copy / next(iter(self.then))
         settings = record.settings.replace(data=record.settings.data.replace(params={}))
-        # Format 1 had no volumes, let images share a mask, and used only an image's first mask file.
-        dataset = read(
-            self.workspace, settings, None, self._options_at(path) | {"share_masks": True, "volumes": False}
-        )
-        dataset = dataset.with_samples(
-            replace(s, other_masks=(), mask_digest=s.mask_digest.partition(" ")[0]) for s in dataset.samples
-        )
+        dataset = read(self.workspace, settings, None, self._options_at(path) | _AS_IN_FORMAT_1)
+        dataset = dataset.with_samples(_with_first_mask(s) if s.mask else s for s in dataset.samples)
         dataset = replace(dataset, options=record.data_options)
         if record.kind not in ("train", "tune"):
             return audited(extractor, dataset, settings.recipe)[1]
@@ -168,6 +168,12 @@ class RunData:
             for kind, names in kinds.items()
             if names
         )
+
+
+def _with_first_mask(sample: Sample) -> Sample:
+    """Format 1 used only the first of an image's mask files, and of its rows in a label table."""
+    digest = sample.mask_digest.partition(" ")[0]
+    return replace(sample, id=sample.id.removesuffix("#1"), other_masks=(), mask_digest=digest)
 
 
 def kept_samples(run: Run) -> KeptSamples | None:
