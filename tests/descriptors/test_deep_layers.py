@@ -86,7 +86,7 @@ def test_best_is_trained_saved_and_reported(layers, workspace):
     run = morphotex.train(images, "experiment=best", *network, "evaluation.folds=2", name="best")
     model, image = morphotex.load_model("best/1"), next(images.glob("*/*"))
     assert model.predictor.classifier_.solution_["dual"].ndim == 3
-    assert model.predict(image)[0].answer == image.parent.name
+    assert model.predict(image)[0].predicted == image.parent.name
     assert all(words in run.report.read_text() for words in ("four depths", "Stacked regressions"))
 
 
