@@ -60,8 +60,8 @@ def _cached(name: str, revision: str | None) -> Weights | None:
 
 
 def _downloaded(name: str, revision: str | None) -> Weights:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError, RepositoryNotFoundError
+    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     def fetch(file: str) -> Path | None:
         with suppress(RemoteEntryNotFoundError):
@@ -69,12 +69,11 @@ def _downloaded(name: str, revision: str | None) -> Weights:
         return None
 
     try:
-        if config := fetch(CONFIG):
+        # Unlike a download, the question is not retried for half a minute when there is no connection.
+        if config := HfApi().file_exists(name, CONFIG, revision=revision) and fetch(CONFIG):
             fetch(PROCESSING)
             for shard in _shards(index) if not fetch(WEIGHTS) and (index := fetch(_SHARDS)) else ():
                 fetch(shard)
-    except RepositoryNotFoundError as error:
-        raise FileNotFoundError("It is no folder, and no public model on the hub") from error
     except Exception as error:  # The hub's HTTP client has errors of its own.
         raise ConfigError(
             f"The network '{name}' is not on this machine, and cannot be downloaded "
@@ -83,5 +82,5 @@ def _downloaded(name: str, revision: str | None) -> Weights:
             "descriptor.model=FOLDER."
         ) from error
     if not config:
-        raise FileNotFoundError(f"It has no {CONFIG}")
+        raise FileNotFoundError("It is no folder, and no model on the hub")
     return _in_folder(config.parent)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import onnxruntime
+from llvmlite.binding import get_host_cpu_features
 
 from morphotex.descriptors.networks.base import Device
 from morphotex.errors import ConfigError
@@ -29,8 +30,9 @@ def open_session(model: bytes | Path, device: Device) -> Any:
     # Threads run across images instead, so that the last digits do not depend on the worker count.
     options.intra_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY  # It would print each error that it raises.
-    # On x86 without VNNI, 8-bit products would overflow.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if not any(map(get_host_cpu_features().get, ("avx512vnni", "avxvnni"))):
+        # Without VNNI, x86's quick 8-bit products would overflow.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     # A GPU would round to TF32's ten bits, and so give other features than a CPU.
     gpu = [(_CUDA, {"use_tf32": 0})] if device != "cpu" and offers("cuda") else []
     return onnxruntime.InferenceSession(model, options, providers=[*gpu, _CPU])
