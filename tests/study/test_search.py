@@ -45,6 +45,9 @@ class Hill:
 
         return score
 
+    def scores_a_draft(self, recipe):
+        return False
+
 
 def search(task, dimension=None, rows=range(60), **settings):
     stage = Stage(name="hill", params={"x": 1.0}, space={"x": dimension or Dimension(low=0, high=10)})
@@ -106,6 +109,14 @@ class Samples(Hill):
 def test_the_default_stays_unless_it_is_beaten_by_more_than_noise(sign, gains, kept):
     task = Samples(sign=sign)
     task.gains = gains
+    assert search(task, Dimension(choices=(2.0, 1.0)))[0] == kept
+
+
+@pytest.mark.parametrize(("gain", "kept"), [(0.1, 2), (-0.1, 1)])
+def test_a_better_draft_wins_only_if_the_whole_model_is_better_too(gain, kept):
+    task = Hill()
+    task.scores_a_draft = lambda recipe: True
+    task.fitted_scorer = lambda train, test: lambda recipe: gain * recipe.stage("classifier").params["x"]
     assert search(task, Dimension(choices=(2.0, 1.0)))[0] == kept
 
 

@@ -89,9 +89,21 @@ class Search:
         if not finished:
             raise InputError(f"All {len(trials)} trials failed. The first: {trials[0].cause}")
         given = default_point(recipe).items()
-        defaults = [given <= trial.params.items() for trial in trials if trial.state == "complete"]
+        defaults = np.array([given <= t.params.items() for t in trials if t.state == "complete"])
         table = [[sign * fold for fold in scores[done.key()]] for done in finished]
-        return finished[self._best(table, np.array(defaults))], tuple(trials)
+        pair = [finished[place] for place in self._contest(table, defaults)]
+        if pair[0] != pair[1] and any(map(trainer.scores_a_draft, pair)):
+            whole = [
+                partial(
+                    _remembered,
+                    journal.within(number).within("whole"),
+                    trainer.fitted_scorer(rows[train], rows[test]),
+                )
+                for number, (train, test) in enumerate(inner)
+            ]
+            table = [[sign * _defined(scorer(each)) for scorer in whole] for each in pair]
+            return pair[self._contest(table, np.array([True, False]))[1]], tuple(trials)
+        return pair[1], tuple(trials)
 
     def _study(self, recipe: Recipe, sign: int) -> tuple["optuna.Study", int]:
         import optuna
@@ -109,10 +121,11 @@ class Search:
             study.enqueue_trial(params)
         return study, len(opening) if exhaustive else self.trials
 
-    def _best(self, scores: list[list[np.ndarray]], defaults: np.ndarray) -> int:
-        """Return the trial to keep, from each one's scores by inner fold and sample. Ties go to the earlier.
+    def _contest(self, scores: list[list[np.ndarray]], defaults: np.ndarray) -> tuple[int, int]:
+        """Return the trial to beat and the one to keep, from the scores by inner fold and sample.
 
-        The one to beat is the best of the ``defaults``, which change only what the search space makes them.
+        The first is the best of the ``defaults``, which change only what the search space makes them. Ties go
+        to the earlier.
         """
         by_fold = np.array([[fold.mean() for fold in trial] for trial in scores])
         means = by_fold.mean(axis=1)
@@ -121,7 +134,8 @@ class Search:
         # A few folds often agree by luck, and the samples of a group are not independent, so take both.
         errors = np.maximum(*(_standard_errors(each - each[incumbent]) for each in (by_fold, by_sample)))
         # An error has the label's units, so ties are judged relative to its size.
-        return int(np.argmax(np.round((means - self.margin * errors) / (abs(means[incumbent]) or 1), 9)))
+        bounds = np.round((means - self.margin * errors) / (abs(means[incumbent]) or 1), 9)
+        return incumbent, int(np.argmax(bounds))
 
 
 def _standard_errors(gains: np.ndarray) -> np.ndarray:

@@ -137,7 +137,15 @@ class Task:
 
     def inner_score(self, predictor: Any, train: Part, test: Part, memory: MemoryCache) -> InnerScore:
         """Return the main metric of a search's trial. ``memory`` is shared by the trials of one split."""
+        return self.fitted_score(predictor, train, test)
+
+    def fitted_score(self, predictor: Any, train: Part, test: Part) -> InnerScore:
+        """Return the same for the whole model."""
         return self.scores(self.outcomes(predictor.fit(*train), test)).value()
+
+    def scores_a_draft(self, recipe: Recipe, catalog: Catalog) -> bool:
+        """Say whether `inner_score` leaves out part of the model, so that a winner must be confirmed."""
+        return False
 
     def inspect(self, predictor: Any, test: Part) -> dict[str, Any]:
         """Measure more in one outer fold; `review` finds it in ``Fold.notes``."""

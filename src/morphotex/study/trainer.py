@@ -72,3 +72,12 @@ class Trainer:
             return self.task.inner_score(self.predictor(recipe), *latest[key], memory)
 
         return score
+
+    def fitted_scorer(self, train: np.ndarray, test: np.ndarray) -> Callable[[Recipe], InnerScore]:
+        """Return a function that scores the whole model there."""
+        return lambda recipe: self.task.fitted_score(
+            self.predictor(recipe), self.part(recipe, train), self.part(recipe, test)
+        )
+
+    def scores_a_draft(self, recipe: Recipe) -> bool:
+        return self.task.scores_a_draft(recipe, self.extractor.catalog)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from morphotex.config.catalog import Catalog
+from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
 from morphotex.data.targets import Masks
@@ -78,6 +80,13 @@ class Segmentation(Task):
         segmenter = train.inputs.pipeline.segmenter
         if isinstance(segmenter, ClusterSegmenter) or not isinstance(segmenter, TrainedSegmenter):
             return best_regions(replace(test.inputs, recipe=suited(train.inputs)))[1]
+        return self.fitted_score(predictor, train, test)
+
+    def scores_a_draft(self, recipe: Recipe, catalog: Catalog) -> bool:
+        kind = catalog.stage_class("segment", recipe.chain("segment")[0].name)
+        return issubclass(kind, ClusterSegmenter) and issubclass(kind, TrainedSegmenter)
+
+    def fitted_score(self, predictor: MaskPredictor, train: Part, test: Part) -> np.ndarray:
         few, fitted = np.searchsorted(test.inputs.rows, trial_rows(test.inputs)), predictor.fit(*train)
         part = Part(replace(test.inputs, recipe=fitted.recipe)[few], test.target[few], test.groups[few])
         return self.outcomes(fitted, part)["dice"].dropna().to_numpy()
