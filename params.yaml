@@ -68,7 +68,7 @@ search:
   folds: 3
   prune: true
   seconds: null
-  margin: 0.0
+  margin: 1.0
 evaluation:
   _target_: morphotex.study.evaluation.CrossValidation
   folds: 5

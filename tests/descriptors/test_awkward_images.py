@@ -13,7 +13,8 @@ from morphotex.audit.visible_region import visible
 from morphotex.config.catalog import Catalog
 from morphotex.config.settings import resolve
 from morphotex.errors import ConfigError, ImageError, InputError
-from morphotex.extraction.pipeline import ImagePipeline, OpenImage
+from morphotex.extraction.open_image import OpenImage
+from morphotex.extraction.pipeline import ImagePipeline
 from morphotex.io.decoding import Decoding
 from morphotex.io.image_ref import ImageRef
 from morphotex.learners import LogisticClassifier

@@ -8,7 +8,7 @@ import numpy as np
 from morphotex.audit.baselines import Problem, division
 from morphotex.data.findings import Finding
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.image import Image
 
 #: An empty channel is the whole answer for its image, so it counts even in a minority of a class.

@@ -7,7 +7,7 @@ import numpy as np
 
 from morphotex.descriptors.support import object_box
 from morphotex.extraction.appearance import shrunk
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.extraction.summaries import thumbnail_record
 from morphotex.pixels import foreground
 

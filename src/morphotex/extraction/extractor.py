@@ -18,7 +18,8 @@ from morphotex.executors.local import Threads, batches
 from morphotex.extraction.cache import Cache, ScratchCache
 from morphotex.extraction.features import Features
 from morphotex.extraction.memory import MemoryCache, size_of
-from morphotex.extraction.pipeline import ImagePipeline, OpenImage, describing
+from morphotex.extraction.open_image import OpenImage, describing
+from morphotex.extraction.pipeline import ImagePipeline
 from morphotex.io.image_ref import ImageRef, file_content
 from morphotex.progress import Progress
 

@@ -10,7 +10,8 @@ import numpy as np
 from morphotex.config.recipe import Recipe
 from morphotex.data.dataset import Dataset
 from morphotex.extraction.extractor import Extractor, Step
-from morphotex.extraction.pipeline import ImagePipeline, OpenImage
+from morphotex.extraction.open_image import OpenImage
+from morphotex.extraction.pipeline import ImagePipeline
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from morphotex.data.findings import Finding
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 
 
 def doubt_finding(doubts: Mapping[str, str | None]) -> Finding | None:

@@ -15,7 +15,7 @@ from morphotex.detection.objects import Objects, owners_of
 from morphotex.errors import ImageError
 from morphotex.extraction.features import Features
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage, describe
+from morphotex.extraction.open_image import OpenImage, describe
 from morphotex.extraction.prepared import PreparedImage
 from morphotex.hashing import value_hash
 from morphotex.io.annotations.entries import UNNAMED

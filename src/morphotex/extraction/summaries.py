@@ -16,7 +16,7 @@ from morphotex.data.units import measures_of, with_units
 from morphotex.extraction import appearance
 from morphotex.extraction.extractor import Extractor, Step, UnusableImagesError
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage, describing
+from morphotex.extraction.open_image import OpenImage, describing
 from morphotex.filters.geometry import resized
 from morphotex.io.decoding import Decoding
 from morphotex.io.image_ref import ImageRef

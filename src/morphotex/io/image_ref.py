@@ -22,7 +22,6 @@ from morphotex.io.volumes.masks import volume_mask
 from morphotex.masks.regions import merged
 from morphotex.pixels import Box
 from morphotex.planes import Planes
-from morphotex.segmentation.overlay import overlay
 
 Picture = Path | bytes | np.ndarray
 
@@ -153,6 +152,10 @@ class ImageRef:
 
 
 def drawn_planes(planes: Planes, picture: np.ndarray, image: Image, mask: LabelMap | None) -> np.ndarray:
+    from morphotex.segmentation.overlay import (
+        overlay,  # It brings in scikit-learn, which readers do not need.
+    )
+
     picture = planes.for_reading(picture, image)
     return overlay(picture, planes.outline(mask).array) if mask else picture
 

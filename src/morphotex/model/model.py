@@ -17,7 +17,8 @@ from morphotex.config.recipe import Recipe
 from morphotex.data.options import DataOptions
 from morphotex.errors import ImageError, InputError
 from morphotex.executors.local import batches, thread_map
-from morphotex.extraction.pipeline import ImagePipeline, OpenImage
+from morphotex.extraction.open_image import OpenImage
+from morphotex.extraction.pipeline import ImagePipeline
 from morphotex.filters.geometry import resized, resized_mask
 from morphotex.image import LabelMap
 from morphotex.io.decoding import SCALED, Decoding

@@ -9,7 +9,7 @@ import numpy as np
 
 from morphotex.errors import ImageError
 from morphotex.executors.local import batches
-from morphotex.extraction.pipeline import OpenImage, describing
+from morphotex.extraction.open_image import OpenImage, describing
 from morphotex.filters.geometry import resized
 from morphotex.image import LabelMap
 from morphotex.model.calibration import log_odds

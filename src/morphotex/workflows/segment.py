@@ -18,7 +18,8 @@ from morphotex.descriptors.nuclei import Nuclei
 from morphotex.errors import ConfigError, ImageError, InputError
 from morphotex.executors.local import thread_map
 from morphotex.extraction.mask_checks import doubt_finding
-from morphotex.extraction.pipeline import ImagePipeline, OpenImage, PinnedModel
+from morphotex.extraction.open_image import OpenImage
+from morphotex.extraction.pipeline import ImagePipeline, PinnedModel
 from morphotex.image import Image, LabelMap
 from morphotex.io.decoding import Decoding
 from morphotex.io.image_ref import ImageRef

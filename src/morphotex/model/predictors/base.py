@@ -13,7 +13,7 @@ from morphotex.data.targets import Target
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.image import LabelMap
 from morphotex.model.feature_novelty import FeatureNovelty
 from morphotex.model.prediction import Prediction

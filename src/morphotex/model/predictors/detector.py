@@ -12,7 +12,7 @@ from morphotex.detection.drawing import draw_boxes
 from morphotex.errors import abridge
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.lazy_images import FilteredImages, LazyImages, filtered_pixels
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.extraction.prepared import PreparedImage
 from morphotex.image import LabelMap
 from morphotex.model.prediction import Prediction

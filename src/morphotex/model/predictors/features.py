@@ -16,7 +16,7 @@ from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.mask_checks import implausible_masks
-from morphotex.extraction.pipeline import OpenImage, describing
+from morphotex.extraction.open_image import OpenImage, describing
 from morphotex.learners.balance import even_sample
 from morphotex.learners.base import HeldOut
 from morphotex.model.cases import shared_doubt

@@ -17,7 +17,7 @@ from morphotex.detection.windows import MOST_BOXES
 from morphotex.errors import ImageError
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.objects import UNMARKED, Examples, described, examples, in_source, marks_of
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.io.instances import read_instances
 from morphotex.model.predictors.detector import BoxPredictor
 from morphotex.model.predictors.reference_masks import by_content

@@ -16,7 +16,7 @@ from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.features import Features
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.objects import UNMARKED, described, examples, true_outlines
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.image import LabelMap
 from morphotex.io.annotations.entries import UNNAMED
 from morphotex.io.objects import encode_labels

@@ -8,7 +8,7 @@ import numpy as np
 
 from morphotex.config.recipe import Recipe
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.filters.geometry import resized_mask
 from morphotex.masks.legend import has_nuclei
 from morphotex.segmentation.clusters import ClusterSegmenter

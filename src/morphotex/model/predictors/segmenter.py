@@ -11,7 +11,8 @@ from morphotex.data.targets import Target
 from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor
 from morphotex.extraction.lazy_images import LazyImages
-from morphotex.extraction.pipeline import OpenImage, PinnedModel
+from morphotex.extraction.open_image import OpenImage
+from morphotex.extraction.pipeline import PinnedModel
 from morphotex.image import LabelMap
 from morphotex.masks.legend import has_nuclei
 from morphotex.model.prediction import Prediction

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from morphotex.detection.objects import Objects, paired
 from morphotex.extraction.objects import true_objects
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.io.annotations.entries import UNNAMED
 from morphotex.plotting import COLOURS, GREY, Drawing, short
 from morphotex.segmentation.overlay import object_overlay

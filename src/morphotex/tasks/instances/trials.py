@@ -12,7 +12,7 @@ from morphotex.detection.objects import Objects, paired
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.memory import MemoryCache
 from morphotex.extraction.objects import examples, in_source, true_outlines
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.model.predictors.instances import ObjectPredictor
 from morphotex.model.predictors.reference_masks import trial_rows
 

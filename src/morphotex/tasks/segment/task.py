@@ -14,7 +14,7 @@ from morphotex.data.targets import Masks
 from morphotex.errors import InputError
 from morphotex.extraction.mask_checks import doubt_finding
 from morphotex.extraction.memory import MemoryCache
-from morphotex.extraction.pipeline import OpenImage
+from morphotex.extraction.open_image import OpenImage
 from morphotex.masks.legend import has_nuclei
 from morphotex.model.model import Model
 from morphotex.model.predictors.reference_masks import best_regions, suited, trial_rows
