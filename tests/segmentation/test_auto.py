@@ -81,6 +81,7 @@ EMPTY = {
     "grain": 100 + 5 * grain(NOTHING.shape, 3),
     "photons": np.random.default_rng(0).poisson(0.3, NOTHING.shape).astype(np.uint8),
     "glow": fluorescence(NOTHING) + 100 * DOME,
+    "steep shading": 200 - 75 * (ROWS**2 + COLUMNS**2) + 3 * grain(NOTHING.shape, 0.3),
     "hot pixels": with_spots(fluorescence(NOTHING), np.s_[3::23, 5::29]),
     "vignetted glass": bright_field(((1 - DOME) / 2, HAEMATOXYLIN)),
     "red cells": fields.film(24, white=0)[0],
@@ -99,6 +100,14 @@ def test_an_empty_field_has_no_objects(image):
         (fluorescence(nuclei(6, 5, spacing=3)), "pixels wide"),
         (100 + 30 * (filled(FIELD) + grain(FIELD.shape, 0.3)), "noise"),
         (120 + 60 * filled(FIELD * (FIELD % 2)) - 60 * filled(FIELD * (1 - FIELD % 2)), "segment.polarity"),
+        (fluorescence(nuclei(1, 12, spacing=1)), "no clear gaps"),
+        (fields.section(nuclei(1, 150, 900, 1.05)), "chromatin"),
+        (
+            cv2.resize(
+                np.where(ROWS**2 + 1.4 * COLUMNS**2 < 0.9, 230 - fluorescence(FIELD) / 2, 0), (400, 400)
+            ),
+            "crop",
+        ),
     ],
 )
 def test_it_says_why_it_doubts(image, doubt):

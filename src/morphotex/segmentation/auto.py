@@ -8,6 +8,7 @@ from pydantic import Field
 
 from morphotex.segmentation.base import Appearance, Segmentation, Segmenter
 from morphotex.segmentation.crop import one_cell
+from morphotex.segmentation.markings import Specimen
 from morphotex.segmentation.morphology import shrunk, side_of
 from morphotex.segmentation.recognition import Polarity, scene_of
 from morphotex.segmentation.scenes import BloodFilm, Scene
@@ -44,6 +45,10 @@ class AutoSegmenter(Segmenter):
 
     def find(self, image: np.ndarray) -> Segmentation:
         """Return the mask, the numbered nuclei, what the image was taken to be, and any doubt."""
+        specimen = Specimen.of(image)
+        return specimen.in_picture(self._find(specimen.image))
+
+    def _find(self, image: np.ndarray) -> Segmentation:
         view = shrunk(image, _VIEW) if side_of(image) > 1.25 * _VIEW else image
         scene = self._scene(image, view)
         if self.diameter is None and (scene or image.ndim == 3) and (cell := one_cell(image, view, scene)):

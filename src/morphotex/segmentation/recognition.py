@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from morphotex.segmentation import smear, stains
-from morphotex.segmentation.blobs import Blobs, find_blobs, noise_of
+from morphotex.segmentation.blobs import Blobs, Typical, find_blobs, noise_of
 from morphotex.segmentation.morphology import side_of
 from morphotex.segmentation.scenes import BloodFilm, Cytology, OneStain, Scene, Section, plane_of
 from morphotex.segmentation.stains import Slide
@@ -19,6 +19,7 @@ _LIKELY_IN_TISSUE = 18
 #: Blobs of less optical density than this are no nuclei.
 _FAINTEST_STAIN = 0.04
 _COLOURLESS = "The ground has texture, and without colour nuclei are hard to tell from other dark matter."
+_CHROMATIN = "The spots may be the chromatin of far larger nuclei. If so, set segment.diameter."
 _AMBIGUOUS = "Bright and dark spots are about as clear, so they may be texture. If not, set segment.polarity."
 
 
@@ -74,7 +75,9 @@ def _one_stain(
         section = _section(plane, Slide(np.full(3, high), stains.GREY), diameter)
         return section and replace(section, doubt=doubt or _COLOURLESS)
     # Noise of any grain is as often bright as dark, and has no outlines as clear as even a faint nucleus's.
-    return None if doubt and typical.edge < 0.74 else OneStain(typical, doubt, channel, is_dark, noise)
+    # Steep shading makes blobs at the border, which have hardly any.
+    is_outlined = typical.edge >= (0.74 if doubt else 0.55)
+    return OneStain(typical, doubt, channel, is_dark, noise) if is_outlined else None
 
 
 def _blood_film(view: np.ndarray, slide: Slide, diameter: float | None) -> BloodFilm | None:
@@ -105,10 +108,8 @@ def _cytology(view: np.ndarray, slide: Slide, diameter: float | None) -> Cytolog
 
 
 def _section(view: np.ndarray, slide: Slide, diameter: float | None) -> Section | None:
-    blue, brown = (
-        _stained_blobs(slide.density(view, slide.nuclear)).typical(diameter, _LIKELY_IN_TISSUE),
-        None,
-    )
+    blobs = _stained_blobs(slide.density(view, slide.nuclear))
+    blue, brown = blobs.typical(diameter, _LIKELY_IN_TISSUE), None
     if slide.dab:
         known = blue.diameter if blue else diameter
         brown = _stained_blobs(slide.density(view, stains.DAB)).typical(known, _LIKELY_IN_TISSUE)
@@ -116,7 +117,15 @@ def _section(view: np.ndarray, slide: Slide, diameter: float | None) -> Section 
         return None
     faint = typical.contrast < 1.5 * _FAINTEST_STAIN
     doubt = "The stain is so faint that nuclei may be missed." if faint else None
+    if diameter is None and blue and _may_be_chromatin(blue, blobs):
+        doubt = _CHROMATIN
     return Section(typical, doubt, slide, brown.contrast if brown else None)
+
+
+def _may_be_chromatin(typical: Typical, blobs: Blobs) -> bool:
+    """Say whether several far larger blobs are better outlined than the typical one."""
+    larger = (blobs.diameter > 4 * typical.diameter) & (blobs.edge > typical.edge + 0.1)
+    return np.count_nonzero(larger) >= 3
 
 
 def _stained_blobs(density: np.ndarray) -> Blobs:

@@ -10,12 +10,14 @@ from morphotex.segmentation import smear, stains, tissue
 from morphotex.segmentation.base import Appearance, Segmentation
 from morphotex.segmentation.blobs import Typical
 from morphotex.segmentation.clumps import parted
-from morphotex.segmentation.morphology import blurred, fill_small_holes, separated
+from morphotex.segmentation.morphology import blurred, fill_small_holes, separated, side_of
 from morphotex.segmentation.stains import Slide
 from morphotex.segmentation.thresholded import thresholded
 from morphotex.segmentation.tiles import tiled
 
 BLOOD_FILM = "blood film"
+_SURROUND = "One object fills most of the image. If that is the whole specimen, crop away what surrounds it."
+_SHEET = "The nuclei fill the field with no clear gaps between them, so the count may be low."
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,12 @@ class OneStain(Scene):
     def label(self, tile: np.ndarray) -> np.ndarray:
         signal = plane_of(tile, self.channel).astype(np.float32, copy=False)
         return thresholded(-signal if self.dark else signal, self.typical, self.noise)
+
+    def _doubt(self, labels: np.ndarray) -> str | None:
+        if self.typical.diameter > max(0.6 * side_of(labels), 200):
+            return _SURROUND
+        is_sheet = self.typical.edge < 0.8 and np.count_nonzero(labels) > 0.65 * labels.size
+        return super()._doubt(labels) or (_SHEET if is_sheet else None)
 
 
 @dataclass(frozen=True)
