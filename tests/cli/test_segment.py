@@ -11,6 +11,7 @@ import tifffile
 from shapely.geometry import shape
 
 from tests.segmentation import fields
+from tests.segmentation.fields import film
 from tests.segmentation.scenes import cell_folder, dice, disc, drawn, one_cell, sputum_field, stained
 from tests.studies import save_image
 
@@ -170,3 +171,10 @@ def test_a_classifier_says_when_its_mask_cannot_be_assessed(cli):
     assert (three["predicted"], three["rule"][:27]) == ("crowded", "suspicious: multinucleation")
     assert (blank["status"], blank["rule"][:14]) == ("unfamiliar", "not assessable")
     assert "Nothing was found" in blank["message"]
+
+
+def test_the_size_that_is_stated_for_a_blood_film_is_called_the_red_cells(cli, tmp_path):
+    cv2.imwrite(str(tmp_path / "film.png"), film(24)[0][..., ::-1])
+    said = cli("segment", str(tmp_path / "film.png"), "--out", str(tmp_path / "found")).out
+    assert "Nuclei: 6" in said
+    assert "blood film, red cells, about 2" in said

@@ -56,6 +56,8 @@ def segment(
 
 def _summary(images: list[dict[str, Any]]) -> list[str]:
     """Say how much was found, and what the segmenter took the images to be."""
+    from morphotex.segmentation.scenes import BLOOD_FILM
+
     counted = "nuclei" if "nuclei" in images[0] else "objects"
     doubted = sum(image["status"] != "ok" for image in images)
     lines = [f"Images: {len(images)}" + f" ({doubted} in doubt)" * bool(doubted)]
@@ -64,7 +66,8 @@ def _summary(images: list[dict[str, Any]]) -> list[str]:
     for image in images:
         if image.get("diameter"):
             channel = f" in the channel {image['channel']}" if image.get("channel") else ""
-            alike[f"{image['stain']}, {image['polarity']} nuclei{channel}"].append(image["diameter"])
+            sized = "red cells" if image["stain"] == BLOOD_FILM else f"{image['polarity']} nuclei"
+            alike[f"{image['stain']}, {sized}{channel}"].append(image["diameter"])
     return lines + [
         f"Taken for {look}, about {median(diameters):.0f} pixels across: {len(diameters)} of {len(images)}"
         for look, diameters in alike.items()
