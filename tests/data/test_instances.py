@@ -15,6 +15,7 @@ from morphotex.io.image_ref import ImageRef
 from morphotex.io.instances import read_instances
 from morphotex.masks.numbered import numbered
 from morphotex.masks.values import MaskValues
+from tests.audit import planted
 from tests.studies import save_image
 
 POINTS = (("blast", (6, 5, 6, 5)), ("lymphocyte", (20, 30.5, 20, 30.5)))
@@ -222,6 +223,23 @@ def test_consep_s_tiles_are_grouped_by_field_unasked_and_have_their_classes(real
     assert (len(dataset), len(fields), len(set(dataset.groups))) == (164, 41, 41)
     classes = [name for sample in dataset.samples for name, _ in sample.boxes]
     assert np.unique(classes, return_counts=True)[1].tolist() == [361, 1637, 2688, 2599]
+
+
+@pytest.mark.parametrize("task", ["segment", "detect"])
+def test_the_tiles_of_a_field_stay_together_in_other_tasks_with_no_labels(tmp_path, task):
+    rng, rows = np.random.default_rng(0), ["image,top,left,bottom,right"]
+    for field in range(24):
+        for place, tile in enumerate(planted.tiles(rng, planted.film(rng))):
+            name, mask = f"f{field}_{place}.png", np.zeros(tile.shape[:2], np.uint8)
+            mask[5:25, 5 + place : 25 + field] = 255
+            save_image(tmp_path / "images" / name, tile)
+            save_image(tmp_path / "masks" / name, mask)
+            rows.append(f"{name},5,{5 + place},25,{25 + field}")
+    (tmp_path / "boxes.csv").write_text("\n".join(rows))
+    marks = {"masks": "../masks/{stem}.png"} if task == "segment" else {"regions": tmp_path / "boxes.csv"}
+    dataset = morphotex.check(tmp_path / "images", f"task={task}", workspace=tmp_path, **marks).dataset
+    fields = {(sample.id.partition("_")[0], sample.group) for sample in dataset.samples}
+    assert len(fields) == len(set(dataset.groups)) == 24 < len(dataset)
 
 
 def test_a_mask_may_have_colours_that_the_surveyed_ones_lack(tmp_path):

@@ -76,7 +76,7 @@ def _survey_images(extractor: Extractor, dataset: Dataset) -> Dataset:
     if _may_infer(dataset):
         points = image_points(records, codes(dataset.strata))
         dataset = _group_cases(_group_by_names(dataset, points), points)
-    elif dataset.options.infer_groups and dataset.target.by_object:  # Such as the tiles of one field.
+    elif dataset.options.infer_groups and not dataset.target.labelled:  # Such as the tiles of one field.
         dataset = group_sources(dataset, image_points(records, codes(dataset.strata)))
     return group_image_copies(extractor, dataset, records)
 
