@@ -78,12 +78,21 @@ def test_a_model_that_tells_no_classes_does_not_replace_one_that_does(model, cli
 
 
 def test_evaluate_scores_new_slides_by_the_model_s_classes(model):
-    run = morphotex.evaluate("cells/1", "new", NAMES, **MARKS)
+    run = morphotex.evaluate("cells/1", "new")
     assert run.metrics["f1"]["value"] > 0.5
     assert run.record.metrics["count_error.lymphocyte"].n == 4
     assert "Counts by class" in run.report.read_text(encoding="utf-8")
     with pytest.raises(InputError, match=r"class '1', which the model does not know.*data\.classes"):
-        morphotex.evaluate("cells/1", "new", **MARKS)
+        morphotex.evaluate("cells/1", "new", "data.classes={2:epithelial}", **MARKS)
+
+
+def test_evaluate_does_not_score_new_images_against_training_s_masks_of_the_same_name(model, root, tmp_path):
+    shutil.copytree(root / "old", tmp_path / "old")
+    (folder := tmp_path / "old/later").mkdir()
+    for old, new in zip(*(sorted(root.glob(f"{part}/images/*")) for part in ("old", "new")), strict=False):
+        shutil.copy(new, folder / old.name)
+    with pytest.raises(InputError, match="leads to the masks of the training images"):
+        morphotex.evaluate("cells/1", folder)
 
 
 def test_predict_writes_counts_objects_outlines_and_overlays_that_agree(model, root, cli):

@@ -14,6 +14,7 @@ from morphotex.data.channel_patterns import channel_fields
 from morphotex.data.covariates import with_covariates
 from morphotex.data.dataset import Dataset
 from morphotex.data.findings import Finding
+from morphotex.data.options import DataOptions
 from morphotex.data.tables.training import with_columns
 from morphotex.errors import ConfigError, InputError
 from morphotex.extraction.extractor import Extractor
@@ -28,11 +29,13 @@ from morphotex.tracking.runs import Run
 from morphotex.workflows._prepare import audited, running, usable
 from morphotex.workflows._recording import record_run
 from morphotex.workflows.loading import Saved, load_saved
-from morphotex.workflows.reading import Data, read, settings_for
+from morphotex.workflows.reading import Data, data_options, read, settings_for
 from morphotex.workflows.workspace import Location, Workspace
 
 #: In the order in which they are tried: without the first two, the label may not be found.
 _INHERITED = ("label", "reader", "site", "group")
+#: How the answers were marked and named, likewise.
+_MARKING = ("masks", "regions", "regions_origin", "mask_colours", "mask_classes", "classes", "omit")
 
 
 def evaluate(
@@ -138,9 +141,11 @@ def _channel_options(model: Model, data: Path) -> dict[str, Any]:
 def _read_as_in_training(
     workspace: Workspace, saved: Saved, settings: Settings, data: Data, options: Mapping[str, Any]
 ) -> Dataset:
-    """Use the columns that training named where the data has them, so that shared patients show."""
-    inherited = {} if isinstance(data, Dataset) else saved.columns()
+    """Use training's marks, and its columns so that shared patients show, where the data has them."""
+    inherited: dict[str, Any] = {} if isinstance(data, Dataset) else saved.columns()
     inherited = {name: inherited[name] for name in _INHERITED if name in inherited and name not in options}
+    if saved.run and data is not None and not isinstance(data, Dataset):
+        inherited |= _marking(saved.run, Path(data).expanduser(), data_options(settings, options))
     try:
         kept, dataset = inherited, read(workspace, settings, data, {**options, **inherited})
     except InputError:
@@ -151,6 +156,8 @@ def _read_as_in_training(
                 kept[name] = column
         if not kept:
             dataset = read(workspace, settings, data, options)
+    if saved.run and "masks" in kept:
+        _refuse_training_masks(saved.run, dataset)
     if "group" in inherited and "group" not in kept:
         message = (
             f"Training was grouped by '{inherited['group']}', which this data lacks, so patients that are in "
@@ -158,6 +165,29 @@ def _read_as_in_training(
         )
         return dataset.noting(Finding("groups_unknown", message))
     return dataset
+
+
+def _marking(run: Run, root: Path, given: DataOptions) -> dict[str, Any]:
+    """Return those of training's options on the answers that the user has not replaced."""
+    stated = given.model_dump(exclude_defaults=True).keys()
+    trained = run.record.data_options.model_dump(include=set(_MARKING), exclude_defaults=True)
+    if stated & {"masks", "regions"}:  # They may be drawn and kept another way.
+        trained = {name: value for name, value in trained.items() if name in ("classes", "omit")}
+    # Annotations that lie elsewhere are the training data's own.
+    if (regions := trained.pop("regions", None)) and not regions.is_absolute() and (root / regions).exists():
+        trained["regions"] = root / regions
+    return {name: trained[name] for name in _MARKING if name in trained and name not in stated}
+
+
+def _refuse_training_masks(run: Run, dataset: Dataset) -> None:
+    """A template that leaves the data's folder may pair new images with training's masks of the same name."""
+    known = set(run.hashes().values())
+    new = [sample for sample in dataset.images.samples if sample.mask and sample.digest not in known]
+    if new and all(sample.mask_digest.partition(" ")[0] in known for sample in new):
+        raise InputError(
+            f"From '{dataset.root}', --masks '{dataset.options.masks}' leads to the masks of the training "
+            "images. Say where this data's own are, with --masks and any --mask-classes."
+        )
 
 
 def _unseen(dataset: Dataset, seen: Mapping[int, str]) -> Dataset:

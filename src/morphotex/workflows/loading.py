@@ -19,6 +19,7 @@ from morphotex.workflows.workspace import Location, Workspace
 
 if TYPE_CHECKING:
     from morphotex.tracking.registry import Version
+    from morphotex.tracking.runs import Run
 
 #: In an exported folder: where the model came from, and how it scored.
 ORIGIN = "origin.json"
@@ -40,6 +41,8 @@ class Saved:
     columns: Callable[[], dict[str, str]]
     #: Gives the version of its training data.
     data_version: Callable[[], str]
+    #: The run that trained it. An export has none.
+    run: "Run | None" = None
 
     def __str__(self) -> str:
         return f"{self.name}/{self.number}"
@@ -133,6 +136,7 @@ def load_version(workspace: Workspace, version: "Version") -> Saved:
             | run.record.data_options.model_dump(include={"site", "reader"}, exclude_none=True)
         ),
         data_version=lambda: run.record.data.version,
+        run=run,
     )
 
 
