@@ -125,7 +125,7 @@ def _section(view: np.ndarray, slide: Slide, diameter: float | None) -> Section 
 def _may_be_chromatin(typical: Typical, blobs: Blobs) -> bool:
     """Say whether several far larger blobs are better outlined than the typical one."""
     larger = (blobs.diameter > 4 * typical.diameter) & (blobs.edge > typical.edge + 0.1)
-    return np.count_nonzero(larger) >= 3
+    return int(larger.sum()) >= 3
 
 
 def _stained_blobs(density: np.ndarray) -> Blobs:
