@@ -6,30 +6,11 @@ from importlib import import_module
 from benchmarks.timing import print_rows
 
 SPEED = (
-    *(
-        "patterns",
-        "descriptors",
-        "network",
-        "radiomics",
-        "switching_median",
-        "clustering",
-        "fields",
-        "detection",
-        "instances",
-        "objects",
-    ),
+    *("patterns", "descriptors", "network", "radiomics", "switching_median", "clustering", "detection"),
+    *("fields", "instances", "objects"),
     *("rvm_fit", "kernel_search", "tables", "stages"),
-    *(
-        "reading",
-        "channels",
-        "series",
-        "features",
-        "audit_cost",
-        "commands",
-        "whole_job",
-        "serving",
-        "cluster",
-    ),
+    *("reading", "channels", "series"),
+    *("features", "audit_cost", "commands", "whole_job", "serving", "cluster"),
 )
 
 measured = []

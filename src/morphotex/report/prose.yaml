@@ -13,6 +13,8 @@ stages:
     perona_malik: anisotropic diffusion [perona]
     srad: speckle-reducing anisotropic diffusion [yu]
   segment:
+    auto: an unsupervised method that was chosen for each image by its polarity, stain and object size
+    unet: a small U-Net that was trained on the masks to give each pixel's direction to its object's centre
     otsu: Otsu's threshold [otsu]
     dye: a colour threshold for the stain
     bayes: a Bayesian classifier of pixel colours
