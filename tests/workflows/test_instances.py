@@ -65,7 +65,7 @@ def test_the_model_is_promoted_exported_and_reproduced(model, cli):
 
 
 def test_a_model_that_tells_no_classes_does_not_replace_one_that_does(model, cli):
-    cli("promote", "cells/1", "--force", "--reason", "It may be the champion already.")
+    cli("promote", "cells/1", "--force", "--reason", "It may be the champion already.", "--exit-zero")
     morphotex.train("old", *QUICK[:4], name="cells", group_pattern=SLIDE, masks=MARKS["masks"])
     assert "does not know the champion's class" in "".join(cli("promote", "cells/2", status=3))
     runs = (
