@@ -5,7 +5,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from morphotex.descriptors.support import object_box
+from morphotex.descriptors.support import neighbourhood
 from morphotex.extraction.appearance import shrunk
 from morphotex.extraction.open_image import OpenImage
 from morphotex.extraction.summaries import thumbnail_record
@@ -36,7 +36,6 @@ def _near_objects(mask: np.ndarray) -> np.ndarray:
 
 
 def _near_box(mask: np.ndarray) -> np.ndarray:
-    near, spans = np.zeros(mask.shape, bool), object_box(mask)
-    margins = [max((span.stop - span.start) // 4 + 1, _SPARE_PIXELS) for span in spans]
-    near[tuple(slice(max(s.start - m, 0), s.stop + m) for s, m in zip(spans, margins, strict=True))] = True
+    near = np.zeros(mask.shape, bool)
+    near[neighbourhood(mask)] = True
     return near

@@ -14,7 +14,7 @@ from morphotex.descriptors.deep import Pretrained
 from morphotex.descriptors.networks.base import Precision
 from morphotex.descriptors.networks.hub import DINOV2_SMALL
 from morphotex.descriptors.networks.loading import load_network
-from morphotex.descriptors.standard.scale_space import neighbourhood
+from morphotex.descriptors.support import neighbourhood
 
 if TYPE_CHECKING:
     from morphotex.descriptors.networks.dinov2 import Dinov2

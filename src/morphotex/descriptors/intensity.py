@@ -9,9 +9,9 @@ import numpy as np
 
 from morphotex.columns import Columns, block
 from morphotex.descriptors.base import Descriptor
+from morphotex.descriptors.support import neighbourhood
 from morphotex.image import Image
 from morphotex.pixels import foreground, to_grey
-from morphotex.planes import bounds
 
 _PERCENTILES = (50, 75, 90, 99)
 _LEVELS = ("log_mean", "log_sd", *(f"log_p{p}" for p in _PERCENTILES), "log_max", "log_stained_mean")
@@ -57,7 +57,7 @@ class Intensity(Descriptor):
         return self.measure(Image.of(to_grey(image), scaling=(0, 255)), mask)
 
     def measure(self, image: Image, mask: np.ndarray | None = None) -> np.ndarray:
-        box = None if mask is None else _neighbourhood(mask)
+        box = None if mask is None else neighbourhood(mask, least=0)
         inside = foreground(mask[box]) if mask is not None and box else None
         features, samples = [], []
         for part in map(image.channel, self.channels) if self.channels else [image]:
@@ -74,14 +74,6 @@ class Intensity(Descriptor):
             logs = np.log(np.maximum([*levels, stained], 0) + _FLOOR * (high - low))
             features += [logs[0] + np.log(values.size * np.prod(image.spacing or 1)), *logs]
         return np.r_[features, _correlations(np.array(samples))]
-
-
-def _neighbourhood(mask: np.ndarray) -> tuple[slice, ...] | None:
-    """Return the box round a mask's objects, widened by a quarter to hold some background."""
-    if not (box := bounds(foreground(mask).reshape(-1, *mask.shape[-2:]))):
-        return None
-    margins = [(span, (span.stop - span.start) // 4 + 1) for span in box[-mask.ndim :]]
-    return tuple(slice(max(span.start - margin, 0), span.stop + margin) for span, margin in margins)
 
 
 def _sampled(values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from morphotex.errors import ConfigError, ImageError
 from morphotex.pixels import foreground, to_grey, to_rgb
+from morphotex.planes import bounds
 
 Levels = Annotated[int, Field(ge=2, le=256)]
 MOST_FEATURES = 100_000
@@ -25,6 +26,14 @@ def object_box(mask: np.ndarray) -> tuple[slice, slice]:
     """Return the rows and columns of the smallest rectangle round the mask's objects."""
     left, top, width, height = cv2.boundingRect(object_pixels(mask).view(np.uint8))
     return slice(top, top + height), slice(left, left + width)
+
+
+def neighbourhood(mask: np.ndarray, least: int = 16) -> tuple[slice, ...] | None:
+    """Return the box round any objects of a picture or volume, widened by a quarter or by ``least``."""
+    if not (box := bounds(foreground(mask).view(np.uint8).reshape(-1, *mask.shape[-2:]))):
+        return None
+    margins = [(span, max((span.stop - span.start) // 4 + 1, least)) for span in box[-mask.ndim :]]
+    return tuple(slice(max(span.start - margin, 0), span.stop + margin) for span, margin in margins)
 
 
 def planes(image: np.ndarray, colour: bool) -> list[np.ndarray]:

@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import cv2
 import numpy as np
 
 from morphotex.columns import Kind
 from morphotex.descriptors.standard.convolution import blurred, derivatives
 from morphotex.descriptors.standard.pyramid import pyramid_of
 from morphotex.descriptors.standard.resampling import resize, resized_image
+from morphotex.descriptors.support import neighbourhood
 from morphotex.filters.geometry import resized_mask
 from morphotex.jit import kernel
-from morphotex.pixels import foreground, to_grey
+from morphotex.pixels import to_grey
 
 #: Blurs at which derivatives are taken, in pixels, each with how far the image may be shrunk first.
 SIGMAS = {0.7: 1, 1.5: 1, 3.0: 2, 6.0: 4}
@@ -122,16 +122,6 @@ def compress(responses: np.ndarray, gain: float, out: np.ndarray) -> None:
             series = series * ratio * ratio + np.float32(2 / (2 * term + 1))
         size = np.float32(np.int32(exponent)) * np.float32(math.log(2)) + ratio * series
         flat[i] = -size if values[i] < 0 else size
-
-
-def neighbourhood(mask: np.ndarray) -> tuple[slice, ...] | None:
-    left, top, width, height = cv2.boundingRect(foreground(mask).view(np.uint8))
-    if not width:
-        return None
-    spans = [
-        (start, side, max(side // 4 + 1, _LEAST_SIDE // 2)) for start, side in ((top, height), (left, width))
-    ]
-    return tuple(slice(max(start - margin, 0), start + side + margin) for start, side, margin in spans)
 
 
 def _working_shape(rows: int, columns: int, size: int) -> tuple[int, int]:
