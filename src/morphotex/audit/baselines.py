@@ -21,6 +21,8 @@ _LEAST_WAYS = 500
 _MOST_VALUES, _LEAST_REPEATS = 4, 3
 #: Two classes that differ by this much in the share that has a trait are told apart 75% of the time.
 CLEAR_GAP = 0.5
+#: A blank mask or channel is the whole answer for its image, so it counts even in a minority of a class.
+BLANK_GAP = 0.3
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,10 @@ import shlex
 
 import numpy as np
 
-from morphotex.audit.baselines import Problem, division
+from morphotex.audit.baselines import BLANK_GAP, Problem, division
 from morphotex.data.findings import Finding
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.summaries import Summaries
-
-#: A blank mask is the whole answer for its image, so it counts even in a minority of a class.
-_LEAST_GAP = 0.3
 
 
 def blank_mask_finding(images: LazyImages, seen: Summaries) -> Finding | None:
@@ -24,7 +21,7 @@ def blank_mask_finding(images: LazyImages, seen: Summaries) -> Finding | None:
     rows = np.delete(rows, list(seen.causes))
     states, labels = np.select([shares == 0, shares == 1], ["empty", "filled"], ""), dataset.labels[rows]
     if not (
-        found := division(states, Problem.of(labels, dataset.groups[rows], images.recipe.seed), _LEAST_GAP)
+        found := division(states, Problem.of(labels, dataset.groups[rows], images.recipe.seed), BLANK_GAP)
     ):
         return None
     names = sorted(set(labels))

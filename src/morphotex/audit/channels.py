@@ -5,14 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from morphotex.audit.baselines import Problem, division
+from morphotex.audit.baselines import BLANK_GAP, Problem, division
 from morphotex.data.findings import Finding
 from morphotex.extraction.lazy_images import LazyImages
 from morphotex.extraction.open_image import OpenImage
 from morphotex.image import Image
 
-#: An empty channel is the whole answer for its image, so it counts even in a minority of a class.
-_LEAST_GAP = 0.3
 #: Channels are swapped if both lie this many deviations from their own, and as many times nearer the other.
 _FAR = 3
 _LEAST_DEVIATION = 0.05
@@ -28,7 +26,7 @@ def channel_findings(images: LazyImages) -> Iterator[Finding]:
     problem, classes = Problem.of(labels, dataset.groups[rows], images.recipe.seed), sorted(set(labels))
     is_empty = np.isnan(traits[..., 0])
     for name, own in zip(names, is_empty.T, strict=True):
-        if found := division(np.where(own, "empty", ""), problem, _LEAST_GAP):
+        if found := division(np.where(own, "empty", ""), problem, BLANK_GAP):
             message = (
                 f"The channel {name} gives the class away: it is {found.describe(classes)}. It may not have "
                 "been recorded there. Export it, or leave it out with data.channels."

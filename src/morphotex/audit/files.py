@@ -85,19 +85,20 @@ def _spacings(measures: Sequence[Measures], problem: Problem) -> dict[str, list[
     """Say on which side of the best cut each file's pixel and slice spacing lies."""
     if not all(each.spacing for each in measures):
         return {}
-    from sklearn.tree import DecisionTreeClassifier  # It is slow to import.
-
-    sides = {}
-    for name, steps in zip(
-        ("pixel spacing", "", "slice spacing"), np.array([m.spacing for m in measures]).T[::-1], strict=False
-    ):
-        if name and np.ptp(steps) > 0.05 * steps.min():
-            stump = DecisionTreeClassifier(max_depth=1, class_weight="balanced").fit(
-                np.log(steps)[:, None], problem.y
-            )
-            cut = np.exp(stump.tree_.threshold[0])
+    sides, by_axis = {}, np.array([each.spacing for each in measures]).T
+    named = {"pixel spacing": by_axis[-1]} | ({"slice spacing": by_axis[0]} if len(by_axis) == 3 else {})
+    for name, steps in named.items():
+        if np.ptp(steps) > 0.05 * steps.min():
+            cut = _best_cut(steps, problem.y)
             sides[name] = [f"{'over' if step > cut else 'under'} {cut:.2g} mm" for step in steps]
     return sides
+
+
+def _best_cut(steps: np.ndarray, y: np.ndarray) -> float:
+    from sklearn.tree import DecisionTreeClassifier  # It is slow to import.
+
+    stump = DecisionTreeClassifier(max_depth=1, class_weight="balanced").fit(np.log(steps)[:, None], y)
+    return float(np.exp(stump.tree_.threshold[0]))
 
 
 def _storage(sample: Sample) -> Storage:
